@@ -1,0 +1,55 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/auth"
+)
+
+// Listener is the listener that a connection came in on.
+type Listener struct {
+	Name       string
+	Controller bool // named in controller.listener.names
+}
+
+// Request is what a handler knows besides the message itself. It is valid only
+// until the handler returns, and so are the message's byte slices.
+type Request struct {
+	// Context is done when the connection closes or the node stops.
+	Context   context.Context
+	Version   int16
+	ClientID  string
+	Principal auth.Principal
+	Listener  Listener
+	// Throttle is how long the client is told to hold back, in the reply.
+	Throttle time.Duration
+
+	correlationID int32
+	rule          rule
+	authorizer    auth.Authorizer
+}
+
+// Authorize applies the API's rule in the table to the resource of the given
+// name (auth.ClusterName for the cluster). It returns nil, or the error that
+// tells the client of the refusal.
+func (r *Request) Authorize(name string) error {
+	if r.Allowed(r.rule.operation, r.rule.kind.Named(name)) {
+		return nil
+	}
+	return r.rule.kind.Denied()
+}
+
+// Allowed answers the questions that an API has besides its rule, such as
+// whether the caller may learn that a topic exists.
+func (r *Request) Allowed(op auth.Operation, resource auth.Resource) bool {
+	return r.authorizer.Allows(r.Principal, op, resource)
+}
+
+// AuthorizedOperations returns the bit field of all that the caller may do to
+// resource.
+func (r *Request) AuthorizedOperations(resource auth.Resource) int32 {
+	return r.authorizer.Operations(r.Principal, resource)
+}
+
+func (r *Request) throttleMillis() int32 { return int32(r.Throttle.Milliseconds()) }

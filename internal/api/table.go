@@ -1,0 +1,64 @@
+package api
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/auth"
+)
+
+// table lists every API that is served. ApiVersions is made from it.
+func table() []spec {
+	apis := []spec{
+		// key, oldest and newest version, frame limit, listeners, rule, handler
+		{kmsg.ApiVersions, 0, 5, smallFrame, onBoth, rule{}, handle((*Service).apiVersions)},
+	}
+	slices.SortFunc(apis, func(a, b spec) int { return cmp.Compare(a.key, b.key) })
+	return apis
+}
+
+// spec is one API's row in the table.
+type spec struct {
+	key            kmsg.Key
+	oldest, newest int16
+	frameLimit     int
+	listeners      listenerKinds
+	rule           rule
+	handler        handler
+}
+
+// Frame limits. socket.request.max.bytes caps them all.
+const (
+	// smallFrame is for requests of a fixed shape.
+	smallFrame = 128 << 10
+	// listFrame is for requests that list topics, partitions or settings. It
+	// holds a Fetch of 100,000 partitions.
+	listFrame = 4 << 20
+)
+
+// listenerKinds says where an API is served: as in Kafka, a controller
+// listener serves few of them.
+type listenerKinds uint8
+
+const (
+	onBroker listenerKinds = 1 << iota
+	onController
+	onBoth = onBroker | onController
+)
+
+func (k listenerKinds) include(l Listener) bool {
+	if l.Controller {
+		return k&onController != 0
+	}
+	return k&onBroker != 0
+}
+
+// rule is the right that an API needs on each resource that a request names.
+// Its handler applies it with Request.Authorize. An API that is open to all
+// has the zero rule.
+type rule struct {
+	operation auth.Operation
+	kind      auth.Kind
+}

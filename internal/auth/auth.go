@@ -1,0 +1,109 @@
+// Package auth says who is asking and what they may do. It holds no state and
+// does no I/O; its values are safe for concurrent use.
+package auth
+
+import "github.com/twmb/franz-go/pkg/kerr"
+
+// Principal is who a connection acts as, spelled as in ACLs: "User:alice".
+type Principal string
+
+// Anonymous is the principal of a connection that has not authenticated.
+const Anonymous Principal = "User:ANONYMOUS"
+
+// Operation is something done to a resource. The values are the protocol's.
+type Operation int8
+
+// The operations that an API can ask about.
+const (
+	Read            Operation = 3
+	Write           Operation = 4
+	Create          Operation = 5
+	Delete          Operation = 6
+	Alter           Operation = 7
+	Describe        Operation = 8
+	ClusterAction   Operation = 9
+	DescribeConfigs Operation = 10
+	AlterConfigs    Operation = 11
+	IdempotentWrite Operation = 12
+	TwoPhaseCommit  Operation = 15
+)
+
+// Kind is a type of resource. The values are the protocol's.
+type Kind int8
+
+// The kinds of resource that an API can ask about.
+const (
+	Topic           Kind = 2
+	Group           Kind = 3
+	Cluster         Kind = 4
+	TransactionalID Kind = 5
+)
+
+// Named returns the resource of this kind with the given name.
+func (k Kind) Named(name string) Resource { return Resource{Kind: k, Name: name} }
+
+// Any stands for at least one resource of this kind, whichever it is.
+func (k Kind) Any() Resource { return Resource{Kind: k, Any: true} }
+
+// Denied returns the error for a refused operation on this kind of resource.
+func (k Kind) Denied() error {
+	switch k {
+	case Topic:
+		return kerr.TopicAuthorizationFailed
+	case Group:
+		return kerr.GroupAuthorizationFailed
+	case TransactionalID:
+		return kerr.TransactionalIDAuthorizationFailed
+	default:
+		return kerr.ClusterAuthorizationFailed
+	}
+}
+
+// operations returns what can be done to this kind of resource.
+func (k Kind) operations() []Operation {
+	switch k {
+	case Topic:
+		return []Operation{Read, Write, Create, Delete, Alter, Describe, DescribeConfigs, AlterConfigs}
+	case Group:
+		return []Operation{Read, Delete, Describe, DescribeConfigs, AlterConfigs}
+	case TransactionalID:
+		return []Operation{Write, Describe, TwoPhaseCommit}
+	default:
+		return []Operation{Create, Alter, Describe, ClusterAction, DescribeConfigs, AlterConfigs, IdempotentWrite}
+	}
+}
+
+// ClusterName is the name of the only resource of kind Cluster.
+const ClusterName = "kafka-cluster"
+
+// Resource is what an operation acts on.
+type Resource struct {
+	Kind Kind
+	Name string
+	Any  bool // see Kind.Any; Name is then unused
+}
+
+// TheCluster returns the only resource of kind Cluster.
+func TheCluster() Resource { return Cluster.Named(ClusterName) }
+
+// Authorizer decides whether a principal may do something. It must not keep
+// the resource's name, which can point into a request's buffer. The nil
+// Authorizer allows everything.
+type Authorizer func(Principal, Operation, Resource) bool
+
+// Allows reports whether who may do op to resource.
+func (a Authorizer) Allows(who Principal, op Operation, resource Resource) bool {
+	return a == nil || a(who, op, resource)
+}
+
+// Operations returns everything that who may do to resource, as the bit field
+// of a response's "authorized operations".
+func (a Authorizer) Operations(who Principal, resource Resource) int32 {
+	var bits int32
+	for _, op := range resource.Kind.operations() {
+		if a.Allows(who, op, resource) {
+			bits |= 1 << op
+		}
+	}
+	return bits
+}
