@@ -1,0 +1,99 @@
+// Package kafka runs Apache Kafka and its command-line tools from the released
+// Maven artifacts, as the reference that Odradek is tested and measured against.
+//
+// It needs a JDK, 17 or later, and Maven for the first use, which fills a
+// directory in the user's cache. Its functions are safe for concurrent use,
+// across processes too.
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/odradek-mq/odradek/test/process"
+)
+
+// Version is the release of Apache Kafka that this package runs.
+const Version = "4.4.0"
+
+// ClusterID is the id with which new brokers are formatted.
+const ClusterID = "b2RyYWRlay1yZWZlcmVuYw"
+
+// The flags of Kafka's own start script, without which a comparison is unfair.
+const (
+	defaultHeap = "-Xms1G -Xmx1G"
+	serverFlags = "-server -XX:+UseG1GC -XX:MaxGCPauseMillis=20 -XX:InitiatingHeapOccupancyPercent=35 " +
+		"-XX:+ExplicitGCInvokesConcurrent -XX:MaxInlineLevel=15 -Djava.awt.headless=true"
+)
+
+// toolFlags favour a quick start, since a tool never runs long enough to warm up.
+const toolFlags = "-Xmx512M -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+
+// Broker is a running Kafka node. After Stop or Kill, its Start method brings
+// it back with the same ports and data.
+type Broker = process.Broker
+
+// Options describe a single Kafka node.
+type Options struct {
+	// Dir holds the node's settings, output and data. The caller removes it.
+	Dir string
+	// Settings are broker properties, beyond those that make one node work.
+	Settings map[string]string
+	// Heap is the JVM's heap flags. The default is Kafka's, "-Xms1G -Xmx1G".
+	Heap string
+}
+
+// Start runs a node on free loopback ports and waits until it serves clients.
+func Start(ctx context.Context, opts Options) (*Broker, error) {
+	broker, err := process.New(Program(opts.Heap), opts.Dir, opts.Settings)
+	if err != nil {
+		return nil, err
+	}
+	if err := broker.Start(ctx); err != nil {
+		return nil, err
+	}
+	return broker, nil
+}
+
+// Program serves a node with Kafka, first formatting its directory if that is
+// new. heap is as in Options.
+func Program(heap string) process.Program {
+	return func(ctx context.Context, config, data string) (*exec.Cmd, error) {
+		if _, err := os.Stat(filepath.Join(data, "meta.properties")); err != nil {
+			format := Tool(ctx, "kafka.tools.StorageTool", "format", "--cluster-id", ClusterID, "--config", config)
+			if out, err := format.CombinedOutput(); err != nil {
+				return nil, fmt.Errorf("format %s for Kafka: %w\n%s", data, err, out)
+			}
+		}
+		// The broker outlives the context that bounds its start.
+		return jvm(context.WithoutCancel(ctx), cmp.Or(heap, defaultHeap)+" "+serverFlags, "kafka.Kafka", config), nil
+	}
+}
+
+// Tool returns the command that runs a class, or a Java source file, on Kafka's
+// class path. A bare name such as "TopicCommand" is one of Kafka's tools. If
+// Kafka cannot be installed, running the command says why.
+func Tool(ctx context.Context, class string, args ...string) *exec.Cmd {
+	if !strings.Contains(class, ".") {
+		class = "org.apache.kafka.tools." + class
+	}
+	return jvm(ctx, toolFlags, class, args...)
+}
+
+func jvm(ctx context.Context, flags, class string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, Java())
+	classpath, err := Classpath()
+	if err != nil {
+		cmd.Err = err
+		return cmd
+	}
+	cmd.Args = append(cmd.Args, strings.Fields(flags)...)
+	cmd.Args = append(cmd.Args, "--enable-native-access=ALL-UNNAMED", "-cp", classpath, class)
+	cmd.Args = append(cmd.Args, args...)
+	return cmd
+}

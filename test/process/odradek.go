@@ -1,0 +1,28 @@
+package process
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// BuildOdradek compiles the odradek command into dir, as it is released, and
+// returns the binary's path. The working directory must be inside the module.
+func BuildOdradek(ctx context.Context, dir string) (string, error) {
+	binary := filepath.Join(dir, "odradek")
+	build := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/odradek-mq/odradek/cmd/odradek")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build odradek: %w\n%s", err, out)
+	}
+	return binary, nil
+}
+
+// Odradek is the Program that serves a node with the given odradek binary.
+func Odradek(binary string) Program {
+	return func(_ context.Context, config, _ string) (*exec.Cmd, error) {
+		return exec.Command(binary, "serve", "--config", config), nil
+	}
+}
