@@ -1,0 +1,128 @@
+package metadata
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+)
+
+// ErrNewerFormat marks metadata that only a later release can read.
+var ErrNewerFormat = errors.New("the metadata was written by a newer release of Odradek; run that release")
+
+// Replay is Apply for encoded records. It keeps no reference to data, and
+// accepts any bytes without panicking.
+func (im *Image) Replay(data []byte) (Change, error) {
+	e := im.edit()
+	d := decoder{kbin.Reader{Src: data}}
+	for len(d.Src) > 0 {
+		position := len(data) - len(d.Src)
+		record, err := d.record()
+		if err == nil {
+			err = record.apply(e)
+		}
+		if err != nil {
+			return Change{}, fmt.Errorf("byte %d: %w", position, err)
+		}
+	}
+	return e.Change, nil
+}
+
+// decoder yields zeros once its input is bad, so one check per record is enough.
+// Go evaluates the calls in a composite literal in order, which is field order.
+type decoder struct {
+	kbin.Reader
+}
+
+func (d *decoder) record() (Record, error) {
+	kind, version := kind(d.Int8()), uint8(d.Int8())
+	var record Record
+	switch kind {
+	case clusterKind:
+		record = ClusterRecord{ID: d.VarintString()}
+	case featureKind:
+		record = FeatureRecord{Name: d.VarintString(), Level: int16(d.Varint())}
+	case brokerKind:
+		record = BrokerRecord{Broker: d.broker()}
+	case brokerConfigsKind:
+		record = BrokerConfigsRecord{Node: d.node(), Configs: d.configs()}
+	case topicKind:
+		record = TopicRecord{ID: d.Uuid(), Name: d.VarintString()}
+	case topicConfigsKind:
+		record = TopicConfigsRecord{Topic: d.Uuid(), Configs: d.configs()}
+	case partitionKind:
+		record = PartitionRecord{Topic: d.Uuid(), Index: d.Varint(), Partition: d.partition()}
+	case removeTopicKind:
+		record = RemoveTopicRecord{ID: d.Uuid()}
+	case producerIDsKind:
+		record = ProducerIDsRecord{Next: ids.ProducerID(d.Varlong())}
+	default:
+		return nil, fmt.Errorf("%w: record type %d is unknown", ErrNewerFormat, kind)
+	}
+	if version > recordVersion {
+		return nil, fmt.Errorf("%w: %T is at version %d, and this build knows up to %d",
+			ErrNewerFormat, record, version, recordVersion)
+	}
+	if !d.Ok() {
+		return nil, fmt.Errorf("%T is cut short or malformed", record)
+	}
+	return record, nil
+}
+
+func (d *decoder) broker() Broker {
+	return Broker{
+		ID:        d.node(),
+		Epoch:     ids.BrokerEpoch(d.Varlong()),
+		Endpoints: list(d, d.endpoint),
+		Rack:      d.VarintString(),
+		Dirs:      list(d, d.dir),
+		Fenced:    d.Bool(),
+	}
+}
+
+func (d *decoder) endpoint() Endpoint {
+	return Endpoint{Listener: d.VarintString(), Host: d.VarintString(), Port: d.Varint(), Protocol: d.VarintString()}
+}
+
+func (d *decoder) partition() Partition {
+	return Partition{
+		Replicas:       list(d, d.replica),
+		ISR:            list(d, d.node),
+		Leader:         d.node(),
+		LeaderEpoch:    ids.LeaderEpoch(d.Varint()),
+		PartitionEpoch: ids.PartitionEpoch(d.Varint()),
+	}
+}
+
+func (d *decoder) replica() Replica { return Replica{Node: d.node(), Dir: d.dir()} }
+func (d *decoder) node() ids.NodeID { return ids.NodeID(d.Varint()) }
+func (d *decoder) dir() ids.DirID   { return d.Uuid() }
+
+func (d *decoder) configs() map[string]string {
+	n := d.VarintArrayLen()
+	if n <= 0 {
+		return nil
+	}
+	configs := make(map[string]string)
+	for range n {
+		key := d.VarintString()
+		configs[key] = d.VarintString()
+	}
+	return configs
+}
+
+// list reads a count, which kbin holds to the bytes that are left, and then
+// that many items.
+func list[T any](d *decoder, item func() T) []T {
+	n := d.VarintArrayLen()
+	if n <= 0 {
+		return nil
+	}
+	items := make([]T, n)
+	for i := range items {
+		items[i] = item()
+	}
+	return items
+}

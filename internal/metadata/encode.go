@@ -1,0 +1,102 @@
+package metadata
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+)
+
+// recordVersion is the version of every record type at FormatLevel 1.
+const recordVersion = 0
+
+// Encode returns records in the form that docs/metadata.md describes. Equal
+// records give equal bytes.
+func Encode(records iter.Seq[Record]) []byte {
+	var e encoder
+	for record := range records {
+		e.buf = append(e.buf, byte(record.kind()), recordVersion)
+		record.encode(&e)
+	}
+	return e.buf
+}
+
+type encoder struct {
+	buf []byte
+}
+
+func (e *encoder) int(v int64)     { e.buf = kbin.AppendVarlong(e.buf, v) }
+func (e *encoder) count(n int)     { e.int(int64(n)) }
+func (e *encoder) bool(v bool)     { e.buf = kbin.AppendBool(e.buf, v) }
+func (e *encoder) string(s string) { e.buf = kbin.AppendVarintString(e.buf, s) }
+func (e *encoder) id(id [16]byte)  { e.buf = kbin.AppendUuid(e.buf, id) }
+
+func (e *encoder) configs(configs map[string]string) {
+	e.count(len(configs))
+	for _, key := range slices.Sorted(maps.Keys(configs)) {
+		e.string(key)
+		e.string(configs[key])
+	}
+}
+
+func (r ClusterRecord) encode(e *encoder) { e.string(r.ID) }
+
+func (r FeatureRecord) encode(e *encoder) {
+	e.string(r.Name)
+	e.int(int64(r.Level))
+}
+
+func (r BrokerRecord) encode(e *encoder) {
+	e.int(int64(r.Broker.ID))
+	e.int(int64(r.Broker.Epoch))
+	e.count(len(r.Broker.Endpoints))
+	for _, endpoint := range r.Broker.Endpoints {
+		e.string(endpoint.Listener)
+		e.string(endpoint.Host)
+		e.int(int64(endpoint.Port))
+		e.string(endpoint.Protocol)
+	}
+	e.string(r.Broker.Rack)
+	e.count(len(r.Broker.Dirs))
+	for _, dir := range r.Broker.Dirs {
+		e.id(dir)
+	}
+	e.bool(r.Broker.Fenced)
+}
+
+func (r BrokerConfigsRecord) encode(e *encoder) {
+	e.int(int64(r.Node))
+	e.configs(r.Configs)
+}
+
+func (r TopicRecord) encode(e *encoder) {
+	e.id(r.ID)
+	e.string(r.Name)
+}
+
+func (r TopicConfigsRecord) encode(e *encoder) {
+	e.id(r.Topic)
+	e.configs(r.Configs)
+}
+
+func (r PartitionRecord) encode(e *encoder) {
+	e.id(r.Topic)
+	e.int(int64(r.Index))
+	e.count(len(r.Partition.Replicas))
+	for _, replica := range r.Partition.Replicas {
+		e.int(int64(replica.Node))
+		e.id(replica.Dir)
+	}
+	e.count(len(r.Partition.ISR))
+	for _, node := range r.Partition.ISR {
+		e.int(int64(node))
+	}
+	e.int(int64(r.Partition.Leader))
+	e.int(int64(r.Partition.LeaderEpoch))
+	e.int(int64(r.Partition.PartitionEpoch))
+}
+
+func (r RemoveTopicRecord) encode(e *encoder) { e.id(r.ID) }
+
+func (r ProducerIDsRecord) encode(e *encoder) { e.int(int64(r.Next)) }
