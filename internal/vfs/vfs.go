@@ -53,7 +53,9 @@ type File interface {
 	// it. It promises nothing; it makes the next Sync short.
 	StartWriteback(off, n int64)
 	// SendTo writes exactly n bytes from off to w, without copying them
-	// through the process where w is a plain socket.
+	// through the process where w is a plain socket. A failure of the file,
+	// such as ending before the range does, is a *fs.PathError; a failure of w
+	// never is.
 	SendTo(w io.Writer, off, n int64) error
 }
 
