@@ -5,8 +5,8 @@ package metadata
 const (
 	// KafkaVersionFeature is what consoles read to infer which APIs work.
 	KafkaVersionFeature = "metadata.version"
-	// KafkaVersionLevel is the level that Kafka 4.4 formats a cluster with.
-	KafkaVersionLevel int16 = 30
+	// KafkaVersionLevel is 4.4-IV2, which Kafka 4.4 gives a new cluster.
+	KafkaVersionLevel int16 = 33
 
 	// FormatFeature governs Odradek's own records and files.
 	FormatFeature = "odradek.format.version"
