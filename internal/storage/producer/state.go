@@ -1,0 +1,194 @@
+// Package producer remembers what each idempotent producer last wrote to one
+// partition, so that a retried batch is stored once and a lost one is noticed.
+//
+// The state follows from the batches in the log: replaying them, from the start
+// or from a snapshot, rebuilds it. The package touches no disk and no clock. A
+// State is not safe for concurrent use; its partition's lock guards it.
+package producer
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/ids"
+)
+
+// remembered is how many of a producer's batches are recognised when they come
+// again. Clients count on it: they keep at most five requests in flight.
+const remembered = 5
+
+const noCoordinatorEpoch = -1
+
+// State holds the producers of one partition. The zero State is empty, ready
+// for use and holds no memory.
+type State struct {
+	producers map[ids.ProducerID]*entry
+	// peak is the most entries that producers has held, and so what it costs:
+	// a map never shrinks.
+	peak int
+	// open holds the openedAt of every open transaction, in ascending order.
+	open []ids.Offset
+}
+
+// entry is the state of one producer.
+type entry struct {
+	// recent[:count] are the last batches of the current epoch, oldest first.
+	recent [remembered]written
+	// appendedMs is the broker's time at the last append. Expiry goes by it, and
+	// not by timestamp, so that a live producer of old records keeps its state.
+	appendedMs int64
+	// timestamp is the maximum timestamp of the last batch or marker.
+	timestamp int64
+	// openedAt is the first offset of the open transaction, or ids.NoOffset.
+	openedAt         ids.Offset
+	coordinatorEpoch int32
+	epoch            ids.ProducerEpoch
+	count            uint8
+}
+
+// written is what it takes to recognise a batch and to answer for it again.
+type written struct {
+	baseOffset   ids.Offset
+	timestamp    int64
+	baseSequence int32
+	lastSequence int32
+}
+
+// lastOffset relies on a batch's offsets and sequences advancing together.
+func (w written) lastOffset() ids.Offset {
+	return w.baseOffset + ids.Offset(batch.AddSequence(w.lastSequence, -w.baseSequence))
+}
+
+func (e *entry) inTransaction() bool { return e.openedAt != ids.NoOffset }
+
+// lastSequence is batch.NoSequence until the epoch has a batch.
+func (e *entry) lastSequence() int32 {
+	if e.count == 0 {
+		return batch.NoSequence
+	}
+	return e.recent[e.count-1].lastSequence
+}
+
+func (e *entry) remember(w written) {
+	if e.count == remembered {
+		copy(e.recent[:], e.recent[1:])
+		e.count--
+	}
+	e.recent[e.count] = w
+	e.count++
+}
+
+// Apply records that b, which has its offsets, was appended at nowMs. It judges
+// nothing, because what is in the log is true. It needs only b's header, unless
+// b is a control batch.
+func (s *State) Apply(b batch.Batch, nowMs int64) {
+	if !b.HasProducer() {
+		return
+	}
+	if b.Control() {
+		// Compaction can leave a control batch without its marker.
+		if marker, ok := b.Marker(); ok {
+			e := s.touch(b, nowMs)
+			e.coordinatorEpoch = marker.CoordinatorEpoch
+			s.endTransaction(e)
+		}
+		return
+	}
+	e := s.touch(b, nowMs)
+	e.remember(written{
+		baseOffset:   b.BaseOffset(),
+		timestamp:    b.MaxTimestamp(),
+		baseSequence: b.BaseSequence(),
+		lastSequence: b.LastSequence(),
+	})
+	if b.Transactional() && !e.inTransaction() {
+		e.openedAt = b.BaseOffset()
+		s.open = append(s.open, e.openedAt)
+	}
+}
+
+// touch returns the entry of b's producer, brought to b's epoch and time.
+func (s *State) touch(b batch.Batch, nowMs int64) *entry {
+	e := s.producers[b.ProducerID()]
+	if e == nil {
+		e = &entry{openedAt: ids.NoOffset, coordinatorEpoch: noCoordinatorEpoch}
+		s.add(b.ProducerID(), e)
+	}
+	if e.epoch != b.ProducerEpoch() {
+		e.epoch, e.count = b.ProducerEpoch(), 0
+	}
+	e.appendedMs, e.timestamp = nowMs, b.MaxTimestamp()
+	return e
+}
+
+func (s *State) add(id ids.ProducerID, e *entry) {
+	if s.producers == nil {
+		s.producers = make(map[ids.ProducerID]*entry)
+	}
+	s.producers[id] = e
+	s.peak = max(s.peak, len(s.producers))
+}
+
+func (s *State) endTransaction(e *entry) {
+	if i, ok := slices.BinarySearch(s.open, e.openedAt); ok {
+		s.open = slices.Delete(s.open, i, i+1)
+	}
+	e.openedAt = ids.NoOffset
+}
+
+// Expire forgets the producers whose last append was at or before idleSinceMs,
+// except those with a transaction open, and returns how many it forgot.
+func (s *State) Expire(idleSinceMs int64) int {
+	before := len(s.producers)
+	maps.DeleteFunc(s.producers, func(_ ids.ProducerID, e *entry) bool {
+		return e.appendedMs <= idleSinceMs && !e.inTransaction()
+	})
+	if len(s.producers) <= s.peak/2 {
+		kept := s.producers
+		*s = State{open: append([]ids.Offset(nil), s.open...)}
+		for id, e := range kept {
+			s.add(id, e)
+		}
+	}
+	return before - len(s.producers)
+}
+
+// Len returns the number of producers.
+func (s *State) Len() int { return len(s.producers) }
+
+// FirstOpenOffset returns where the oldest open transaction starts, if any does.
+func (s *State) FirstOpenOffset() (ids.Offset, bool) {
+	if len(s.open) == 0 {
+		return ids.NoOffset, false
+	}
+	return s.open[0], true
+}
+
+// Info describes one producer. Whatever it does not have is -1.
+type Info struct {
+	ID               ids.ProducerID
+	Epoch            ids.ProducerEpoch
+	LastSequence     int32
+	LastTimestamp    int64
+	CoordinatorEpoch int32
+	// TransactionStart is the first offset of the producer's open transaction.
+	TransactionStart ids.Offset
+}
+
+// Describe lists the producers in the order of their ids.
+func (s *State) Describe() []Info {
+	infos := make([]Info, 0, len(s.producers))
+	for _, id := range slices.Sorted(maps.Keys(s.producers)) {
+		e := s.producers[id]
+		infos = append(infos, Info{
+			ID:               id,
+			Epoch:            e.epoch,
+			LastSequence:     e.lastSequence(),
+			LastTimestamp:    e.timestamp,
+			CoordinatorEpoch: e.coordinatorEpoch,
+			TransactionStart: e.openedAt,
+		})
+	}
+	return infos
+}
