@@ -35,23 +35,47 @@ type Broker struct {
 	RetentionCheckInterval            time.Duration
 	InitialTaskDelay                  time.Duration
 	RecoveryThreadsPerDir             int
+
+	static map[string]string // every setting that was given, as it was written
 }
 
-// Listener is one address on which the node accepts connections.
-type Listener struct {
-	Name     string // upper case
-	Protocol string // the security protocol: "PLAINTEXT"
+// value returns the normal form of a broker setting, given or default. It is ""
+// for a setting that has neither.
+func (b *Broker) value(name string) string {
+	k := brokerKey(name)
+	if raw, ok := b.static[name]; ok {
+		value, _ := k.normalise(raw)
+		return value
+	}
+	if k.def == null {
+		return ""
+	}
+	return k.def
+}
 
-	// Host is "" for every interface. An IPv6 address has no brackets.
-	// "localhost" stands for both loopback addresses, IPv4 and IPv6.
-	Host string
-	Port int // 0: any free port
+// fill sets the fields that are each a plain conversion of one setting.
+func (b *Broker) fill() {
+	number := func(name string) int { return int(toInt(b.value(name))) }
 
-	// AdvertisedHost and AdvertisedPort are what clients are told to dial.
-	AdvertisedHost string // "": this machine's host name
-	AdvertisedPort int    // 0: the port that was bound
+	b.NodeID = ids.NodeID(number("node.id"))
+	b.ClusterID = b.value("cluster.id")
+	b.Rack = b.value("broker.rack")
 
-	// Controller marks a listener named in controller.listener.names, which
-	// is not for clients and is not part of the broker's registration.
-	Controller bool
+	b.SocketRequestMaxBytes = number("socket.request.max.bytes")
+	b.SocketSendBufferBytes = number("socket.send.buffer.bytes")
+	b.SocketReceiveBufferBytes = number("socket.receive.buffer.bytes")
+	b.QueuedMaxRequestBytes = toInt(b.value("queued.max.request.bytes"))
+	b.ConnectionsMaxIdle = toDuration(b.value("connections.max.idle.ms"))
+
+	b.FetchMaxBytes = number("fetch.max.bytes")
+	b.FetchSessionSlots = number("max.incremental.fetch.session.cache.slots")
+	b.MaxRequestPartitionLimit = number("max.request.partition.size.limit")
+
+	b.AutoCreateTopics = b.value("auto.create.topics.enable") == "true"
+	b.DeleteTopics = b.value("delete.topic.enable") == "true"
+
+	b.ProducerIDExpirationCheckInterval = toDuration(b.value("producer.id.expiration.check.interval.ms"))
+	b.RetentionCheckInterval = toDuration(b.value("log.retention.check.interval.ms"))
+	b.InitialTaskDelay = toDuration(b.value("log.initial.task.delay.ms"))
+	b.RecoveryThreadsPerDir = number("num.recovery.threads.per.data.dir")
 }

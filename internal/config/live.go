@@ -1,6 +1,12 @@
 package config
 
-import "time"
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
 
 // Dynamic holds the broker overrides that are stored in cluster metadata.
 type Dynamic struct {
@@ -18,4 +24,88 @@ type Live struct {
 	// replicas as there are brokers, up to three.
 	DefaultReplicationFactor int16
 	ProducerIDExpiration     time.Duration
+
+	dynamic       Dynamic
+	topicDefaults map[string]sourced // by topic setting
+	plainTopic    *Topic             // shared by every topic without overrides
+}
+
+// sourced is a value in normal form, or null, and where it came from.
+type sourced struct {
+	value  string
+	source kmsg.ConfigSource
+}
+
+// Live returns the settings in force under d, whose maps it keeps and never changes.
+func (b *Broker) Live(d Dynamic) *Live {
+	l := &Live{Broker: b, dynamic: d, topicDefaults: make(map[string]sourced, len(topicKeys))}
+	l.NumPartitions = int32(toInt(b.value("num.partitions")))
+	if _, ok := b.static["default.replication.factor"]; ok {
+		l.DefaultReplicationFactor = int16(toInt(b.value("default.replication.factor")))
+	}
+	l.ProducerIDExpiration = toDuration(l.resolve(brokerKey("producer.id.expiration.ms")).value)
+	for i := range topicKeys {
+		l.topicDefaults[topicKeys[i].name] = l.inherit(&topicKeys[i])
+	}
+	l.plainTopic = l.newTopic(nil)
+	return l
+}
+
+type layer struct {
+	settings map[string]string
+	source   kmsg.ConfigSource
+}
+
+// layers returns the places where a broker setting may be given, strongest first.
+func (l *Live) layers() [3]layer {
+	return [...]layer{
+		{l.dynamic.PerBroker, kmsg.ConfigSourceDynamicBrokerConfig},
+		{l.dynamic.Cluster, kmsg.ConfigSourceDynamicDefaultBrokerConfig},
+		{l.static, kmsg.ConfigSourceStaticBrokerConfig},
+	}
+}
+
+// given returns the normal form of k's value in settings. A value that does not
+// parse counts as absent: it was stored by a release with other rules.
+func (k *key) given(settings map[string]string) (string, bool) {
+	raw, ok := settings[k.name]
+	if !ok {
+		return "", false
+	}
+	return k.normalise(raw)
+}
+
+// resolve returns the value in force for a broker setting.
+func (l *Live) resolve(k *key) sourced {
+	for _, layer := range l.layers() {
+		if value, ok := k.given(layer.settings); ok {
+			return sourced{value, layer.source}
+		}
+	}
+	return sourced{k.def, kmsg.ConfigSourceDefaultConfig}
+}
+
+// inherit returns the value of a topic setting for a topic that does not set it.
+func (l *Live) inherit(k *key) sourced {
+	for _, layer := range l.layers() {
+		for _, name := range parents(k.name) {
+			if value, ok := brokerKey(name).given(layer.settings); ok {
+				return sourced{inTopicUnits(name, value), layer.source}
+			}
+		}
+	}
+	return sourced{k.def, kmsg.ConfigSourceDefaultConfig}
+}
+
+// inTopicUnits converts a broker setting's value for the topic setting that inherits it.
+func inTopicUnits(brokerName, value string) string {
+	switch {
+	case heir(brokerName) == "retention.ms" && toInt(value) < 0:
+		return "-1"
+	case strings.HasSuffix(brokerName, ".hours"):
+		return strconv.FormatInt(toInt(value)*time.Hour.Milliseconds(), 10)
+	case strings.HasSuffix(brokerName, ".minutes"):
+		return strconv.FormatInt(toInt(value)*time.Minute.Milliseconds(), 10)
+	}
+	return value
 }

@@ -1,6 +1,11 @@
 package config
 
-import "time"
+import (
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
 
 // Topic holds the settings in force for one topic.
 type Topic struct {
@@ -15,6 +20,7 @@ type Topic struct {
 	RetentionMs     int64 // -1: no limit
 
 	MaxMessageBytes                int
+	MaxDecompressedRecordBytes     int
 	Compression                    Compression
 	GzipLevel, LZ4Level, ZstdLevel int
 
@@ -51,3 +57,58 @@ const (
 	Sync                       // once every in-sync replica has synced it
 	Buffered                   // once every in-sync replica has written it
 )
+
+// Topic returns the settings in force for a topic with these overrides.
+func (l *Live) Topic(overrides map[string]string) *Topic {
+	if len(overrides) == 0 {
+		return l.plainTopic
+	}
+	return l.newTopic(overrides)
+}
+
+// resolveTopic returns the value in force for a topic setting.
+func (l *Live) resolveTopic(k *key, overrides map[string]string) sourced {
+	if value, ok := k.given(overrides); ok {
+		return sourced{value, kmsg.ConfigSourceDynamicTopicConfig}
+	}
+	return l.topicDefaults[k.name]
+}
+
+func (l *Live) newTopic(overrides map[string]string) *Topic {
+	value := func(name string) string { return l.resolveTopic(topicKey(name), overrides).value }
+	number := func(name string) int64 { return toInt(value(name)) }
+	policy := splitList(value("cleanup.policy"))
+	codecs := []string{"producer", "uncompressed", "gzip", "snappy", "lz4", "zstd"}
+
+	t := &Topic{
+		SegmentBytes:       number("segment.bytes"),
+		SegmentAge:         toDuration(value("segment.ms")),
+		SegmentJitter:      toDuration(value("segment.jitter.ms")),
+		IndexIntervalBytes: int(number("index.interval.bytes")),
+
+		Delete:         slices.Contains(policy, "delete"),
+		Compact:        slices.Contains(policy, "compact"),
+		RetentionBytes: max(number("retention.bytes"), -1),
+		RetentionMs:    number("retention.ms"),
+
+		MaxMessageBytes:            int(number("max.message.bytes")),
+		MaxDecompressedRecordBytes: int(number("max.decompressed.message.bytes")),
+		Compression:                ProducerCompression + Compression(slices.Index(codecs, value("compression.type"))),
+		GzipLevel:                  int(number("compression.gzip.level")),
+		LZ4Level:                   int(number("compression.lz4.level")),
+		ZstdLevel:                  int(number("compression.zstd.level")),
+
+		LogAppendTime:        value("message.timestamp.type") == "LogAppendTime",
+		TimestampBeforeMaxMs: number("message.timestamp.before.max.ms"),
+		TimestampAfterMaxMs:  number("message.timestamp.after.max.ms"),
+
+		MinInSyncReplicas: int(number("min.insync.replicas")),
+		Durability:        Durability(slices.Index([]string{"auto", "sync", "buffered"}, value("durability"))),
+		FlushMessages:     number("flush.messages"),
+		FlushMs:           number("flush.ms"),
+	}
+	if small := value("internal.segment.bytes"); small != null {
+		t.SegmentBytes = toInt(small)
+	}
+	return t
+}

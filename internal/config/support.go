@@ -1,0 +1,105 @@
+package config
+
+import "log/slog"
+
+// support says what this broker does with a setting.
+type support uint8
+
+const (
+	honoured support = iota
+
+	// These are accepted with a notice, and have no effect.
+	jvmOnly
+	ownDesign
+	noCleaner
+	noGroups
+	noMetrics
+	noQuotas
+	noReplication
+	noSecurity
+	noShareGroups
+	noStreamsGroups
+	noTiering
+	noTransactions
+
+	// These are refused unless they have their default value.
+	refuseCluster
+	refuseCordon
+	refusePlugin
+	refuseQuotas
+	refuseSecurity
+	refuseShareGroups
+	refuseTiering
+	refuseZooKeeper
+)
+
+var reasons = [...]string{
+	jvmOnly:         "it tunes the Java broker",
+	ownDesign:       "it tunes a part of Kafka that Odradek builds another way",
+	noCleaner:       "it tunes log compaction, which this release lacks",
+	noGroups:        "it tunes consumer groups, which this release lacks",
+	noMetrics:       "it tunes metrics, which this release lacks",
+	noQuotas:        "it tunes quotas, which this release lacks",
+	noReplication:   "it tunes replication and traffic between nodes, and this release runs one node",
+	noSecurity:      "it tunes TLS, SASL or ACLs, and every listener is plaintext and open to all",
+	noShareGroups:   "it tunes share groups, which this release lacks",
+	noStreamsGroups: "it tunes streams groups, which this release lacks",
+	noTiering:       "it tunes tiered storage, which this release lacks",
+	noTransactions:  "it tunes transactions, which this release lacks",
+
+	refuseCluster:     "this release runs one node",
+	refuseCordon:      "this release cannot cordon a directory",
+	refusePlugin:      "Odradek cannot load Java plug-ins",
+	refuseQuotas:      "this release enforces no quotas or connection limits",
+	refuseSecurity:    "this release has no TLS, SASL or ACLs",
+	refuseShareGroups: "this release has no share groups",
+	refuseTiering:     "this release has no tiered storage",
+	refuseZooKeeper:   "Odradek keeps its own metadata and cannot join a ZooKeeper cluster",
+}
+
+func (s support) refused() bool { return s >= refuseCluster }
+
+func (s support) reason() string { return reasons[s] }
+
+// A Notice tells the operator about a setting that was accepted but may not do
+// what they expect. It never holds a secret.
+type Notice struct {
+	Level   slog.Level
+	Key     string // "" if the text may not be a key at all
+	Source  string // such as "server.properties:12", "KAFKA_NODE_ID" or "--set"
+	Message string
+}
+
+// String returns the notice as one line.
+func (n Notice) String() string {
+	if n.Key == "" {
+		return n.Source + ": " + n.Message
+	}
+	return n.Key + " (" + n.Source + "): " + n.Message
+}
+
+// brokerNotice returns what there is to say about a broker setting's name.
+func brokerNotice(name, source string) (Notice, bool) {
+	if k := brokerKey(name); k != nil {
+		return k.notice(name, source)
+	}
+	if k := listenerKey(name); k != nil {
+		if k.support == honoured {
+			return Notice{slog.LevelWarn, name, source, "has no effect: it cannot be set for one listener; set " + k.name}, true
+		}
+		return k.notice(name, source)
+	}
+	return Notice{slog.LevelWarn, name, source, "is not a known setting and is ignored" + suggestBrokerKey(name)}, true
+}
+
+// notice returns the line that a setting without effect earns.
+func (k *key) notice(name, source string) (Notice, bool) {
+	if k.support == honoured || k.support.refused() {
+		return Notice{}, false
+	}
+	level := slog.LevelInfo
+	if k.support == noSecurity {
+		level = slog.LevelWarn
+	}
+	return Notice{level, name, source, "has no effect: " + k.support.reason()}, true
+}
