@@ -1,15 +1,78 @@
 package api
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
-func (s *Service) apiVersions(r *Request, _ *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
+func (s *Service) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
 	resp := kmsg.NewPtrApiVersionsResponse()
-	for _, api := range s.apis {
-		if api.listeners.include(r.Listener) {
-			resp.ApiKeys = append(resp.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: api.key.Int16(), MinVersion: api.oldest, MaxVersion: api.newest})
+	image := s.Member.Image()
+
+	// From v5 a client may say whom it meant to reach, by cluster and node both.
+	namesCluster, namesNode := req.ClusterID != nil, ids.NodeID(req.NodeID) != ids.NoNode
+	switch {
+	case r.Version >= 3 && !(validSoftwareLabel(req.ClientSoftwareName) && validSoftwareLabel(req.ClientSoftwareVersion)),
+		r.Version >= 5 && namesCluster != namesNode:
+		resp.ErrorCode = kerr.InvalidRequest.Code
+		return resp
+	case namesCluster && !r.Listener.Controller &&
+		(*req.ClusterID != image.ClusterID || ids.NodeID(req.NodeID) != s.Settings.NodeID):
+		resp.ErrorCode = kerr.RebootstrapRequired.Code
+		return resp
+	}
+
+	for _, key := range slices.Sorted(maps.Keys(s.routes)) {
+		if api := s.routes[key]; api.listeners.include(r.Listener) {
+			resp.ApiKeys = append(resp.ApiKeys, api.advertised())
 		}
 	}
+	resp.SupportedFeatures = []kmsg.ApiVersionsResponseSupportedFeature{
+		{Name: metadata.KafkaVersionFeature, MinVersion: metadata.KafkaVersionLevel, MaxVersion: metadata.KafkaVersionLevel},
+		{Name: metadata.FormatFeature, MinVersion: 1, MaxVersion: metadata.FormatLevel},
+	}
+	// Clients only compare epochs, to keep the newest levels. Levels never fall,
+	// so their sum grows with every change, and is the same on every node.
+	resp.FinalizedFeaturesEpoch = 0
+	for name, level := range image.Features() {
+		resp.FinalizedFeaturesEpoch += int64(level)
+		resp.FinalizedFeatures = append(resp.FinalizedFeatures,
+			kmsg.ApiVersionsResponseFinalizedFeature{Name: name, MinVersionLevel: level, MaxVersionLevel: level})
+	}
 	return resp
+}
+
+// unsupportedAPIVersions answers an ApiVersions request of an unknown version,
+// in the one layout that every client can read.
+func unsupportedAPIVersions(r *Request, api spec) (Reply, error) {
+	resp := kmsg.NewPtrApiVersionsResponse()
+	resp.ErrorCode = kerr.UnsupportedVersion.Code
+	resp.ApiKeys = append(resp.ApiKeys, api.advertised())
+	r.Version = 0
+	return encode(r, resp)
+}
+
+func (api spec) advertised() kmsg.ApiVersionsResponseApiKey {
+	versions := kmsg.ApiVersionsResponseApiKey{ApiKey: api.key.Int16(), MinVersion: api.oldest, MaxVersion: api.newest}
+	if api.key == kmsg.Produce {
+		// Older librdkafka stops compressing unless v0 is listed.
+		versions.MinVersion = 0
+	}
+	return versions
+}
+
+// validSoftwareLabel reports whether s is ASCII letters and digits, with any
+// dots and dashes between them.
+func validSoftwareLabel(s string) bool {
+	const inner = ".-"
+	return s != "" && strings.Trim(s, inner) == s && !strings.ContainsFunc(s, func(c rune) bool {
+		return (c < 'a' || c > 'z') && (c < 'A' || c > 'Z') && (c < '0' || c > '9') && !strings.ContainsRune(inner, c)
+	})
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -8,27 +9,33 @@ import (
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
-// handler answers the request whose body is given by appending to out. An
-// error closes the connection.
-type handler func(s *Service, r *Request, body []byte, out *wire.Replies) error
+// handler serves one API.
+type handler struct {
+	// serve makes the request take effect. A nil Reply is none, and an error
+	// closes the connection.
+	serve func(s *Service, r *Request, body []byte) (Reply, error)
+	// overhead is the most memory that serve takes for a frame of some size.
+	overhead func(size int) int
+	// runsAhead is Admission.RunsAhead.
+	runsAhead bool
+}
 
 // handle adapts a function from one kmsg message to another. It sets the
 // response's version and throttle time.
 func handle[Req kmsg.Request, Resp kmsg.Response](f func(*Service, *Request, Req) Resp) handler {
-	return func(s *Service, r *Request, body []byte, out *wire.Replies) error {
+	serve := func(s *Service, r *Request, body []byte) (Reply, error) {
 		req, err := decode[Req](r.Version, body)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		resp := f(s, r, req)
-		resp.SetVersion(r.Version)
-		if throttled, ok := any(resp).(kmsg.SetThrottleResponse); ok {
-			throttled.SetThrottle(r.throttleMillis())
-		}
-		out.Append(r.correlationID, resp)
-		return nil
+		return encode(r, f(s, r, req))
 	}
+	return handler{serve: serve, overhead: kmsgOverhead}
 }
+
+// kmsgOverhead allows for the worst case: kmsg believes any count that the rest
+// of the frame could hold at one byte an element, and allocates a struct each.
+func kmsgOverhead(size int) int { return 100 * size }
 
 // decode reads a request with kmsg. Trailing bytes are ignored, as in Kafka.
 func decode[Req kmsg.Request](version int16, body []byte) (Req, error) {
@@ -39,4 +46,29 @@ func decode[Req kmsg.Request](version int16, body []byte) (Req, error) {
 		return none, fmt.Errorf("malformed request: %w", err)
 	}
 	return req.(Req), nil
+}
+
+// encode makes a Reply of resp. It cannot be left for later, since resp may
+// share bytes with the request's frame.
+func encode(r *Request, resp kmsg.Response) (Reply, error) {
+	resp.SetVersion(r.Version)
+	if throttled, ok := resp.(kmsg.SetThrottleResponse); ok {
+		throttled.SetThrottle(r.throttleMillis())
+	}
+	frame, err := wire.Frame(r.correlationID, resp)
+	if err != nil {
+		return nil, err
+	}
+	return encoded(frame), nil
+}
+
+// encoded is a Reply that is a finished frame.
+type encoded []byte
+
+func (encoded) Ready() bool { return true }
+
+func (e encoded) Size() int { return len(e) }
+
+func (e encoded) AppendTo(_ context.Context, out *wire.Replies) {
+	out.Bytes = append(out.Bytes, e...)
 }

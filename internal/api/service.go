@@ -11,11 +11,17 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/membership"
 )
 
 // Options are the parts of a node that handlers call.
 type Options struct {
+	Member     *membership.Member
+	Settings   *config.Broker  // the fixed ones; Member has those in force
 	Authorizer auth.Authorizer // nil allows everything
 	Logger     *slog.Logger
 	Now        func() time.Time
@@ -25,10 +31,14 @@ type Options struct {
 type Service struct {
 	Options
 
-	apis []spec // in order of key
+	routes map[kmsg.Key]*route
 }
 
 // New returns a Service over the given parts.
 func New(opts Options) *Service {
-	return &Service{Options: opts, apis: table()}
+	s := &Service{Options: opts, routes: make(map[kmsg.Key]*route)}
+	for _, api := range table() {
+		s.routes[api.key] = newRoute(api)
+	}
+	return s
 }

@@ -1,9 +1,6 @@
 package api
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
@@ -11,12 +8,10 @@ import (
 
 // table lists every API that is served. ApiVersions is made from it.
 func table() []spec {
-	apis := []spec{
+	return []spec{
 		// key, oldest and newest version, frame limit, listeners, rule, handler
 		{kmsg.ApiVersions, 0, 5, smallFrame, onBoth, rule{}, handle((*Service).apiVersions)},
 	}
-	slices.SortFunc(apis, func(a, b spec) int { return cmp.Compare(a.key, b.key) })
-	return apis
 }
 
 // spec is one API's row in the table.

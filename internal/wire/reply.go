@@ -1,7 +1,7 @@
 package wire
 
 import (
-	"encoding/binary"
+	"errors"
 	"io"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -30,17 +30,6 @@ type Replies struct {
 	Splices []Splice // in order of At
 }
 
-// Append adds the frame that answers the request with the given correlation
-// id, in the layout of the version that resp carries.
-func (r *Replies) Append(correlationID int32, resp kmsg.Response) {
-	// A client reads ApiVersions' header before it knows what the broker
-	// speaks, so that header is never the flexible one.
-	flexible := resp.IsFlexible() && resp.Key() != kmsg.ApiVersions.Int16()
-	start := r.begin(correlationID, flexible)
-	r.Bytes = resp.AppendTo(r.Bytes)
-	r.end(start, 0)
-}
-
 // Reset releases the payloads and empties r, keeping its buffers.
 func (r *Replies) Reset() {
 	for _, s := range r.Splices {
@@ -50,17 +39,16 @@ func (r *Replies) Reset() {
 	r.Bytes, r.Splices = r.Bytes[:0], r.Splices[:0]
 }
 
-// begin starts a frame and returns its position, for end.
-func (r *Replies) begin(correlationID int32, flexible bool) int {
-	start := len(r.Bytes)
-	r.Bytes = binary.BigEndian.AppendUint64(r.Bytes, uint64(uint32(correlationID)))
-	if flexible {
-		r.Bytes = append(r.Bytes, noTags)
+// Frame returns the frame that answers the request with the given correlation
+// id, in the layout of the version that resp carries.
+func Frame(correlationID int32, resp kmsg.Response) ([]byte, error) {
+	// A client reads ApiVersions' header before it knows what the broker
+	// speaks, so that header is never the flexible one.
+	flexible := resp.IsFlexible() && resp.Key() != kmsg.ApiVersions.Int16()
+	const typicalSize = 256
+	e := beginFrame(make([]byte, 0, typicalSize), correlationID, flexible)
+	if e.b = resp.AppendTo(e.b); e.b == nil {
+		return nil, errors.New("the response has a field that is too long for its version")
 	}
-	return start
-}
-
-// end fills in the size of a frame that has spliced bytes of payloads in it.
-func (r *Replies) end(start, spliced int) {
-	binary.BigEndian.PutUint32(r.Bytes[start:], uint32(len(r.Bytes)-start-SizeLen+spliced))
+	return e.endFrame(0), nil
 }

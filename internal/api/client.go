@@ -1,0 +1,121 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/wire"
+)
+
+// Client is the Service as one connection sees it. It is not safe for
+// concurrent use, but its Replies may be finished on another goroutine.
+type Client struct {
+	service *Service
+	request Request // reused, so that a request allocates nothing
+}
+
+// Connect returns the Client for a new connection, which ends with ctx.
+func (s *Service) Connect(ctx context.Context, listener Listener) *Client {
+	return &Client{
+		service: s,
+		request: Request{Context: ctx, Principal: auth.Anonymous, Listener: listener, authorizer: s.Authorizer},
+	}
+}
+
+// Admission is what a connection must know about a request before reading it.
+type Admission struct {
+	// Overhead is the most memory that Serve takes, besides the frame.
+	Overhead int
+	// RunsAhead lets the request be served while earlier ones of its kind
+	// still wait for their replies. Any other is served alone.
+	RunsAhead bool
+}
+
+// Reply is the answer to a request that has taken effect. It holds nothing of
+// the request's frame.
+type Reply interface {
+	// Ready reports whether AppendTo would return without waiting.
+	Ready() bool
+	// Size is roughly the memory that the Reply holds.
+	Size() int
+	// AppendTo waits for the answer, or until ctx is done, and adds it to out.
+	// It must be called exactly once, and last.
+	AppendTo(ctx context.Context, out *wire.Replies)
+}
+
+// Admit judges a request by its first bytes. An error closes the connection.
+func (c *Client) Admit(kind wire.Kind, size int) (Admission, error) {
+	api, err := c.route(kind)
+	if err != nil {
+		return Admission{}, err
+	}
+	if size > api.frameLimit {
+		return Admission{}, fmt.Errorf("a %s request of %d bytes exceeds the limit of %d for that API: send smaller requests",
+			api.key.Name(), size, api.frameLimit)
+	}
+	return Admission{Overhead: api.handler.overhead(size), RunsAhead: api.handler.runsAhead}, nil
+}
+
+// Serve makes an admitted request take effect. It may change the frame, and
+// does not keep it. The Reply is nil if the client expects none. An error
+// closes the connection.
+func (c *Client) Serve(frame []byte) (Reply, error) {
+	kind := wire.KindOf(frame)
+	api, err := c.route(kind)
+	if err != nil {
+		return nil, err
+	}
+	known := api.serves(kind.Version)
+	header, body, err := wire.SplitRequest(frame, known && kind.Version >= api.flexibleFrom)
+	if err != nil {
+		return nil, err
+	}
+	r := &c.request
+	r.Version, r.correlationID, r.rule, r.Throttle = header.Version, header.CorrelationID, api.rule, 0
+	if r.ClientID != header.ClientID {
+		r.ClientID = strings.Clone(header.ClientID)
+	}
+	if !known {
+		return unsupportedAPIVersions(r, api.spec)
+	}
+	reply, err := api.handler.serve(c.service, r, body)
+	if err != nil {
+		return nil, fmt.Errorf("%s v%d from client %.100q: %w", api.key.Name(), r.Version, r.ClientID, err)
+	}
+	return reply, nil
+}
+
+// route finds the API for a request. ApiVersions alone is found at any version,
+// because it is how a client learns which ones it may use.
+func (c *Client) route(kind wire.Kind) (*route, error) {
+	api := c.service.routes[kmsg.Key(kind.Key)]
+	switch {
+	case api == nil:
+		return nil, fmt.Errorf("API %d (%s) is not served", kind.Key, kmsg.NameForKey(kind.Key))
+	case !api.listeners.include(c.request.Listener):
+		return nil, fmt.Errorf("%s is not served on this kind of listener: point the client at another", api.key.Name())
+	case !api.serves(kind.Version) && api.key != kmsg.ApiVersions:
+		return nil, fmt.Errorf("%s v%d is not served: use v%d to v%d", api.key.Name(), kind.Version, api.oldest, api.newest)
+	}
+	return api, nil
+}
+
+// route is a row of the table, with what kmsg knows about its API.
+type route struct {
+	spec
+	flexibleFrom int16 // above newest if no version is flexible
+}
+
+func newRoute(api spec) *route {
+	req := api.key.Request()
+	for !req.IsFlexible() && req.GetVersion() <= api.newest {
+		req.SetVersion(req.GetVersion() + 1)
+	}
+	return &route{spec: api, flexibleFrom: req.GetVersion()}
+}
+
+func (r *route) serves(version int16) bool { return r.oldest <= version && version <= r.newest }

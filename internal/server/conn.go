@@ -1,0 +1,161 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/api"
+	"github.com/odradek-mq/odradek/internal/wire"
+)
+
+// hangUpWatchAfter is how long a long poll waits before a goroutine is spent on
+// noticing that its client has left. Most polls are shorter.
+const hangUpWatchAfter = time.Second
+
+// errEnded ends a connection for a reason not worth a log line: the client
+// left or fell idle, or the server is closing.
+var errEnded = errors.New("the connection has ended")
+
+// conn is one connection, as its reading goroutine sees it.
+type conn struct {
+	server  *Server
+	handler handler
+	in      inbox
+	out     outbox
+
+	// reading is done once no further request will be read.
+	reading     context.Context
+	stopReading context.CancelFunc
+}
+
+// serve runs a connection to its end.
+func (s *Server) serve(socket net.Conn, l Listener) {
+	s.tune(socket)
+	alive, abort := context.WithCancel(s.alive)
+	defer abort()
+	closeSocket := func() { _ = socket.Close() }
+	defer closeSocket()
+	defer context.AfterFunc(alive, closeSocket)()
+
+	c := &conn{server: s, handler: s.connect(alive, api.Listener{Name: l.Name, Controller: l.Controller})}
+	c.reading, c.stopReading = context.WithCancel(s.accepting)
+	defer c.stopReading()
+	defer context.AfterFunc(alive, c.stopReading)()
+	c.in = inbox{server: s, socket: socket, ctx: c.reading}
+	defer context.AfterFunc(c.reading, c.in.interrupt)()
+	c.out.init(alive, abort, s, socket)
+
+	var err error
+	for err == nil {
+		err = c.serveNext()
+	}
+	// The requests before a bad one are still answered.
+	c.out.drain()
+	if errors.Is(err, errEnded) {
+		err = c.out.err
+	}
+	if err != nil && !errors.Is(err, errEnded) {
+		s.log.warn("closed a connection", "listener", l.Name, "client", socket.RemoteAddr().String(), "reason", err)
+	}
+}
+
+// serveNext reads one request, serves it and sees to its reply.
+func (c *conn) serveNext() error {
+	if c.reading.Err() != nil {
+		return errEnded
+	}
+	size, admission, err := c.admit()
+	if err != nil {
+		return err
+	}
+	if !admission.RunsAhead {
+		c.out.drain()
+	}
+	reply, err := c.readAndServe(size, admission)
+	switch {
+	case err != nil || reply == nil:
+	case admission.RunsAhead || reply.Ready():
+		c.out.add(reply)
+	default:
+		c.longPoll(reply)
+	}
+	return err
+}
+
+// admit judges the next request by its first bytes, before any memory is spent
+// on it.
+func (c *conn) admit() (size int, admission api.Admission, err error) {
+	prefix, err := c.peek(wire.SizeLen)
+	if err != nil {
+		return 0, admission, err
+	}
+	size, err = wire.FrameSize(prefix, c.server.settings.SocketRequestMaxBytes)
+	if err != nil {
+		return 0, admission, err
+	}
+	prefix, err = c.peek(wire.SizeLen + wire.KindLen)
+	if err != nil {
+		return 0, admission, err
+	}
+	admission, err = c.handler.Admit(wire.KindOf(prefix[wire.SizeLen:]), size)
+	return size, admission, err
+}
+
+// readAndServe holds the request's memory for as long as it takes to read and
+// serve it. Nothing in that time waits for the client to read, or for a reply.
+func (c *conn) readAndServe(size int, admission api.Admission) (api.Reply, error) {
+	if wire.SizeLen+size <= inboxSize {
+		frame, err := c.peek(wire.SizeLen + size)
+		if err != nil {
+			return nil, err
+		}
+		c.in.discard(len(frame))
+		return c.handler.Serve(frame[wire.SizeLen:])
+	}
+	c.out.flush()
+	c.in.discard(wire.SizeLen)
+	defer c.in.release()
+	frame, err := c.in.readLarge(size, admission.Overhead)
+	if err != nil {
+		return nil, err
+	}
+	return c.handler.Serve(frame)
+}
+
+// peek returns the next n bytes. Replies gather only while requests are at
+// hand: they go out before the client is waited for.
+func (c *conn) peek(n int) ([]byte, error) {
+	if c.in.buffered() < n {
+		c.out.flush()
+		if err := c.in.fill(n); err != nil {
+			return nil, err
+		}
+	}
+	return c.in.peek(n), nil
+}
+
+// longPoll waits for a reply on this goroutine, so that the event that ends the
+// wait is one wake-up away from the write. The wait is cut short if the client
+// hangs up, which would otherwise leave its socket open until the poll is over.
+func (c *conn) longPoll(reply api.Reply) {
+	watched := make(chan struct{})
+	poll, endPoll := context.WithCancel(context.Background())
+	watch := time.AfterFunc(hangUpWatchAfter, func() {
+		defer close(watched)
+		if c.in.hungUp(poll) {
+			c.stopReading()
+		}
+	})
+	c.out.await(c.reading, reply)
+	c.out.flush()
+	endPoll()
+	if !watch.Stop() {
+		c.in.interrupt()
+		<-watched
+	}
+}
+
+func isTimeout(err error) bool { return errors.Is(err, os.ErrDeadlineExceeded) }

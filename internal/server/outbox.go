@@ -1,0 +1,134 @@
+package server
+
+import (
+	"context"
+	"net"
+	"sync"
+	"sync/atomic"
+
+	"github.com/odradek-mq/odradek/internal/api"
+	"github.com/odradek-mq/odradek/internal/wire"
+)
+
+const (
+	// Reading stops while a connection has this many replies waiting, or
+	// replies that hold this much memory.
+	maxPendingReplies = 64
+	maxPendingBytes   = 1 << 20
+
+	// flushAt is how many bytes of replies may gather before they are sent.
+	flushAt = 64 << 10
+	// maxKeptReplies is the largest reply buffer that is worth recycling.
+	maxKeptReplies = 1 << 20
+)
+
+// outbox is the sending side of a connection, and keeps replies in order. Its
+// methods are for the reading goroutine, which replies itself while no reply is
+// pending. Otherwise a writer goroutine runs, and ends with the last of them.
+type outbox struct {
+	server *Server
+	alive  context.Context
+	abort  context.CancelFunc
+
+	queue        chan api.Reply // made on first use
+	pending      atomic.Int32   // replies given to the writer that it has not finished
+	pendingBytes atomic.Int64
+	writer       sync.WaitGroup
+	runWriter    func() // o.write, bound once so that starting it allocates nothing
+
+	// These belong to the writer while pending > 0, and else to the reader.
+	gathered *wire.Replies // nil if there are none
+	sender   sender
+	err      error // why sending failed; later replies are dropped
+}
+
+func (o *outbox) init(alive context.Context, abort context.CancelFunc, s *Server, socket net.Conn) {
+	o.server, o.alive, o.abort = s, alive, abort
+	o.sender = sender{socket: socket, buffers: &s.buffers}
+	o.runWriter = o.write
+}
+
+// add puts a reply in line, without waiting for it to be ready.
+func (o *outbox) add(reply api.Reply) {
+	if o.pending.Load() == 0 && reply.Ready() {
+		o.await(o.alive, reply)
+		return
+	}
+	if o.queue == nil {
+		// The writer holds one more, and so does a reader that waits for room.
+		o.queue = make(chan api.Reply, maxPendingReplies-2)
+	}
+	held := o.pendingBytes.Add(int64(reply.Size()))
+	first := o.pending.Add(1) == 1
+	o.queue <- reply
+	if first {
+		o.writer.Add(1)
+		go o.runWriter()
+	}
+	if held > maxPendingBytes {
+		o.writer.Wait()
+	}
+}
+
+// flush makes sure that no reply that is ready is held back.
+func (o *outbox) flush() {
+	if o.pending.Load() == 0 {
+		o.send()
+	}
+}
+
+// drain returns once every reply has been sent or dropped.
+func (o *outbox) drain() {
+	o.writer.Wait()
+	o.send()
+}
+
+// write is the writer. Replies that one sync made ready share one write.
+func (o *outbox) write() {
+	defer o.writer.Done()
+	for {
+		reply := <-o.queue
+		size := reply.Size()
+		if !reply.Ready() {
+			o.send()
+		}
+		o.await(o.alive, reply)
+		if len(o.queue) == 0 {
+			o.send()
+		}
+		o.pendingBytes.Add(-int64(size))
+		if o.pending.Add(-1) == 0 {
+			return
+		}
+	}
+}
+
+// await gathers a reply, once it is ready or ctx is done. No earlier reply may
+// be pending.
+func (o *outbox) await(ctx context.Context, reply api.Reply) {
+	if o.gathered == nil {
+		o.gathered = o.server.replies.Get().(*wire.Replies)
+	}
+	reply.AppendTo(ctx, o.gathered)
+	if len(o.gathered.Bytes) >= flushAt {
+		o.send()
+	}
+}
+
+// send writes out what has gathered, and releases its payloads whatever happens.
+func (o *outbox) send() {
+	replies := o.gathered
+	if replies == nil {
+		return
+	}
+	o.gathered = nil
+	if o.err == nil && o.alive.Err() == nil {
+		if o.err = o.sender.send(replies); o.err != nil {
+			o.abort()
+		}
+	}
+	replies.Reset()
+	if cap(replies.Bytes) <= maxKeptReplies {
+		o.server.replies.Put(replies)
+	}
+}

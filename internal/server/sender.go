@@ -1,0 +1,162 @@
+package server
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/wire"
+)
+
+const (
+	// writeTimeout is how long a client may accept no bytes of a reply.
+	writeTimeout = 30 * time.Second
+
+	// stagingSize is the buffer through which small payloads are copied, and so
+	// all the record data that a client who stops reading keeps in memory. It is
+	// also the most that is written under one deadline.
+	stagingSize = 128 << 10
+
+	// sendfileFrom is the size at which saving a payload's two copies is worth
+	// a write of its own.
+	sendfileFrom = 32 << 10
+)
+
+var errNotReading = fmt.Errorf("the client has not read its reply for %v", writeTimeout)
+
+// sender writes replies to a socket, for as long as the client keeps reading.
+type sender struct {
+	socket  net.Conn
+	buffers *buffers
+	err     error // the socket's first failure
+}
+
+func (s *sender) send(replies *wire.Replies) error {
+	if len(replies.Splices) == 0 {
+		_, err := s.Write(replies.Bytes)
+		return err
+	}
+	buf := s.buffers.get(stagingSize)
+	defer s.buffers.put(buf)
+	staged := staging{to: s, buf: (*buf)[:0]}
+
+	next := 0
+	for _, splice := range replies.Splices {
+		staged.addBytes(replies.Bytes[next:splice.At])
+		next = splice.At
+		err := staged.addPayload(splice.Payload)
+		if s.err != nil {
+			return s.err
+		}
+		if err != nil {
+			// The frame's size is already told, so there is no way to go on.
+			return fmt.Errorf("cannot read the records of a reply: %w", err)
+		}
+	}
+	staged.addBytes(replies.Bytes[next:])
+	staged.flush()
+	return s.err
+}
+
+// Write implements io.Writer, renewing the deadline as the client reads.
+func (s *sender) Write(p []byte) (int, error) {
+	written := 0
+	for chunk := range slices.Chunk(p, stagingSize) {
+		if s.err != nil {
+			break
+		}
+		s.renewDeadline()
+		n, err := s.socket.Write(chunk)
+		written += n
+		s.note(err)
+	}
+	return written, s.err
+}
+
+// renewDeadline fails only on a closed socket, which the write then reports.
+func (s *sender) renewDeadline() { _ = s.socket.SetWriteDeadline(time.Now().Add(writeTimeout)) }
+
+func (s *sender) note(err error) {
+	switch {
+	case err == nil:
+	case isTimeout(err):
+		s.err = errNotReading
+	default:
+		s.err = errEnded
+	}
+}
+
+// SyscallConn implements syscall.Conn, which is how a payload reaches sendfile.
+func (s *sender) SyscallConn() (syscall.RawConn, error) {
+	socket, ok := s.socket.(syscall.Conn)
+	if !ok {
+		return nil, errors.ErrUnsupported
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	return rawSender{RawConn: raw, sender: s}, nil
+}
+
+// rawSender renews the deadline each time that the socket has room again.
+type rawSender struct {
+	syscall.RawConn
+	sender *sender
+}
+
+func (r rawSender) Write(write func(fd uintptr) bool) error {
+	r.sender.renewDeadline()
+	err := r.RawConn.Write(func(fd uintptr) bool {
+		if write(fd) {
+			return true
+		}
+		r.sender.renewDeadline()
+		return false
+	})
+	r.sender.note(err)
+	return err
+}
+
+// staging joins headers and small payloads into few writes. A failure to write
+// is left in the sender.
+type staging struct {
+	to  *sender
+	buf []byte
+}
+
+func (s *staging) room() int { return cap(s.buf) - len(s.buf) }
+
+func (s *staging) flush() {
+	_, _ = s.to.Write(s.buf)
+	s.buf = s.buf[:0]
+}
+
+func (s *staging) addBytes(b []byte) {
+	for len(b) > s.room() {
+		n := s.room()
+		s.buf, b = append(s.buf, b[:n]...), b[n:]
+		s.flush()
+	}
+	s.buf = append(s.buf, b...)
+}
+
+func (s *staging) addPayload(p wire.Payload) error {
+	n := p.Len()
+	if n >= sendfileFrom {
+		s.flush()
+		return p.SendTo(s.to)
+	}
+	if n > s.room() {
+		s.flush()
+	}
+	start := len(s.buf)
+	s.buf = s.buf[:start+n]
+	if got, err := p.ReadAt(s.buf[start:], 0); got < n {
+		return err
+	}
+	return nil
+}

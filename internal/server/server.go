@@ -1,0 +1,144 @@
+// Package server owns the listeners and their connections: it cuts the byte
+// stream into requests, has package api serve them in order, and sends the
+// replies in that order, all within bounds of time and memory.
+//
+// It touches sockets, and files only through the payloads of replies. Each
+// connection has one goroutine that reads and serves. That one also replies,
+// unless replies are waiting, in which case a second one runs until none is.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/api"
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/wire"
+)
+
+const (
+	// shutdownGrace is how long Close lets requests in flight be answered.
+	shutdownGrace = 2 * time.Second
+
+	// After a failed accept, such as for want of file descriptors, the pause
+	// doubles from the first of these to the second.
+	minAcceptPause = 5 * time.Millisecond
+	maxAcceptPause = time.Second
+)
+
+// Listener is a bound socket with the name that it has in the settings.
+// Several may share a name, as the two loopback addresses do.
+type Listener struct {
+	Socket     net.Listener
+	Name       string
+	Controller bool
+}
+
+// Options say what a Server serves, and where.
+type Options struct {
+	Listeners []Listener // the Server closes them
+	Service   *api.Service
+	Settings  *config.Broker
+	Logger    *slog.Logger
+}
+
+// handler serves the requests of one connection, as *api.Client does.
+type handler interface {
+	Admit(kind wire.Kind, size int) (api.Admission, error)
+	Serve(frame []byte) (api.Reply, error)
+}
+
+// Server accepts and serves connections until it is closed.
+type Server struct {
+	listeners []Listener
+	connect   func(context.Context, api.Listener) handler
+	settings  *config.Broker
+	log       quietLog
+	budget    budget
+	buffers   buffers
+	replies   sync.Pool // of *wire.Replies
+
+	// A shutdown has two steps. With accepting done, no more is read and long
+	// polls end; with alive done, every socket closes.
+	accepting, alive    context.Context
+	stopAccepting, kill context.CancelFunc
+	goroutines          sync.WaitGroup
+}
+
+// Start begins to serve.
+func Start(opts Options) *Server {
+	return start(opts, func(ctx context.Context, l api.Listener) handler { return opts.Service.Connect(ctx, l) })
+}
+
+func start(opts Options, connect func(context.Context, api.Listener) handler) *Server {
+	s := &Server{
+		listeners: opts.Listeners,
+		connect:   connect,
+		settings:  opts.Settings,
+		log:       quietLog{logger: opts.Logger},
+		budget:    budget{free: int(cmp.Or(max(opts.Settings.QueuedMaxRequestBytes, 0), defaultBudget))},
+		replies:   sync.Pool{New: func() any { return new(wire.Replies) }},
+	}
+	s.alive, s.kill = context.WithCancel(context.Background())
+	s.accepting, s.stopAccepting = context.WithCancel(s.alive)
+	for _, l := range s.listeners {
+		s.goroutines.Go(func() { s.accept(l) })
+	}
+	return s
+}
+
+// Close stops reading requests, answers long polls at once, and gives other
+// requests in flight a short while to be answered. When it returns, every
+// socket is closed and no handler runs.
+func (s *Server) Close() {
+	s.stopAccepting()
+	for _, l := range s.listeners {
+		_ = l.Socket.Close() // it fails only if it is closed already
+	}
+	grace := time.AfterFunc(shutdownGrace, s.kill)
+	s.goroutines.Wait()
+	grace.Stop()
+	s.kill()
+}
+
+func (s *Server) accept(l Listener) {
+	pause := minAcceptPause
+	for {
+		socket, err := l.Socket.Accept()
+		if err == nil {
+			pause = minAcceptPause
+			s.goroutines.Go(func() { s.serve(socket, l) })
+			continue
+		}
+		if s.accepting.Err() != nil || errors.Is(err, net.ErrClosed) {
+			return
+		}
+		s.log.warn("cannot accept a connection; will try again", "listener", l.Name, "error", err)
+		select {
+		case <-time.After(pause):
+			pause = min(2*pause, maxAcceptPause)
+		case <-s.accepting.Done():
+			return
+		}
+	}
+}
+
+// tune applies the socket buffer settings. The kernel caps them silently, so
+// there is nothing to learn from a failure.
+func (s *Server) tune(socket net.Conn) {
+	tcp, ok := socket.(*net.TCPConn)
+	if !ok {
+		return
+	}
+	if n := s.settings.SocketSendBufferBytes; n > 0 {
+		_ = tcp.SetWriteBuffer(n)
+	}
+	if n := s.settings.SocketReceiveBufferBytes; n > 0 {
+		_ = tcp.SetReadBuffer(n)
+	}
+}
