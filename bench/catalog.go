@@ -1,0 +1,136 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/odradek-mq/odradek/bench/internal/traffic"
+	"github.com/odradek-mq/odradek/internal/batch"
+)
+
+// A load is one way to work a broker.
+type load struct {
+	name string
+	setup
+	// round runs the load once, for about the given time where it has a choice.
+	round func(ctx context.Context, n *node, length time.Duration) (sample, error)
+}
+
+// setup is what a load needs of the broker process.
+type setup struct {
+	// synced has each record on disk before it is acknowledged.
+	synced bool
+	// cold gives each round an empty directory and a node that is not yet started.
+	// Otherwise one warm process serves all rounds of all loads with this setup.
+	cold bool
+}
+
+// A figure is a kind of number that rounds yield.
+type figure struct {
+	name, unit     string
+	higherIsBetter bool
+}
+
+// sample holds the figures of one round.
+type sample map[figure]float64
+
+var (
+	startTime   = figure{name: "time", unit: "ms"}
+	serveTime   = figure{name: "time without formatting", unit: "ms"}
+	createTime  = figure{name: "time to create", unit: "ms"}
+	restartTime = figure{name: "restart after `kill -9`", unit: "ms"}
+	idleMemory  = figure{name: "idle memory", unit: "MiB"}
+	idleCPU     = figure{name: "idle CPU", unit: "%"}
+	busyMemory  = figure{name: "resident memory", unit: "MiB"}
+	writeCPU    = figure{name: "write CPU", unit: "s/GB"}
+	readCPU     = figure{name: "read CPU", unit: "s/GB"}
+	writeRate   = figure{name: "write rate", unit: "MB/s", higherIsBetter: true}
+	requestCPU  = figure{name: "CPU", unit: "µs"}
+	requestRate = figure{name: "rate", unit: "req/s", higherIsBetter: true}
+	medianDelay = figure{name: "p50", unit: "ms"}
+	tailDelay   = figure{name: "p99", unit: "ms"}
+)
+
+// catalog lists the loads in the order that they run. Small leads each warm
+// process, because many requests warm a JVM soonest.
+func catalog() []load {
+	one := traffic.Shape{Records: 1, ValueBytes: 100}
+	small := flood{partitions: 12, connections: 12, window: traffic.MaxInFlight, shape: one, partitionEach: true}
+	spread := flood{partitions: 100, connections: 1, window: 1, shape: one}
+	batches := func(records, valueBytes int, codec batch.Codec) flood {
+		shape := traffic.Shape{Records: records, ValueBytes: valueBytes, Codec: codec}
+		return flood{partitions: 12, connections: 2, window: traffic.MaxInFlight, shape: shape}
+	}
+	cold, synced := setup{cold: true}, setup{synced: true}
+	return []load{
+		{name: "start", setup: cold, round: startRound},
+		{name: "small", round: small.perRequest},
+		{name: "spread", round: spread.perRequest},
+		{name: "bulk", round: batches(16, 1024, batch.None).perByteAndBack},
+		{name: "tiny", round: batches(150, 100, batch.None).perByte},
+		{name: "tiny-lz4", round: batches(150, 100, batch.LZ4).perByte},
+		{name: "tiny-zstd", round: batches(150, 100, batch.Zstd).perByte},
+		{name: "latency", round: latencyRound},
+		{name: "small-synced", setup: synced, round: small.perRequest},
+		{name: "spread-synced", setup: synced, round: spread.perRequest},
+		{name: "partitions", setup: cold, round: partitionsRound},
+	}
+}
+
+// A row is a line of the report. Its targets are ratios: how many times better
+// than Kafka. First is due with a feature and goal in the end; 0 is no target.
+type row struct {
+	title       string
+	load        string
+	figure      figure
+	first, goal float64
+	// kafkaLoad, if set, is the load whose figure stands for Kafka.
+	kafkaLoad string
+}
+
+func rows() []row {
+	const (
+		start      = "Empty directory to first acknowledged record"
+		bulk       = "Bulk: 16 records of 1 KiB a batch"
+		small      = "Small: one 100 B record a request, 12 connections"
+		latency    = "2,000 records of 1 KiB a second, to a waiting consumer"
+		partitions = "10,000 partitions, a record in each"
+	)
+	return []row{
+		{title: start, load: "start", figure: startTime, first: 50, goal: 100},
+		{title: start, load: "start", figure: serveTime},
+		{title: start, load: "start", figure: restartTime, first: 50, goal: 100},
+		{title: start, load: "start", figure: idleMemory, first: 10, goal: 15},
+		{title: bulk, load: "bulk", figure: writeCPU, first: 1.4, goal: 2},
+		{title: bulk, load: "bulk", figure: writeRate},
+		{title: bulk, load: "bulk", figure: readCPU, first: 0.9, goal: 1.2},
+		{title: bulk, load: "bulk", figure: busyMemory, first: 10, goal: 15},
+		{title: "Tiny: 150 records of 100 B a batch", load: "tiny", figure: writeCPU, first: 1.6, goal: 2.4},
+		{title: "Tiny, lz4", load: "tiny-lz4", figure: writeCPU, first: 1.2, goal: 1.6},
+		{title: "Tiny, zstd", load: "tiny-zstd", figure: writeCPU, first: 1.1, goal: 1.5},
+		{title: small, load: "small", figure: requestCPU, first: 3, goal: 5},
+		{title: small, load: "small", figure: requestRate, first: 2.5, goal: 4},
+		{title: "Spread: a record to each of 100 partitions a request, one at a time", load: "spread", figure: requestRate, first: 2, goal: 3},
+		{title: latency, load: "latency", figure: medianDelay, first: 1.1, goal: 1.5},
+		{title: latency, load: "latency", figure: tailDelay, first: 3, goal: 10},
+		{title: partitions, load: "partitions", figure: createTime, first: 10, goal: 30},
+		{title: partitions, load: "partitions", figure: restartTime, first: 10, goal: 40},
+		{title: partitions, load: "partitions", figure: idleMemory, first: 4, goal: 8},
+		{title: partitions, load: "partitions", figure: idleCPU, first: 5, goal: 10},
+		{title: "Synced: small", load: "small-synced", figure: requestRate, first: 4, goal: 8},
+		{title: "Synced: spread", load: "spread-synced", figure: requestRate, first: 15, goal: 40},
+		{title: "Synced: small, against Kafka **not** syncing", load: "small-synced", kafkaLoad: "small", figure: requestRate, first: 0.8, goal: 1.5},
+	}
+}
+
+// groupBySetup splits loads into runs of neighbours that can share a process.
+func groupBySetup(loads []load) [][]load {
+	var groups [][]load
+	for i, l := range loads {
+		if i == 0 || l.setup != loads[i-1].setup {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], l)
+	}
+	return groups
+}

@@ -1,0 +1,155 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/odradek-mq/odradek/bench/internal/host"
+	"github.com/odradek-mq/odradek/bench/internal/traffic"
+	"github.com/odradek-mq/odradek/internal/ids"
+)
+
+const (
+	manyTopics         = 100
+	partitionsPerTopic = 100
+	// topicsPerRequest keeps a request under Kafka's limit of 10,000 metadata records.
+	topicsPerRequest = 50
+
+	// idleRounds makes the default idle period 15 s, which holds each of the
+	// tasks that Kafka runs every 5 or 15 s a whole number of times.
+	idleRounds = 5
+)
+
+// startRound times a first start and a start after kill -9, each until a record
+// is acknowledged, and weighs the idle process in between.
+func startRound(ctx context.Context, n *node, length time.Duration) (sample, error) {
+	began := time.Now()
+	if err := n.Launch(ctx); err != nil {
+		return nil, err
+	}
+	fleet, err := populate(ctx, n, 1, 1)
+	if err != nil {
+		return nil, err
+	}
+	s := sample{startTime: milliseconds(time.Since(began)), serveTime: milliseconds(time.Since(n.formatted))}
+
+	if err := pause(ctx, length); err != nil {
+		return nil, err
+	}
+	if s[idleMemory], err = host.ResidentMiB(n.PID()); err != nil {
+		return nil, err
+	}
+	s[restartTime], err = fleet.killAndResume(ctx, n)
+	return s, err
+}
+
+// partitionsRound times how long 10,000 partitions take to acknowledge a record
+// each, when new and after kill -9, and then watches the restarted process idle.
+func partitionsRound(ctx context.Context, n *node, length time.Duration) (sample, error) {
+	if err := n.Start(ctx); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	fleet, err := populate(ctx, n, manyTopics, partitionsPerTopic)
+	if err != nil {
+		return nil, err
+	}
+	s := sample{createTime: milliseconds(time.Since(began))}
+	if s[restartTime], err = fleet.killAndResume(ctx, n); err != nil {
+		return nil, err
+	}
+
+	// A JVM that is still compiling is not idle yet.
+	settle := length
+	if n.jit {
+		settle *= idleRounds
+	}
+	if err := pause(ctx, settle); err != nil {
+		return nil, err
+	}
+	idle, err := n.measure(func() error { return pause(ctx, idleRounds*length) })
+	if err != nil {
+		return nil, err
+	}
+	s[idleCPU] = 100 * idle.cpu.Seconds() / idle.wall.Seconds()
+	s[idleMemory], err = host.ResidentMiB(n.PID())
+	return s, err
+}
+
+// A fleet is one producer id writing to many topics, a request to each.
+type fleet struct {
+	topics    []traffic.Topic
+	producers []*traffic.Producer // one for each topic
+}
+
+// populate creates topics on a node that may still be starting, and returns
+// once each partition has acknowledged a record.
+func populate(ctx context.Context, n *node, topics, partitions int) (*fleet, error) {
+	var (
+		f     fleet
+		id    ids.ProducerID
+		names []string
+		steps []func() error
+	)
+	for i := range topics {
+		names = append(names, fmt.Sprint("bench", i))
+	}
+	for chunk := range slices.Chunk(names, topicsPerRequest) {
+		steps = append(steps, func() error {
+			created, err := n.admin.CreateTopics(partitions, chunk...)
+			f.topics = append(f.topics, created...)
+			return err
+		})
+	}
+	steps = append(steps, func() (err error) {
+		id, err = n.admin.NewProducerID()
+		return err
+	})
+	if err := n.persist(ctx, steps...); err != nil {
+		return nil, err
+	}
+	for _, topic := range f.topics {
+		f.producers = append(f.producers, traffic.NewProducer(n.admin, id, topic, traffic.Shape{Records: 1, ValueBytes: 100}))
+	}
+	return &f, f.writeToAll(ctx, n)
+}
+
+func (f *fleet) writeToAll(ctx context.Context, n *node) error {
+	var steps []func() error
+	for _, p := range f.producers {
+		steps = append(steps, p.Exchange)
+	}
+	return n.persist(ctx, steps...)
+}
+
+// killAndResume returns the milliseconds from the launch after a kill -9 until
+// each partition has acknowledged another record. Nothing may have been lost.
+func (f *fleet) killAndResume(ctx context.Context, n *node) (float64, error) {
+	n.Kill()
+	n.admin.Close()
+	began := time.Now()
+	if err := n.Launch(ctx); err != nil {
+		return 0, err
+	}
+	if err := f.writeToAll(ctx, n); err != nil {
+		return 0, err
+	}
+	took := milliseconds(time.Since(began))
+	for i, topic := range f.topics {
+		if err := n.verify(topic, f.producers[i]); err != nil {
+			return 0, err
+		}
+	}
+	return took, nil
+}
+
+func pause(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os/exec"
+	"strings"
+
+	"github.com/odradek-mq/odradek/test/kafka"
+	"github.com/odradek-mq/odradek/test/process"
+)
+
+const (
+	odradekName = "odradek"
+	kafkaName   = "kafka"
+)
+
+// A contender is a broker to measure. It holds all that differs between the two.
+type contender struct {
+	name    string
+	version string
+	program process.Program
+	// jit is set for a broker that gets faster as it runs.
+	jit bool
+	// buffered and synced are its settings for each durability.
+	buffered, synced map[string]string
+}
+
+// prepare builds or fetches a broker, so that no measurement includes that.
+func prepare(ctx context.Context, name, binary, scratch string) (c contender, err error) {
+	if name == kafkaName {
+		if _, err := kafka.Classpath(); err != nil {
+			return c, err
+		}
+		java, err := firstLine(ctx, kafka.Java(), "--version")
+		return contender{
+			name:    name,
+			version: fmt.Sprintf("Apache Kafka %s on %s, with the JVM flags and 1 GiB heap of its start script", kafka.Version, java),
+			program: kafka.Program(""),
+			jit:     true,
+			synced:  map[string]string{"log.flush.interval.messages": "1"},
+		}, err
+	}
+	if binary == "" {
+		if binary, err = process.BuildOdradek(ctx, scratch); err != nil {
+			return c, err
+		}
+	}
+	version, err := firstLine(ctx, binary, "version")
+	return contender{
+		name:     name,
+		version:  version,
+		program:  process.Odradek(binary),
+		buffered: map[string]string{"log.durability": "buffered"},
+		synced:   map[string]string{"log.durability": "auto"},
+	}, err
+}
+
+func (c contender) settings(s setup) map[string]string {
+	settings := map[string]string{}
+	if s.synced {
+		maps.Copy(settings, c.synced)
+	} else {
+		maps.Copy(settings, c.buffered)
+	}
+	if !s.cold {
+		// Kafka would keep a deleted topic's files for a minute, and so through the next rounds.
+		settings["log.segment.delete.delay.ms"] = "250"
+		settings["log.initial.task.delay.ms"] = "0"
+	}
+	return settings
+}
+
+func firstLine(ctx context.Context, command string, args ...string) (string, error) {
+	out, err := exec.CommandContext(ctx, command, args...).Output()
+	if err != nil {
+		return "", fmt.Errorf("run %s: %w", command, err)
+	}
+	line, _, _ := strings.Cut(string(out), "\n")
+	return line, nil
+}

@@ -1,0 +1,165 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/odradek-mq/odradek/bench/internal/host"
+	"github.com/odradek-mq/odradek/bench/internal/traffic"
+)
+
+const (
+	gigabyte = 1e9
+	// maxRoundBytes ends a round early. It bounds the disk that a run needs, and
+	// keeps the kernel from throttling the writer, which would measure the disk.
+	maxRoundBytes = 1e9
+)
+
+// A flood produces as fast as the broker acknowledges.
+type flood struct {
+	partitions  int
+	connections int // each is a producer of its own
+	window      int // requests in flight on a connection
+	shape       traffic.Shape
+	// partitionEach gives each connection one partition. Otherwise every request covers them all.
+	partitionEach bool
+}
+
+// written is the outcome of a flood. Its counts leave out each producer's first
+// request, which waits for the topic and is not measured.
+type written struct {
+	cost
+	requests, records int64
+	topic             traffic.Topic
+	producers         []*traffic.Producer
+}
+
+// perRequest is a round that reports on requests.
+func (f flood) perRequest(ctx context.Context, n *node, length time.Duration) (sample, error) {
+	w, err := f.write(ctx, n, length)
+	if err != nil {
+		return nil, err
+	}
+	return sample{
+		requestCPU:  w.cpu.Seconds() * 1e6 / float64(w.requests),
+		requestRate: float64(w.requests) / w.wall.Seconds(),
+	}, n.finishRound(ctx, w.topic, w.producers...)
+}
+
+// perByte is a round that reports on bytes.
+func (f flood) perByte(ctx context.Context, n *node, length time.Duration) (sample, error) {
+	w, err := f.write(ctx, n, length)
+	if err != nil {
+		return nil, err
+	}
+	return f.byteFigures(w), n.finishRound(ctx, w.topic, w.producers...)
+}
+
+// perByteAndBack is perByte, and then reads the topic back.
+func (f flood) perByteAndBack(ctx context.Context, n *node, length time.Duration) (sample, error) {
+	w, err := f.write(ctx, n, length)
+	if err != nil {
+		return nil, err
+	}
+	afterWrite, err := host.ResidentMiB(n.PID())
+	if err != nil {
+		return nil, err
+	}
+	// Otherwise the reads would be charged for a broker's write-back.
+	if err := host.SyncDisks(); err != nil {
+		return nil, err
+	}
+	var records int64
+	read, err := n.measure(func() (err error) {
+		records, err = readBack(ctx, n, w, length/3)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	afterRead, err := host.ResidentMiB(n.PID())
+	if err != nil {
+		return nil, err
+	}
+	s := f.byteFigures(w)
+	s[readCPU] = read.cpu.Seconds() / f.gigabytes(records)
+	s[busyMemory] = max(afterWrite, afterRead)
+	return s, n.finishRound(ctx, w.topic, w.producers...)
+}
+
+func (f flood) byteFigures(w written) sample {
+	return sample{
+		writeCPU:  w.cpu.Seconds() / f.gigabytes(w.records),
+		writeRate: f.gigabytes(w.records) * 1000 / w.wall.Seconds(),
+	}
+}
+
+// gigabytes counts values before compression.
+func (f flood) gigabytes(records int64) float64 {
+	return float64(records) * float64(f.shape.ValueBytes) / gigabyte
+}
+
+func (f flood) write(ctx context.Context, n *node, length time.Duration) (w written, err error) {
+	if w.topic, err = n.createTopic(f.partitions); err != nil {
+		return w, err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range f.connections {
+		conn := traffic.NewConn(ctx, n.Addr)
+		defer conn.Close()
+		topic := w.topic
+		if f.partitionEach {
+			topic = topic.Only(i)
+		}
+		producer, err := n.startProducer(ctx, conn, topic, f.shape)
+		if err != nil {
+			return w, err
+		}
+		w.producers = append(w.producers, producer)
+	}
+
+	firstRequests, firstRecords := acknowledged(w.producers)
+	maxRecords := int64(maxRoundBytes / f.shape.ValueBytes / f.connections)
+	w.cost, err = n.measure(func() error {
+		end := time.Now().Add(length)
+		for _, p := range w.producers {
+			group.Go(func() error {
+				for p.Records() < maxRecords && time.Until(end) > 0 {
+					if err := p.Send(f.window); err != nil {
+						return err
+					}
+				}
+				return p.Drain()
+			})
+		}
+		return group.Wait()
+	})
+	requests, records := acknowledged(w.producers)
+	w.requests, w.records = requests-firstRequests, records-firstRecords
+	return w, err
+}
+
+// readBack reads a whole topic as often as it takes to fill the time, and
+// returns the number of records read.
+func readBack(ctx context.Context, n *node, w written, length time.Duration) (records int64, err error) {
+	conn := traffic.NewConn(ctx, n.Addr)
+	defer conn.Close()
+	_, stored := acknowledged(w.producers)
+	for end := time.Now().Add(length); time.Until(end) > 0; records += stored {
+		consumer := traffic.NewConsumer(conn, w.topic)
+		for left := stored; left > 0; {
+			got, err := consumer.Poll()
+			if err != nil {
+				return 0, err
+			}
+			if got == 0 {
+				return 0, fmt.Errorf("topic %s ends %d records short of what was acknowledged", w.topic.Name, left)
+			}
+			left -= got
+		}
+	}
+	return records, nil
+}

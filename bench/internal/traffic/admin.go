@@ -1,0 +1,109 @@
+package traffic
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+)
+
+// Topic is a topic that exists.
+type Topic struct {
+	Name string
+	ID   [16]byte
+	// Partitions are those that a Producer or Consumer of this value uses.
+	Partitions []int32
+}
+
+// Only narrows the topic to one partition.
+func (t Topic) Only(partition int) Topic {
+	t.Partitions = t.Partitions[partition : partition+1]
+	return t
+}
+
+// CreateTopics makes topics of equal size in one request.
+func (c *Conn) CreateTopics(partitions int, names ...string) ([]Topic, error) {
+	req := kmsg.NewPtrCreateTopicsRequest()
+	req.Version, req.TimeoutMillis = 7, brokerTimeoutMillis
+	for _, name := range names {
+		req.Topics = append(req.Topics, kmsg.CreateTopicsRequestTopic{
+			Topic: name, NumPartitions: int32(partitions), ReplicationFactor: 1,
+		})
+	}
+	resp, err := call[*kmsg.CreateTopicsResponse](c, req)
+	if err != nil {
+		return nil, err
+	}
+	if len(resp.Topics) != len(names) {
+		return nil, fmt.Errorf("asked to create %d topics and heard of %d", len(names), len(resp.Topics))
+	}
+	indexes := make([]int32, partitions)
+	for i := range indexes {
+		indexes[i] = int32(i)
+	}
+	var topics []Topic
+	for _, t := range resp.Topics {
+		if err := kerr.ErrorForCode(t.ErrorCode); err != nil {
+			return nil, fmt.Errorf("create topic %q: %w", t.Topic, err)
+		}
+		topics = append(topics, Topic{Name: t.Topic, ID: t.TopicID, Partitions: indexes})
+	}
+	return topics, nil
+}
+
+// DeleteTopic deletes a topic. Its files may go later.
+func (c *Conn) DeleteTopic(topic Topic) error {
+	req := kmsg.NewPtrDeleteTopicsRequest()
+	req.Version, req.TimeoutMillis = 6, brokerTimeoutMillis
+	req.Topics = []kmsg.DeleteTopicsRequestTopic{{TopicID: topic.ID}}
+	resp, err := call[*kmsg.DeleteTopicsResponse](c, req)
+	if err != nil {
+		return err
+	}
+	for _, t := range resp.Topics {
+		if err := kerr.ErrorForCode(t.ErrorCode); err != nil {
+			return fmt.Errorf("delete topic %q: %w", topic.Name, err)
+		}
+	}
+	return nil
+}
+
+// NewProducerID registers an idempotent producer, whose epoch is 0.
+func (c *Conn) NewProducerID() (ids.ProducerID, error) {
+	req := kmsg.NewPtrInitProducerIDRequest()
+	req.Version = 5
+	resp, err := call[*kmsg.InitProducerIDResponse](c, req)
+	if err != nil {
+		return ids.NoProducerID, err
+	}
+	return ids.ProducerID(resp.ProducerID), kerr.ErrorForCode(resp.ErrorCode)
+}
+
+// CountRecords returns how many records of a topic consumers can see.
+func (c *Conn) CountRecords(topic Topic) (int64, error) {
+	const latest = -1
+	asked := kmsg.ListOffsetsRequestTopic{Topic: topic.Name}
+	for _, index := range topic.Partitions {
+		p := kmsg.NewListOffsetsRequestTopicPartition()
+		p.Partition, p.Timestamp = index, latest
+		asked.Partitions = append(asked.Partitions, p)
+	}
+	req := kmsg.NewPtrListOffsetsRequest()
+	req.Version, req.Topics = 11, []kmsg.ListOffsetsRequestTopic{asked}
+	resp, err := call[*kmsg.ListOffsetsResponse](c, req)
+	if err != nil {
+		return 0, err
+	}
+	var records int64
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
+				return 0, fmt.Errorf("list offsets of %s-%d: %w", topic.Name, p.Partition, err)
+			}
+			records += p.Offset
+		}
+	}
+	return records, nil
+}

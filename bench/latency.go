@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/odradek-mq/odradek/bench/internal/host"
+	"github.com/odradek-mq/odradek/bench/internal/traffic"
+)
+
+const (
+	latencyInterval   = time.Second / 2000
+	latencyValueBytes = 1024
+	// latencyGrace bounds the wait for records that are late.
+	latencyGrace = time.Minute
+)
+
+// latencyRound sends records on a fixed schedule to a consumer that waits for
+// them. A delay counts from when the record was due, not from when it was sent,
+// so a stall is charged to every record that it holds up.
+func latencyRound(ctx context.Context, n *node, length time.Duration) (sample, error) {
+	topic, err := n.createTopic(1)
+	if err != nil {
+		return nil, err
+	}
+	bounded, cancel := context.WithTimeout(ctx, length+latencyGrace)
+	defer cancel()
+	group, bounded := errgroup.WithContext(bounded)
+	out, in := traffic.NewConn(bounded, n.Addr), traffic.NewConn(bounded, n.Addr)
+	defer out.Close()
+	defer in.Close()
+
+	// One record goes all the way first, so that no delay includes connecting.
+	producer, err := n.startProducer(ctx, out, topic, traffic.Shape{Records: 1, ValueBytes: latencyValueBytes})
+	if err != nil {
+		return nil, err
+	}
+	consumer := traffic.NewConsumer(in, topic)
+	if err := consume(consumer, 1, func(int, time.Time) {}); err != nil {
+		return nil, err
+	}
+
+	delays := make([]float64, length/latencyInterval)
+	ticker, err := host.NewTicker(latencyInterval)
+	if err != nil {
+		return nil, err
+	}
+	defer ticker.Close()
+	group.Go(func() error {
+		for range delays {
+			if err := ticker.Wait(); err != nil {
+				return err
+			}
+			if err := producer.Send(traffic.MaxInFlight); err != nil {
+				return err
+			}
+		}
+		return producer.Drain()
+	})
+	group.Go(func() error {
+		return consume(consumer, len(delays), func(i int, arrived time.Time) {
+			delays[i] = milliseconds(arrived.Sub(ticker.Due(i)))
+		})
+	})
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return sample{medianDelay: median(delays), tailDelay: quantile(delays, 0.99)}, n.finishRound(ctx, topic, producer)
+}
+
+// consume reads the next count records, and tells when each arrived.
+func consume(consumer *traffic.Consumer, count int, each func(i int, arrived time.Time)) error {
+	for i := 0; i < count; {
+		got, err := consumer.Poll()
+		if err != nil {
+			return err
+		}
+		now := time.Now()
+		for end := min(count, i+int(got)); i < end; i++ {
+			each(i, now)
+		}
+	}
+	return nil
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

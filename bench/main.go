@@ -1,0 +1,125 @@
+// Bench measures Odradek and Apache Kafka in turn, as real processes with the
+// same client, load, cores and durability, and prints their medians and ratios
+// as Markdown. Progress goes to standard error. It needs Linux, and an
+// otherwise idle machine.
+//
+// catalog.go lists the loads and the targets, and rounds.go has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/odradek-mq/odradek/bench/internal/host"
+)
+
+type options struct {
+	loads   []load
+	brokers []string
+	rounds  int
+	round   time.Duration
+	binary  string
+	dir     string
+}
+
+func main() {
+	log.SetFlags(log.Ltime)
+	opts, err := parseFlags(os.Args[1:])
+	if err == nil {
+		err = run(opts)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func parseFlags(args []string) (options, error) {
+	var opts options
+	var names []string
+	for _, l := range catalog() {
+		names = append(names, l.name)
+	}
+	known := []string{odradekName, kafkaName}
+
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	loads := flags.String("loads", strings.Join(names, ","), "the loads to run")
+	brokers := flags.String("brokers", strings.Join(known, ","), "the brokers to measure")
+	flags.IntVar(&opts.rounds, "rounds", 3, "measured rounds of each load; publish no fewer than 3")
+	flags.DurationVar(&opts.round, "round", 3*time.Second, "the length of a round")
+	flags.StringVar(&opts.binary, "odradek", "", "the odradek binary (default: build it)")
+	flags.StringVar(&opts.dir, "dir", "/var/tmp", "where the brokers keep their data: a real disk with 2 GB free")
+	if err := flags.Parse(args); err != nil {
+		return opts, err
+	}
+	if flags.NArg() > 0 {
+		return opts, fmt.Errorf("unexpected argument %q; see -help", flags.Arg(0))
+	}
+	if opts.rounds < 1 || opts.round < minRound {
+		return opts, fmt.Errorf("-rounds must be at least 1, and -round at least %v", minRound)
+	}
+
+	chosen, err := choose("-loads", *loads, names)
+	if err != nil {
+		return opts, err
+	}
+	opts.loads = slices.DeleteFunc(catalog(), func(l load) bool { return !slices.Contains(chosen, l.name) })
+	opts.brokers, err = choose("-brokers", *brokers, known)
+	return opts, err
+}
+
+// choose splits a flag's comma-separated list, all of which must be known.
+func choose(flagName, list string, known []string) ([]string, error) {
+	chosen := strings.Split(list, ",")
+	for _, name := range chosen {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("%s has %q; choose from %s", flagName, name, strings.Join(known, ", "))
+		}
+	}
+	return chosen, nil
+}
+
+// run prints what it has measured even after a failure or an interrupt, because
+// a full run is long.
+func run(opts options) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	machine, err := host.Describe(opts.dir)
+	if err != nil {
+		return fmt.Errorf("describe this machine, which must run Linux: %w", err)
+	}
+	scratch, err := os.MkdirTemp(opts.dir, "odradek-bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+
+	rep := report{machine: machine, rounds: opts.rounds, round: opts.round, results: map[series][]float64{}}
+	for _, name := range opts.brokers {
+		c, err := prepare(ctx, name, opts.binary, scratch)
+		if err != nil {
+			return err
+		}
+		rep.contenders = append(rep.contenders, c)
+	}
+	defer func() { fmt.Print(rep.markdown()) }()
+	for _, group := range groupBySetup(opts.loads) {
+		for _, c := range rep.contenders {
+			s := session{contender: c, scratch: scratch, rounds: opts.rounds, round: opts.round}
+			err = errors.Join(err, s.run(ctx, group, &rep))
+			if ctx.Err() != nil {
+				return err
+			}
+		}
+	}
+	return err
+}

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/odradek-mq/odradek/bench/internal/host"
+)
+
+const (
+	// minRound is long enough for every load to do something.
+	minRound = 100 * time.Millisecond
+
+	// A JVM is warm once no figure has beaten its best by improvement for
+	// patientRounds rounds. Noise can pass for that, so its compilers must also
+	// have taken less than quietCompilers of one core in the last round.
+	improvement    = 0.03
+	patientRounds  = 4
+	quietCompilers = 0.05
+	// maxWarmUp bounds the wait for that. The report says if it was reached.
+	maxWarmUp = 4 * time.Minute
+	// briefWarmUp is for a compiled broker, which has only buffers and caches to fill.
+	briefWarmUp = 500 * time.Millisecond
+)
+
+// A session measures one contender under loads that have the same setup.
+type session struct {
+	contender contender
+	scratch   string
+	rounds    int
+	round     time.Duration
+
+	warm *node // the running process that warm loads share, or nil
+}
+
+// run adds the loads' figures to the report. A load that fails does not stop the others.
+func (s *session) run(ctx context.Context, loads []load, rep *report) (failures error) {
+	for _, l := range loads {
+		if err := s.measure(ctx, l, rep); err != nil {
+			err = fmt.Errorf("%s under load %s: %w", s.contender.name, l.name, err)
+			log.Print(err)
+			failures = errors.Join(failures, err, s.discardWarm())
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	return errors.Join(failures, s.discardWarm())
+}
+
+func (s *session) measure(ctx context.Context, l load, rep *report) error {
+	if !l.cold {
+		if err := s.warmUp(ctx, l, rep); err != nil {
+			return err
+		}
+	}
+	var samples []sample
+	for i := range s.rounds {
+		got, err := s.play(ctx, l, s.round, fmt.Sprintf("round %d of %d", i+1, s.rounds))
+		if err != nil {
+			return err
+		}
+		samples = append(samples, got)
+	}
+	rep.add(s.contender.name, l.name, samples)
+	return nil
+}
+
+// warmUp starts the shared process if need be, and works it until its figures
+// stop improving. A ratio against a cold JVM would be false.
+func (s *session) warmUp(ctx context.Context, l load, rep *report) (err error) {
+	if s.warm == nil {
+		if s.warm, err = newNode(ctx, s.contender, l.setup, s.scratch); err != nil {
+			return err
+		}
+		if err := s.warm.Start(ctx); err != nil {
+			return err
+		}
+		log.Printf("%s is process %d at %s", s.contender.name, s.warm.PID(), s.warm.Addr)
+	}
+	if !s.contender.jit {
+		_, err := s.play(ctx, l, briefWarmUp, "warm-up")
+		return err
+	}
+	var history []sample
+	outcome := warmUp{load: l.name}
+	for began := time.Now(); !outcome.complete && outcome.took < maxWarmUp; outcome.took = time.Since(began) {
+		got, compiling, err := s.playWatchingCompilers(ctx, l)
+		if err != nil {
+			return err
+		}
+		history = append(history, got)
+		outcome.complete = plateaued(history) && compiling < quietCompilers
+	}
+	rep.warmUps = append(rep.warmUps, outcome)
+	return nil
+}
+
+// playWatchingCompilers also returns the share of a core that a JVM spent compiling.
+func (s *session) playWatchingCompilers(ctx context.Context, l load) (sample, float64, error) {
+	before, err := host.CompilerTime(s.warm.PID())
+	if err != nil {
+		return nil, 0, err
+	}
+	began := time.Now()
+	got, err := s.play(ctx, l, s.round, "warm-up")
+	if err != nil {
+		return nil, 0, err
+	}
+	after, err := host.CompilerTime(s.warm.PID())
+	compiling := (after - before).Seconds() / time.Since(began).Seconds()
+	log.Printf("%s was compiling for %.0f%% of that round", s.contender.name, 100*compiling)
+	return got, compiling, err
+}
+
+// play runs one round and logs its figures.
+func (s *session) play(ctx context.Context, l load, length time.Duration, label string) (got sample, err error) {
+	n := s.warm
+	if l.cold {
+		if n, err = newNode(ctx, s.contender, l.setup, s.scratch); err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, n.discard()) }()
+	}
+	if got, err = l.round(ctx, n, length); err != nil {
+		return nil, err
+	}
+	var figures []string
+	for f, value := range got {
+		figures = append(figures, fmt.Sprintf("%s %s %s", f.name, number(value), f.unit))
+	}
+	slices.Sort(figures)
+	log.Printf("%s %s, %s: %s", s.contender.name, l.name, label, strings.Join(figures, "; "))
+	return got, nil
+}
+
+func (s *session) discardWarm() error {
+	if s.warm == nil {
+		return nil
+	}
+	defer func() { s.warm = nil }()
+	return s.warm.discard()
+}
+
+// plateaued reports whether the last patientRounds rounds have improved no
+// figure on the best of those before them.
+func plateaued(history []sample) bool {
+	if len(history) <= patientRounds {
+		return false
+	}
+	earlier, recent := history[:len(history)-patientRounds], history[len(history)-patientRounds:]
+	for f := range history[0] {
+		if f.ratio(f.best(recent), f.best(earlier)) > 1+improvement {
+			return false
+		}
+	}
+	return true
+}
