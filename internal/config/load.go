@@ -88,7 +88,7 @@ func (ld *loader) warn(name, format string, args ...any) {
 // checkEach judges each setting on its own, and drops those that fail.
 func (ld *loader) checkEach() {
 	for _, name := range slices.Sorted(maps.Keys(ld.static)) {
-		if notice, ok := brokerNotice(name, ld.sources[name]); ok {
+		if notice, ok := BrokerNotice(name, ld.sources[name]); ok {
 			ld.notices = append(ld.notices, notice)
 		}
 		k := cmp.Or(brokerKey(name), listenerKey(name))
@@ -139,7 +139,7 @@ func (ld *loader) mergeNodeID() {
 func (ld *loader) loadDirs(dataDir string) {
 	if dataDir != "" {
 		if ld.isSet("metadata.log.dir") {
-			ld.warn("metadata.log.dir", "is ignored: --data holds all data")
+			ld.warn("metadata.log.dir", "ignored: --data holds all data")
 			delete(ld.static, "metadata.log.dir")
 		}
 		ld.set("log.dirs", dataDir, "--data")
@@ -149,7 +149,7 @@ func (ld *loader) loadDirs(dataDir string) {
 	name := "log.dir"
 	if ld.isSet("log.dirs") {
 		if ld.isSet(name) {
-			ld.warn(name, "is ignored: log.dirs (%s) is set too", ld.source("log.dirs"))
+			ld.warn(name, "ignored: log.dirs (%s) is set too", ld.source("log.dirs"))
 		}
 		name = "log.dirs"
 	}

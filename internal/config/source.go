@@ -121,7 +121,7 @@ func (ld *loader) addEnv(env []string) {
 			ld.set(name, value, variable)
 		case isServiceLink(variable, value):
 		case isLauncherVariable(variable):
-			ld.notices = append(ld.notices, Notice{slog.LevelInfo, "", variable, "has no effect: " + jvmOnly.reason()})
+			ld.notices = append(ld.notices, Notice{slog.LevelInfo, "", variable, "no effect: " + jvmOnly.reason()})
 		default:
 			ld.set(name, value, variable)
 		}

@@ -1,6 +1,9 @@
 package config
 
-import "log/slog"
+import (
+	"context"
+	"log/slog"
+)
 
 // support says what this broker does with a setting.
 type support uint8
@@ -78,18 +81,35 @@ func (n Notice) String() string {
 	return n.Key + " (" + n.Source + "): " + n.Message
 }
 
-// brokerNotice returns what there is to say about a broker setting's name.
-func brokerNotice(name, source string) (Notice, bool) {
+// Log writes the notice to logger at its level.
+func (n Notice) Log(ctx context.Context, logger *slog.Logger) {
+	attrs := []slog.Attr{slog.String("source", n.Source)}
+	if n.Key != "" {
+		attrs = append(attrs, slog.String("setting", n.Key))
+	}
+	logger.LogAttrs(ctx, n.Level, n.Message, attrs...)
+}
+
+// TopicNotice returns the notice, if any, that setting a topic's key earns.
+func TopicNotice(name, source string) (Notice, bool) {
+	if k := topicKey(name); k != nil {
+		return k.notice(name, source)
+	}
+	return Notice{}, false
+}
+
+// BrokerNotice returns the notice, if any, that setting a broker's key earns.
+func BrokerNotice(name, source string) (Notice, bool) {
 	if k := brokerKey(name); k != nil {
 		return k.notice(name, source)
 	}
 	if k := listenerKey(name); k != nil {
 		if k.support == honoured {
-			return Notice{slog.LevelWarn, name, source, "has no effect: it cannot be set for one listener; set " + k.name}, true
+			return Notice{slog.LevelWarn, name, source, "no effect: it cannot be set for one listener; set " + k.name}, true
 		}
 		return k.notice(name, source)
 	}
-	return Notice{slog.LevelWarn, name, source, "is not a known setting and is ignored" + suggestBrokerKey(name)}, true
+	return Notice{slog.LevelWarn, name, source, "unknown setting, ignored" + suggestBrokerKey(name)}, true
 }
 
 // notice returns the line that a setting without effect earns.
@@ -101,5 +121,5 @@ func (k *key) notice(name, source string) (Notice, bool) {
 	if k.support == noSecurity {
 		level = slog.LevelWarn
 	}
-	return Notice{level, name, source, "has no effect: " + k.support.reason()}, true
+	return Notice{level, name, source, "no effect: " + k.support.reason()}, true
 }

@@ -69,16 +69,20 @@ func (k *key) normaliseList(members []string) (string, bool) {
 	if k.allowed == replicaList {
 		return strings.Join(members, ","), isReplicaList(members)
 	}
-	var distinct []string
-	for _, member := range members {
-		if member == "" || !k.allows(member) {
-			return "", false
-		}
-		if !slices.Contains(distinct, member) {
-			distinct = append(distinct, member)
-		}
+	if slices.ContainsFunc(members, func(member string) bool { return member == "" || !k.allows(member) }) {
+		return "", false
 	}
-	return strings.Join(distinct, ","), true
+	return strings.Join(distinct(members), ","), true
+}
+
+// distinct drops, in place, every member that repeats an earlier one.
+func distinct(members []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(members, func(member string) bool {
+		repeat := seen[member]
+		seen[member] = true
+		return repeat
+	})
 }
 
 func isReplicaList(members []string) bool {
