@@ -28,6 +28,17 @@ func CheckFraming(records []byte, produceVersion int16) error {
 	return err
 }
 
+// First returns the batch that records starts with, for a look at its header,
+// or nil if that is not a whole batch in the current format. It fails only if
+// the bytes cannot be a batch of any format.
+func First(records []byte) (Batch, error) {
+	b, err := first(records)
+	if len(b) < HeaderSize || b[magicAt] != magic {
+		return nil, err
+	}
+	return b, nil
+}
+
 // only returns the one batch in records, which may still be shorter than a
 // header. If the fault lies in what follows it, the batch is returned too. As
 // in Kafka, the start of a second batch that is cut off is dropped.
