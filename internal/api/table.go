@@ -11,6 +11,10 @@ func table() []spec {
 	return []spec{
 		// key, oldest and newest version, frame limit, listeners, rule, handler
 		{kmsg.ApiVersions, 0, 5, smallFrame, onBoth, rule{}, handle((*Service).apiVersions)},
+		{kmsg.DescribeConfigs, 0, 4, listFrame, onBoth, rule{auth.DescribeConfigs, auth.Topic}, handle((*Service).describeConfigs)},
+		{kmsg.AlterConfigs, 0, 2, listFrame, onBoth, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).alterConfigs)},
+		{kmsg.IncrementalAlterConfigs, 0, 1, listFrame, onBoth, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).incrementalAlterConfigs)},
+		{kmsg.ListConfigResources, 0, 1, smallFrame, onBroker, rule{auth.DescribeConfigs, auth.Cluster}, handle((*Service).listConfigResources)},
 	}
 }
 

@@ -39,6 +39,15 @@ func (m *Member) DeleteTopics(ctx context.Context, topics []ids.TopicID) ([]erro
 	})
 }
 
+// AlterConfigs changes the settings of distinct topics and brokers, or with
+// validateOnly says what would happen. It returns an error or nil for each, or
+// one error for all.
+func (m *Member) AlterConfigs(ctx context.Context, changes []controller.ConfigChange, validateOnly bool) ([]error, error) {
+	return submitEach(ctx, m, len(changes), validateOnly, func(image *metadata.Image) ([]metadata.Record, []error, error) {
+		return controller.AlterConfigs(image, controller.Settings(image, m.opts.Settings), changes)
+	})
+}
+
 // submitEach is Submit for a request that lists n things and gets a reply for each.
 func submitEach[R any](ctx context.Context, m *Member, n int, validateOnly bool, decide func(*metadata.Image) ([]metadata.Record, []R, error)) ([]R, error) {
 	if n == 0 {

@@ -1,0 +1,162 @@
+package api
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/controller"
+	"github.com/odradek-mq/odradek/internal/reject"
+)
+
+// maxRepeatedDescriptions bounds how often one request may ask again about a
+// resource, since five bytes of request are worth tens of kilobytes of reply.
+const maxRepeatedDescriptions = 100
+
+// configResource is something that has settings.
+type configResource struct {
+	typ  kmsg.ConfigResourceType
+	name string
+}
+
+// guard returns the resource on which a client needs rights to reach c's
+// settings, or an error if c is of no known type.
+func (c configResource) guard() (auth.Resource, error) {
+	switch c.typ {
+	case kmsg.ConfigResourceTypeTopic:
+		return auth.Topic.Named(c.name), nil
+	case kmsg.ConfigResourceTypeGroupConfig:
+		return auth.Group.Named(c.name), nil
+	case kmsg.ConfigResourceTypeBroker, kmsg.ConfigResourceTypeBrokerLogger, kmsg.ConfigResourceTypeClientMetrics:
+		return auth.TheCluster(), nil
+	default:
+		return auth.Resource{}, reject.With(kerr.InvalidRequest, "%d is not a type of resource that has settings", c.typ)
+	}
+}
+
+// authorize applies the operation of the API's rule to c's guard.
+func (c configResource) authorize(r *Request) error {
+	guard, err := c.guard()
+	if err == nil && !r.Allowed(r.rule.operation, guard) {
+		return guard.Kind.Denied()
+	}
+	return err
+}
+
+func (s *Service) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
+	// As in Kafka, one resource of an unknown type fails them all.
+	var malformed error
+	for _, asked := range req.Resources {
+		if _, malformed = (configResource{asked.ResourceType, asked.ResourceName}).guard(); malformed != nil {
+			break
+		}
+	}
+
+	described, repeats := make(map[configResource]bool), 0
+	describe := func(resource configResource) ([]config.Entry, error) {
+		if malformed != nil {
+			return nil, malformed
+		}
+		if described[resource] {
+			if repeats++; repeats > maxRepeatedDescriptions {
+				return nil, reject.With(kerr.InvalidRequest, "too many resources are repeated; name each once")
+			}
+		}
+		entries, err := s.configEntries(r, resource)
+		if err == nil {
+			described[resource] = true
+		}
+		return entries, err
+	}
+
+	resp := kmsg.NewPtrDescribeConfigsResponse()
+	for _, asked := range req.Resources {
+		entries, err := describe(configResource{asked.ResourceType, asked.ResourceName})
+		result := kmsg.DescribeConfigsResponseResource{
+			ResourceType: asked.ResourceType,
+			ResourceName: asked.ResourceName,
+			ErrorCode:    reject.Code(err),
+			ErrorMessage: reject.Message(err),
+		}
+		if err == nil {
+			result.ErrorMessage = new("") // Kafka's is empty here, not null
+		}
+		slices.Sort(asked.ConfigNames)
+		for _, entry := range entries {
+			if _, wanted := slices.BinarySearch(asked.ConfigNames, entry.Name); wanted || len(asked.ConfigNames) == 0 {
+				result.Configs = append(result.Configs, describedConfig(req, asked.ResourceType, entry))
+			}
+		}
+		resp.Resources = append(resp.Resources, result)
+	}
+	return resp
+}
+
+func (s *Service) configEntries(r *Request, resource configResource) ([]config.Entry, error) {
+	if err := resource.authorize(r); err != nil {
+		return nil, err
+	}
+	settings := s.Member.Settings()
+	switch resource.typ {
+	case kmsg.ConfigResourceTypeTopic:
+		if err := controller.CheckTopicName(resource.name); err != nil {
+			return nil, err
+		}
+		topic := s.Member.Image().Topic(resource.name)
+		if topic == nil {
+			return nil, reject.With(kerr.UnknownTopicOrPartition, "topic %q does not exist", resource.name)
+		}
+		return settings.DescribeTopic(topic.Configs), nil
+	case kmsg.ConfigResourceTypeBroker:
+		if resource.name == "" {
+			return settings.DescribeCluster(), nil
+		}
+		if err := controller.CheckBrokerName(resource.name, settings.NodeID); err != nil {
+			return nil, err
+		}
+		return settings.DescribeBroker(), nil
+	default:
+		return nil, s.checkBareResource(resource)
+	}
+}
+
+// checkBareResource checks the name of a resource that has settings in Kafka
+// and none here: a broker's loggers, a group or a client metrics subscription.
+func (s *Service) checkBareResource(resource configResource) error {
+	if resource.typ == kmsg.ConfigResourceTypeBrokerLogger {
+		return controller.CheckBrokerName(resource.name, s.Member.Settings().NodeID)
+	}
+	if resource.name == "" {
+		return reject.With(kerr.InvalidRequest, "a group or a client metrics subscription needs a name")
+	}
+	return nil
+}
+
+func describedConfig(req *kmsg.DescribeConfigsRequest, typ kmsg.ConfigResourceType, entry config.Entry) kmsg.DescribeConfigsResponseResourceConfig {
+	// Version 0 has a flag in place of the source. Its clients take a topic's
+	// setting for an override unless the flag is set.
+	inheritedByTopic := typ == kmsg.ConfigResourceTypeTopic && entry.Source != kmsg.ConfigSourceDynamicTopicConfig
+	described := kmsg.DescribeConfigsResponseResourceConfig{
+		Name:        entry.Name,
+		Value:       entry.Value,
+		ReadOnly:    entry.ReadOnly,
+		IsDefault:   inheritedByTopic || entry.Source == kmsg.ConfigSourceDefaultConfig,
+		Source:      entry.Source,
+		IsSensitive: entry.Sensitive,
+		ConfigType:  entry.Type,
+	}
+	if req.IncludeSynonyms {
+		for _, synonym := range entry.Synonyms {
+			described.ConfigSynonyms = append(described.ConfigSynonyms, kmsg.DescribeConfigsResponseResourceConfigConfigSynonym{
+				Name: synonym.Name, Value: synonym.Value, Source: synonym.Source,
+			})
+		}
+	}
+	if req.IncludeDocumentation {
+		described.Documentation = entry.Doc()
+	}
+	return described
+}

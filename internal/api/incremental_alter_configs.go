@@ -1,0 +1,130 @@
+package api
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/controller"
+	"github.com/odradek-mq/odradek/internal/reject"
+)
+
+func (s *Service) incrementalAlterConfigs(r *Request, req *kmsg.IncrementalAlterConfigsRequest) *kmsg.IncrementalAlterConfigsResponse {
+	changes := make([]controller.ConfigChange, len(req.Resources))
+	for i, resource := range req.Resources {
+		changes[i] = controller.ConfigChange{Type: resource.ResourceType, Name: resource.ResourceName, Edits: resource.Configs}
+	}
+
+	resp := kmsg.NewPtrIncrementalAlterConfigsResponse()
+	for i, err := range s.changeConfigs(r, changes, req.ValidateOnly) {
+		resp.Resources = append(resp.Resources, kmsg.IncrementalAlterConfigsResponseResource{
+			ResourceType: changes[i].Type,
+			ResourceName: changes[i].Name,
+			ErrorCode:    reject.Code(err),
+			ErrorMessage: reject.Message(err),
+		})
+	}
+	return resp
+}
+
+// changeConfigs returns an error or nil for each change. Those to topics and
+// brokers that are well formed and allowed go to the controller together.
+func (s *Service) changeConfigs(r *Request, changes []controller.ConfigChange, validateOnly bool) []error {
+	mentions := make(map[configResource]int)
+	for _, change := range changes {
+		mentions[configResource{change.Type, change.Name}]++
+	}
+
+	errs := make([]error, len(changes))
+	var stored []controller.ConfigChange
+	var places []int // of stored, in changes
+	for i, change := range changes {
+		resource := configResource{change.Type, change.Name}
+		if mentions[resource] > 1 {
+			errs[i] = reject.With(kerr.InvalidRequest, "the request names this resource more than once")
+			continue
+		}
+		if errs[i] = checkEdits(change.Edits); errs[i] != nil {
+			continue
+		}
+		if errs[i] = resource.authorize(r); errs[i] != nil {
+			continue
+		}
+		if change.Type == kmsg.ConfigResourceTypeTopic || change.Type == kmsg.ConfigResourceTypeBroker {
+			stored, places = append(stored, change), append(places, i)
+		} else {
+			errs[i] = s.changeBareResource(change)
+		}
+	}
+
+	outcomes, err := s.Member.AlterConfigs(r.Context, stored, validateOnly)
+	if err != nil {
+		outcomes = slices.Repeat([]error{err}, len(stored))
+	}
+	for j, err := range outcomes {
+		if errs[places[j]] = err; err == nil && !validateOnly {
+			s.logConfigChange(r, stored[j])
+		}
+	}
+	return errs
+}
+
+func checkEdits(edits []config.Edit) error {
+	seen := make(map[string]bool)
+	for _, edit := range edits {
+		if seen[edit.Name] {
+			return reject.With(kerr.InvalidRequest, "setting %.100q is named more than once", edit.Name)
+		}
+		seen[edit.Name] = true
+		if edit.Value == nil && edit.Op != kmsg.IncrementalAlterConfigOpDelete {
+			return reject.With(kerr.InvalidRequest, "setting %.100q is null; give it a value or delete it", edit.Name)
+		}
+	}
+	return nil
+}
+
+// changeBareResource judges a change to a resource that has no settings here.
+// Only one that leaves it with none succeeds.
+func (s *Service) changeBareResource(change controller.ConfigChange) error {
+	loggers := change.Type == kmsg.ConfigResourceTypeBrokerLogger
+	if loggers && change.Replace {
+		return reject.With(kerr.InvalidRequest, "AlterConfigs does not apply to loggers")
+	}
+	if err := s.checkBareResource(configResource{change.Type, change.Name}); err != nil {
+		return err
+	}
+	for _, edit := range change.Edits {
+		switch {
+		case loggers:
+			return reject.With(kerr.InvalidConfig, "there is no logger %.100q: log levels cannot change while the broker runs", edit.Name)
+		case edit.Op == kmsg.IncrementalAlterConfigOpDelete:
+		case change.Type == kmsg.ConfigResourceTypeGroupConfig:
+			return reject.With(kerr.InvalidConfig, "%.100q cannot be honoured: this release has no consumer groups", edit.Name)
+		default:
+			return reject.With(kerr.InvalidConfig, "%.100q cannot be honoured: this release collects no client metrics", edit.Name)
+		}
+	}
+	return nil
+}
+
+// logConfigChange records a committed change, and says which of its settings
+// will do nothing. Values stay out of the log, since some are secrets.
+func (s *Service) logConfigChange(r *Request, change controller.ConfigChange) {
+	notice, source := config.BrokerNotice, "broker "+change.Name
+	if change.Type == kmsg.ConfigResourceTypeTopic {
+		notice, source = config.TopicNotice, "topic "+change.Name
+	} else if change.Name == "" {
+		source = "all brokers"
+	}
+	s.Logger.InfoContext(r.Context, "settings altered", "of", source, "client", r.ClientID)
+	for _, edit := range change.Edits {
+		if edit.Op == kmsg.IncrementalAlterConfigOpDelete {
+			continue
+		}
+		if n, ok := notice(edit.Name, source); ok {
+			n.Log(r.Context, s.Logger)
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package controller
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/reject"
+)
+
+// MaxConfigChanges bounds the resources that one decision changes, and with
+// that the size of its entry.
+const MaxConfigChanges = 10_000
+
+// ConfigChange is a client's edits to the overrides of one topic or broker.
+type ConfigChange struct {
+	Type kmsg.ConfigResourceType // topic or broker
+	Name string                  // for a broker its id, or "" for all brokers
+	// Replace drops every override before the edits are made.
+	Replace bool
+	Edits   []config.Edit
+}
+
+// AlterConfigs decides on changes to distinct resources, each whole or not at
+// all. It returns an error or nil for each, or one error for all.
+func AlterConfigs(image *metadata.Image, settings *config.Live, changes []ConfigChange) ([]metadata.Record, []error, error) {
+	if len(changes) > MaxConfigChanges {
+		return nil, nil, reject.With(kerr.PolicyViolation, "one request may alter at most %d resources; split it", MaxConfigChanges)
+	}
+	var records []metadata.Record
+	errs := make([]error, len(changes))
+	for i, change := range changes {
+		alter := alterBroker
+		if change.Type == kmsg.ConfigResourceTypeTopic {
+			alter = alterTopic
+		}
+		var made []metadata.Record
+		made, errs[i] = alter(image, settings, change)
+		records = append(records, made...)
+	}
+	return records, errs, nil
+}
+
+// base returns the overrides that the edits apply to.
+func (c ConfigChange) base(current map[string]string) map[string]string {
+	if c.Replace {
+		return nil
+	}
+	return current
+}
+
+// alterTopic checks in Kafka's order, in which the topic's existence comes last.
+func alterTopic(image *metadata.Image, settings *config.Live, change ConfigChange) ([]metadata.Record, error) {
+	var current map[string]string
+	topic := image.Topic(change.Name)
+	if topic != nil {
+		current = topic.Configs
+	}
+	overrides, err := config.EditTopic(change.base(current), change.Edits)
+	if err != nil {
+		return nil, err
+	}
+	if change.Name == "" {
+		return nil, reject.With(kerr.InvalidRequest, "name a topic; the defaults for all topics are broker settings")
+	}
+	if err := CheckTopicName(change.Name); err != nil {
+		return nil, err
+	}
+	if err := settings.CheckTopic(overrides); err != nil {
+		return nil, err
+	}
+	if topic == nil {
+		return nil, reject.With(kerr.UnknownTopicOrPartition, "topic %q does not exist", change.Name)
+	}
+	if maps.Equal(overrides, current) {
+		return nil, nil
+	}
+	return []metadata.Record{metadata.TopicConfigsRecord{Topic: topic.ID, Configs: overrides}}, nil
+}
+
+func alterBroker(image *metadata.Image, settings *config.Live, change ConfigChange) ([]metadata.Record, error) {
+	node, clusterWide := ids.NoNode, change.Name == ""
+	if !clusterWide {
+		if err := CheckBrokerName(change.Name, settings.NodeID); err != nil {
+			return nil, err
+		}
+		node = settings.NodeID
+	}
+	current := image.BrokerConfigs(node)
+	overrides, err := config.EditBroker(change.base(current), change.Edits)
+	if err != nil {
+		return nil, err
+	}
+	if err := settings.CheckBroker(overrides, clusterWide); err != nil {
+		return nil, err
+	}
+	// Which replicas may lead follows from the minimum ISR, so the controller
+	// and every leader must agree on it.
+	if !clusterWide && slices.ContainsFunc(change.Edits, func(e config.Edit) bool { return e.Name == "min.insync.replicas" }) {
+		return nil, reject.With(kerr.InvalidConfig, "min.insync.replicas cannot differ between brokers; set it for the cluster or for a topic")
+	}
+	if maps.Equal(overrides, current) {
+		return nil, nil
+	}
+	return []metadata.Record{metadata.BrokerConfigsRecord{Node: node, Configs: overrides}}, nil
+}
+
+// CheckBrokerName refuses the name of a broker resource unless it is self. A
+// broker's static settings are known only to it, so nobody else can describe
+// its settings or judge a change to them.
+func CheckBrokerName(name string, self ids.NodeID) error {
+	if name != strconv.Itoa(int(self)) {
+		return reject.With(kerr.InvalidRequest, "this is broker %d, not %.40q; ask each broker about its own settings", self, name)
+	}
+	return nil
+}
