@@ -1,0 +1,149 @@
+package log
+
+import (
+	"errors"
+	"math/rand/v2"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/reject"
+)
+
+// Appended says where a batch is in the log.
+type Appended struct {
+	Base, Next ids.Offset
+	// Duplicate is set if the batch had been appended before, and was not
+	// written again. The other fields then describe the original.
+	Duplicate    bool
+	MaxTimestamp int64
+	LogStart     ids.Offset
+}
+
+// Append checks b's sequence, gives it its offsets and leader epoch in place, and
+// writes it without syncing. b has passed batch.Admit.
+//
+// If b was written, written is called with the log's new end before any later
+// append can begin, so its calls are in the order of the log.
+func (l *Log) Append(b batch.Batch, epoch ids.LeaderEpoch, settings *config.Topic, nowMs int64, written func(end Mark)) (Appended, error) {
+	if int64(b.Size()) > settings.SegmentBytes {
+		return Appended{}, reject.With(kerr.RecordListTooLarge,
+			"a batch of %d bytes does not fit in a segment of %s: segment.bytes is %d", b.Size(), l.id, settings.SegmentBytes)
+	}
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.mu.Lock()
+	active, start, end, closed := last(l.segments), l.start, l.end, l.closed
+	l.mu.Unlock()
+	if closed || epoch != l.leading {
+		return Appended{}, ErrClosed
+	}
+
+	original, duplicate, err := l.producers.Check(b, end.Offset == 0)
+	if err != nil {
+		return Appended{}, err
+	}
+	if duplicate {
+		return Appended{
+			Base: original.BaseOffset, Next: original.LastOffset + 1,
+			Duplicate: true, MaxTimestamp: original.Timestamp, LogStart: start,
+		}, nil
+	}
+
+	if active.fullFor(b, settings, nowMs) {
+		if err := l.roll(); err != nil {
+			return Appended{}, err
+		}
+	}
+	b.SetBaseOffset(end.Offset)
+	b.SetLeaderEpoch(epoch)
+	if end, err = l.write(b, settings.IndexIntervalBytes, nowMs); err != nil {
+		return Appended{}, err
+	}
+	written(end)
+	return Appended{Base: b.BaseOffset(), Next: end.Offset, MaxTimestamp: b.MaxTimestamp(), LogStart: start}, nil
+}
+
+// fullFor reports whether b belongs in a new segment. As in Kafka, a segment's
+// age is measured in the records' own time if they have any.
+func (s *segment) fullFor(b batch.Batch, settings *config.Topic, nowMs int64) bool {
+	if s.size == 0 {
+		return false
+	}
+	ageMs := nowMs - s.openedMs
+	if s.firstTimestamp >= 0 {
+		ageMs = b.MaxTimestamp() - s.firstTimestamp
+	}
+	jitter := s.jitter * float64(min(settings.SegmentJitter, settings.SegmentAge).Milliseconds())
+	return s.size+int64(b.Size()) > settings.SegmentBytes || ageMs > settings.SegmentAge.Milliseconds()-int64(jitter)
+}
+
+// began takes note of the first batch of an active segment.
+func (s *segment) began(first batch.Batch, nowMs int64) {
+	s.firstTimestamp, s.openedMs, s.jitter = first.MaxTimestamp(), nowMs, rand.Float64()
+}
+
+// write puts b, which has its offsets, at the end of the log. l.writing is held.
+func (l *Log) write(b batch.Batch, indexInterval int, nowMs int64) (Mark, error) {
+	l.mu.Lock()
+	active, at, presence := last(l.segments), l.end, l.presence
+	l.mu.Unlock()
+	if presence == absent {
+		if err := l.create(active); err != nil {
+			return Mark{}, err
+		}
+	}
+	f, err := active.file.Acquire()
+	if err != nil {
+		return Mark{}, err
+	}
+	defer active.file.Release()
+	if _, err := f.WriteAt(b, at.Position); err != nil {
+		// The disk may be merely full, and the segment in use again later.
+		return Mark{}, errors.Join(err, f.Truncate(at.Position))
+	}
+
+	if at.Position == 0 {
+		active.began(b, nowMs)
+	}
+	l.producers.Apply(b, nowMs)
+	end := Mark{Offset: b.NextOffset(), Segment: active.base, Position: at.Position + int64(len(b))}
+	l.mu.Lock()
+	active.index.add(b, at.Position, indexInterval)
+	active.size = end.Position
+	l.epochs = l.epochs.begin(b.LeaderEpoch(), b.BaseOffset())
+	l.newest, l.end = at, end
+	l.mu.Unlock()
+	return end, nil
+}
+
+// create puts a new log on disk, or leaves no trace. l.writing is held.
+func (l *Log) create(first *segment) error {
+	if err := l.createDir(); err != nil {
+		return err
+	}
+	if err := first.create(); err != nil {
+		return errors.Join(err, l.env.FS.RemoveAll(l.dir()))
+	}
+	l.mu.Lock()
+	l.presence, l.newNames = created, true
+	l.mu.Unlock()
+	return nil
+}
+
+// roll seals the active segment, which is not empty. It does not sync: recovery
+// copes with any number of segments past the sync point. l.writing is held.
+func (l *Log) roll() error {
+	next := l.emptySegment(l.End().Offset)
+	if err := next.create(); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	l.segments = append(l.segments, next)
+	l.end = Mark{Offset: next.base, Segment: next.base}
+	l.newest, l.newNames = l.end, true
+	l.mu.Unlock()
+	return nil
+}

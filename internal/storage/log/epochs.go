@@ -1,0 +1,103 @@
+package log
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+)
+
+// EpochEnd says where a leader epoch's records end.
+type EpochEnd struct {
+	Epoch ids.LeaderEpoch
+	End   ids.Offset
+}
+
+// UnknownEpochEnd is the answer for an epoch that the log has not reached.
+var UnknownEpochEnd = EpochEnd{Epoch: ids.NoLeaderEpoch, End: ids.NoOffset}
+
+// epochs lists where each leader epoch begins; both fields strictly ascend. Only
+// the last epoch can be without records, and it is the one that the leader has
+// just announced, so the list can always be rebuilt from the batches.
+type epochs []epochStart
+
+type epochStart struct {
+	epoch ids.LeaderEpoch
+	start ids.Offset
+}
+
+// begin returns the list with epoch as its last, beginning at start unless it has begun.
+func (e epochs) begin(epoch ids.LeaderEpoch, start ids.Offset) epochs {
+	n := len(e)
+	if n > 0 && e[n-1].epoch == epoch {
+		return e
+	}
+	for n > 0 && (e[n-1].epoch >= epoch || e[n-1].start >= start) {
+		n--
+	}
+	return append(e[:n], epochStart{epoch, start})
+}
+
+// from returns the list without what lies before offset.
+func (e epochs) from(offset ids.Offset) epochs {
+	n := sort.Search(len(e), func(i int) bool { return e[i].start > offset })
+	if n == 0 {
+		return e
+	}
+	e = slices.Clone(e[n-1:])
+	e[0].start = offset
+	return e
+}
+
+// end returns the end of the largest epoch that is not above asked.
+func (e epochs) end(asked ids.LeaderEpoch, logEnd ids.Offset) EpochEnd {
+	next := sort.Search(len(e), func(i int) bool { return e[i].epoch > asked })
+	switch {
+	case asked == ids.NoLeaderEpoch || len(e) == 0:
+		return UnknownEpochEnd
+	case next == 0:
+		return EpochEnd{asked, e[0].start}
+	case next < len(e):
+		return EpochEnd{e[next-1].epoch, e[next].start}
+	case e[next-1].epoch == asked:
+		return EpochEnd{asked, logEnd}
+	default:
+		return UnknownEpochEnd
+	}
+}
+
+// at returns the epoch in which offset was or will be written.
+func (e epochs) at(offset ids.Offset) ids.LeaderEpoch {
+	n := sort.Search(len(e), func(i int) bool { return e[i].start > offset })
+	if n == 0 {
+		return ids.NoLeaderEpoch
+	}
+	return e[n-1].epoch
+}
+
+// EndOfEpoch returns the end of the largest epoch that is not above asked.
+func (l *Log) EndOfEpoch(asked ids.LeaderEpoch) EpochEnd {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.epochs.end(asked, l.end.Offset)
+}
+
+// EpochAt returns the leader epoch in which offset was or will be written.
+func (l *Log) EpochAt(offset ids.Offset) ids.LeaderEpoch {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.epochs.at(offset)
+}
+
+// Lead begins a leader epoch at the end of the log, and refuses appends of any
+// other from now on. With ids.NoLeaderEpoch it refuses them all.
+func (l *Log) Lead(epoch ids.LeaderEpoch) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.leading = epoch
+	if epoch != ids.NoLeaderEpoch {
+		l.mu.Lock()
+		l.epochs = l.epochs.begin(epoch, l.end.Offset)
+		l.mu.Unlock()
+	}
+}

@@ -1,0 +1,121 @@
+package log
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+// The files of a partition's directory. The index and the snapshot avoid Kafka's
+// extensions because they do not have its formats.
+const (
+	segmentExt  = ".log"
+	indexExt    = ".idx"
+	snapshotExt = ".state"
+	damagedExt  = ".damaged"
+	// topicExt ends the name of an empty file that is named for the topic's
+	// id. A name cannot be torn, and it takes no sync of its own.
+	topicExt = ".topic"
+
+	offsetDigits = 20
+)
+
+func (l *Log) dir() string { return filepath.Join(l.env.Dir, l.id.String()) }
+
+func (l *Log) path(offset ids.Offset, ext string) string {
+	return filepath.Join(l.dir(), fmt.Sprintf("%0*d%s", offsetDigits, offset, ext))
+}
+
+// parseName is the inverse of path, for a file's base name.
+func parseName(name string) (offset ids.Offset, ext string, ok bool) {
+	if len(name) < offsetDigits {
+		return 0, "", false
+	}
+	n, err := strconv.ParseUint(name[:offsetDigits], 10, 63)
+	return ids.Offset(n), name[offsetDigits:], err == nil
+}
+
+// Identify returns the partition whose directory is name in env.Dir. It is not
+// ok if name is anything else.
+func Identify(env *Env, name string) (id ids.Partition, ok bool, err error) {
+	dash := strings.LastIndexByte(name, '-')
+	index, parseErr := strconv.ParseInt(name[dash+1:], 10, 32)
+	id = ids.Partition{Topic: name[:max(dash, 0)], Index: int32(index)}
+	if parseErr != nil || id.String() != name {
+		return id, false, nil
+	}
+	path := filepath.Join(env.Dir, name)
+	if info, err := env.FS.Stat(path); err != nil || !info.IsDir() {
+		return id, false, err
+	}
+	files, err := env.FS.List(path)
+	for _, file := range files {
+		if text, isID := strings.CutSuffix(file, topicExt); isID {
+			if id.TopicID, parseErr = ids.ParseUUID(text); parseErr == nil {
+				return id, true, nil
+			}
+		}
+	}
+	return id, false, err
+}
+
+// SetAside renames a partition's directory to a name that the broker leaves
+// alone, and returns the new path. The caller syncs env.Dir.
+func SetAside(env *Env, id ids.Partition) (string, error) {
+	// A topic's name alone can fill a file name.
+	name := fmt.Sprintf("%.200s-%d.%s.stray", id.Topic, id.Index, ids.FormatUUID(ids.NewUUID()))
+	path := filepath.Join(env.Dir, name)
+	return path, env.FS.Rename(filepath.Join(env.Dir, id.String()), path)
+}
+
+// createDir makes the log's directory with the topic's id in it.
+func (l *Log) createDir() error {
+	err := l.env.FS.Mkdir(l.dir())
+	if errors.Is(err, fs.ErrExist) {
+		err = l.reclaimName()
+	}
+	if err != nil {
+		return err
+	}
+	return l.writeTopicID()
+}
+
+// reclaimName deals with something unknown that has the directory's name, such
+// as what a power cut left of an earlier attempt.
+func (l *Log) reclaimName() error {
+	other, ok, err := Identify(l.env, l.id.String())
+	if err != nil {
+		return err
+	}
+	if ok {
+		return fmt.Errorf("%s belongs to the topic with id %s; does the file system ignore case?", l.dir(), other.TopicID)
+	}
+	path, err := SetAside(l.env, l.id)
+	if err != nil {
+		return err
+	}
+	l.logger().Warn("set aside a directory that has no topic id", "path", path)
+	return l.env.FS.Mkdir(l.dir())
+}
+
+func (l *Log) writeTopicID() error {
+	f, err := l.env.FS.Create(filepath.Join(l.dir(), l.id.TopicID.String()+topicExt))
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
+// remove removes a file that may not exist.
+func remove(fsys vfs.FS, path string) error {
+	if err := fsys.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

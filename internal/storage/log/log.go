@@ -1,0 +1,179 @@
+// Package log owns the files of one partition: segments of record batches, an
+// index for each, and snapshots of the producer state and leader epochs.
+//
+// A Log is passive. It starts no goroutine and no timer, and it does not decide
+// when to sync: package logdir does. It touches nothing outside its own
+// directory, except to create that directory and sync its name.
+//
+// All methods are safe for concurrent use. Readers never wait for a write.
+package log
+
+import (
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/filecache"
+	"github.com/odradek-mq/odradek/internal/storage/iolock"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
+	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+// ErrClosed is returned by a log that was closed. Clients take it as a reason
+// to ask where the partition is now.
+var ErrClosed error = kerr.NotLeaderForPartition
+
+// Env is what all logs of one log directory share.
+type Env struct {
+	FS     vfs.FS
+	Dir    string
+	Files  *filecache.Cache
+	Now    func() time.Time
+	Logger *slog.Logger
+}
+
+// Mark is a boundary between two batches, as an offset and as a place on disk.
+type Mark struct {
+	Offset   ids.Offset // of the first record after the boundary
+	Segment  ids.Offset // base offset of the segment
+	Position int64
+}
+
+// State is what has to be remembered outside a log in order to recover it.
+type State struct {
+	Start ids.Offset
+	// Synced is the sync point. A fault below it is damage; one past it is
+	// the trace of a crash.
+	Synced Mark
+	// Bytes is the size of the segments, from the one that holds Start up to
+	// Synced. It reveals a missing or shortened segment without a read.
+	Bytes int64
+}
+
+// Log is one partition's records.
+type Log struct {
+	env *Env
+	id  ids.Partition
+
+	// The locks are taken in this order. All but mu are held across I/O.
+	maintaining iolock.Mutex // index files, snapshots, and removing anything
+	writing     iolock.Mutex // appends
+	syncing     iolock.Mutex // so that a failure cannot go to one Sync and success to another
+	mu          sync.Mutex
+
+	snapshots      snapshots // guarded by maintaining
+	damageReported atomic.Bool
+
+	// Guarded by writing.
+	producers producer.State
+	leading   ids.LeaderEpoch
+
+	// Guarded by mu, with segments[0].base <= start <= synced.Offset <= end.Offset.
+	segments []*segment // ascending, never empty
+	start    ids.Offset
+	synced   Mark
+	end      Mark
+	newest   Mark // where the last batch that was appended begins
+	epochs   epochs
+	presence presence
+	newNames bool // the directory has entries that are not synced
+	closed   bool
+}
+
+// presence is how far the log's directory has come into being. A log that never
+// held a record has none, which makes creating a partition free.
+type presence int8
+
+const (
+	absent presence = iota
+	created
+	durable
+)
+
+// New returns an empty log. It touches the disk at its first append.
+func New(env *Env, id ids.Partition) *Log {
+	l := &Log{env: env, id: id, leading: ids.NoLeaderEpoch}
+	l.segments = []*segment{l.emptySegment(0)}
+	return l
+}
+
+// ID returns the partition that the log belongs to.
+func (l *Log) ID() ids.Partition { return l.id }
+
+// Start returns the first offset that may be read.
+func (l *Log) Start() ids.Offset {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.start
+}
+
+// End returns the boundary after the last batch.
+func (l *Log) End() Mark {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.end
+}
+
+// OnDisk reports whether the log has a directory.
+func (l *Log) OnDisk() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.presence != absent
+}
+
+// Size returns the bytes in all segments.
+func (l *Log) Size() int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return totalSize(l.segments)
+}
+
+// State returns what Recover should be given for this log.
+func (l *Log) State() State {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return State{Start: l.start, Synced: l.synced, Bytes: bytesBetween(l.segments, l.start, l.synced)}
+}
+
+// Producers describes the producers that have written to the log.
+func (l *Log) Producers() []producer.Info {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	return l.producers.Describe()
+}
+
+// ExpireProducers forgets the producers that have not appended since a time.
+func (l *Log) ExpireProducers(idleSince time.Time) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.producers.Expire(idleSince.UnixMilli())
+}
+
+// Close waits for writes in progress and gives up the files. It syncs nothing.
+// Ranges that were read earlier stay valid, even if the directory is removed.
+func (l *Log) Close() {
+	for _, lock := range []*iolock.Mutex{&l.maintaining, &l.writing, &l.syncing} {
+		lock.Lock()
+		defer lock.Unlock()
+	}
+	l.mu.Lock()
+	l.closed = true
+	segments := l.segments
+	l.mu.Unlock()
+	retire(segments)
+}
+
+// Closed reports whether Close was called.
+func (l *Log) Closed() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.closed
+}
+
+func (l *Log) logger() *slog.Logger {
+	return l.env.Logger.With("partition", l.id.String())
+}

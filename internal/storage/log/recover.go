@@ -1,0 +1,278 @@
+package log
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/diskfile"
+)
+
+// Recover opens a log that was last known in the given state, which is the zero
+// State for a log that was never checkpointed.
+//
+// It reads the log from its newest snapshot on. Past the sync point, it cuts the
+// log at the first fault. Below it, it sets the damaged bytes aside and keeps the
+// rest. It then appends those of the journaled batches that continue the log,
+// and syncs what it keeps.
+func Recover(env *Env, id ids.Partition, known State, journaled []batch.Batch) (*Log, error) {
+	l := New(env, id)
+	if err := l.recover(known, journaled); err != nil {
+		l.Close()
+		return nil, fmt.Errorf("recovering %s: %w", l.dir(), err)
+	}
+	return l, nil
+}
+
+func (l *Log) recover(known State, journaled []batch.Batch) error {
+	if err := l.load(known); err != nil {
+		return err
+	}
+	nowMs := l.env.Now().UnixMilli()
+	for _, b := range journaled {
+		// An earlier batch is in the log already. A later one follows a lost
+		// batch that was not journaled, so it was never committed.
+		if b.BaseOffset() == l.End().Offset {
+			if _, err := l.write(b, defaultIndexInterval, nowMs); err != nil {
+				return err
+			}
+		}
+	}
+	_, err := l.Sync()
+	return err
+}
+
+// load replaces the log's contents in memory with what is on disk. Nothing else
+// writes to the log meanwhile.
+func (l *Log) load(known State) error {
+	segments, err := l.listSegments(known)
+	if err != nil || len(segments) == 0 {
+		return err
+	}
+	from, ok, err := l.readSnapshot()
+	if err != nil {
+		return err
+	}
+	if !ok || from.at.Segment < segments[0].base {
+		from.at = Mark{Offset: segments[0].base, Segment: segments[0].base}
+	} else if from.at.Offset > known.Synced.Offset {
+		known.Synced, known.Bytes = from.at, bytesBetween(segments, known.Start, from.at)
+	}
+
+	err = l.checkSizes(segments, known)
+	if err == nil {
+		err = l.replay(segments, known, from)
+	}
+	if isDamage(err) {
+		l.logger().Error("records that were synced are damaged or missing; checking the whole log", "error", err)
+		if segments, known, err = l.repair(segments, known); err == nil {
+			err = l.replay(segments, known, snapshot{at: Mark{Offset: segments[0].base, Segment: segments[0].base}})
+		}
+	}
+	if err != nil {
+		retire(segments)
+	}
+	return err
+}
+
+// listSegments returns the segments that hold the log from its start on, takes
+// note of the snapshots, and removes what a crash left behind. It returns none
+// only for a log that has nothing on disk and never had.
+func (l *Log) listSegments(known State) ([]*segment, error) {
+	names, err := l.env.FS.List(l.dir())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if !slices.Contains(names, l.id.TopicID.String()+topicExt) {
+		if known == (State{}) {
+			return nil, nil
+		}
+		if err := l.restoreDir(err == nil); err != nil {
+			return nil, err
+		}
+	}
+
+	var segments []*segment
+	l.snapshots = snapshots{}
+	for _, name := range names {
+		path := filepath.Join(l.dir(), name)
+		switch offset, ext, ok := parseName(name); {
+		case !ok:
+		case ext == segmentExt:
+			info, err := l.env.FS.Stat(path)
+			if err != nil {
+				return nil, err
+			}
+			segments = append(segments, l.newSegment(offset, info.Size()))
+		case ext == snapshotExt:
+			l.snapshots.offsets = append(l.snapshots.offsets, offset)
+		case strings.HasSuffix(ext, diskfile.TempSuffix), ext == indexExt && !hasSegment(names, name):
+			if err := l.env.FS.Remove(path); err != nil {
+				return nil, err
+			}
+		}
+	}
+
+	// Segments are created in order, so the log begins with the one that
+	// holds its start, though a power cut may have kept a later one only.
+	if len(segments) == 0 || known.Synced.Offset == 0 && segments[0].base > 0 && len(l.snapshots.offsets) == 0 {
+		first := l.newSegment(known.Start, 0)
+		if err := first.create(); err != nil {
+			return nil, err
+		}
+		segments = slices.Insert(segments, 0, first)
+	}
+	n := holding(segments, known.Start)
+	for _, s := range segments[:n] {
+		if err := l.removeSegment(s); err != nil {
+			return nil, err
+		}
+	}
+	return segments[n:], nil
+}
+
+func hasSegment(sortedNames []string, indexName string) bool {
+	_, found := slices.BinarySearch(sortedNames, strings.TrimSuffix(indexName, indexExt)+segmentExt)
+	return found
+}
+
+// restoreDir puts back the directory, or the topic id in it, of a log that is
+// known to have had them.
+func (l *Log) restoreDir(exists bool) error {
+	if exists {
+		return l.writeTopicID()
+	}
+	return l.createDir()
+}
+
+// checkSizes finds synced bytes that are missing, without reading any.
+func (l *Log) checkSizes(segments []*segment, known State) error {
+	if missing := known.Bytes - bytesBetween(segments, known.Start, known.Synced); missing > 0 {
+		return damageIn(l.dir(), "the segments are %d bytes shorter than when they were synced", missing)
+	}
+	return nil
+}
+
+// replay verifies the log from a snapshot on, cuts a torn tail, and installs the
+// result. It returns a damage error for any fault below the sync point.
+func (l *Log) replay(segments []*segment, known State, from snapshot) error {
+	r := replayer{snapshot: from, synced: known.Synced.Offset, nowMs: l.env.Now().UnixMilli()}
+	n := holding(segments, from.at.Segment)
+	if s := segments[n]; s.base != from.at.Segment || s.size < from.at.Position {
+		return damageIn(s.file.Path(), "the log ends before its snapshot at offset %d", from.at.Offset)
+	}
+	fault := r.run(segments[n:])
+	if fault != nil && !isDamage(fault) {
+		return fault
+	}
+	if r.at.Offset < r.synced {
+		if fault == nil {
+			fault = damageIn(l.dir(), "the log ends at offset %d but was synced up to %d", r.at.Offset, r.synced)
+		}
+		return fault
+	}
+
+	n = holding(segments, r.at.Segment)
+	active := segments[n]
+	if fault != nil {
+		l.logger().Warn("cutting off a torn tail that was never synced",
+			"offset", r.at.Offset, "bytes", totalSize(segments[n:])-r.at.Position, "reason", fault)
+		if err := l.cutTail(segments[n:], r.at.Position); err != nil {
+			return err
+		}
+		segments, active.size = segments[:n+1], r.at.Position
+	}
+	if err := active.activate(r.nowMs); err != nil {
+		return err
+	}
+
+	l.producers, l.snapshots.newest = r.producers, from.at
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.segments, l.synced, l.end, l.newest = segments, known.Synced, r.at, r.at
+	l.start = min(max(known.Start, segments[0].base), r.at.Offset)
+	l.epochs = r.epochs.from(l.start)
+	l.presence = durable
+	if l.end != l.synced || l.end == (Mark{}) {
+		// After a kill, what is past the sync point may be in memory only.
+		l.presence, l.newNames = created, true
+	}
+	return nil
+}
+
+// activate readies a segment that was found on disk for appends.
+func (s *segment) activate(nowMs int64) (err error) {
+	if s.index, err = s.loadIndex(s.size); err != nil || s.size == 0 {
+		return err
+	}
+	scan, err := s.scan(0, s.size, batch.HeaderSize)
+	if err != nil {
+		return err
+	}
+	defer scan.close()
+	first, err := scan.header()
+	if err == nil {
+		s.began(first, nowMs)
+	}
+	return err
+}
+
+// replayer advances a snapshot over the batches that follow it.
+type replayer struct {
+	snapshot
+	synced ids.Offset
+	nowMs  int64
+}
+
+// run stops at the first fault and returns it.
+func (r *replayer) run(segments []*segment) error {
+	for i, s := range segments {
+		if i > 0 {
+			if !r.continuesAt(s.base) {
+				return damageIn(s.file.Path(), "the segment before it ends at offset %d", r.at.Offset)
+			}
+			r.at = Mark{Offset: s.base, Segment: s.base}
+		}
+		if err := r.runSegment(s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *replayer) runSegment(s *segment) error {
+	if r.at.Position == s.size {
+		return nil
+	}
+	scan, err := s.scan(r.at.Position, s.size, walkWindow)
+	if err != nil {
+		return err
+	}
+	defer scan.close()
+	for scan.more() {
+		b, err := scan.batch()
+		if err != nil {
+			return err
+		}
+		if !r.continuesAt(b.BaseOffset()) || b.NextOffset() <= b.BaseOffset() {
+			return scan.damage("a batch begins at offset %d where %d was due", b.BaseOffset(), r.at.Offset)
+		}
+		r.producers.Apply(b, r.nowMs)
+		r.epochs = r.epochs.begin(b.LeaderEpoch(), b.BaseOffset())
+		scan.position += int64(len(b))
+		r.at.Offset, r.at.Position = b.NextOffset(), scan.position
+	}
+	return nil
+}
+
+// continuesAt reports whether the log may go on at offset. A synced log can have
+// gaps. Past the sync point a gap means lost writes, or a torn base offset,
+// which a batch's checksum does not cover.
+func (r *replayer) continuesAt(offset ids.Offset) bool {
+	return offset == r.at.Offset || offset > r.at.Offset && offset <= r.synced
+}

@@ -1,0 +1,207 @@
+package log
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/diskfile"
+	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+// Salvage opens a log whose State is lost. With no sync point to tell a crash
+// from damage, it takes every fault for damage and cuts nothing.
+func Salvage(env *Env, id ids.Partition, journaled []batch.Batch) (*Log, error) {
+	l := New(env, id)
+	known := State{Synced: Mark{Offset: unknownSyncPoint}}
+	segments, err := l.listSegments(known)
+	if err == nil {
+		known.Start = segments[0].base
+		segments, known, err = l.repair(segments, known)
+	}
+	retire(segments)
+	if err != nil {
+		return nil, fmt.Errorf("checking %s: %w", l.dir(), err)
+	}
+	return Recover(env, id, known, journaled)
+}
+
+const unknownSyncPoint ids.Offset = math.MaxInt64
+
+func damageIn(path, format string, args ...any) error {
+	return &diskfile.DamageError{Path: path, Reason: fmt.Sprintf(format, args...)}
+}
+
+// repair rewrites the segments that begin below the sync point without their
+// damaged bytes, which it sets aside. The offsets of lost records become a gap
+// and are never used again. It returns the segments and state that result.
+func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error) {
+	// Snapshots hold positions, and those are about to move.
+	if err := l.removeSnapshots(func(ids.Offset) bool { return true }); err != nil {
+		return segments, known, err
+	}
+	if err := l.env.FS.SyncDir(l.dir()); err != nil {
+		return segments, known, err
+	}
+
+	synced := known.Synced.Offset
+	end := Mark{Offset: segments[0].base, Segment: segments[0].base}
+	l.reportLoss(min(known.Start, end.Offset), end.Offset)
+	n := 0
+	for ; n < len(segments) && segments[n].base < synced; n++ {
+		limit := unknownSyncPoint
+		if n+1 < len(segments) {
+			limit = segments[n+1].base
+		}
+		s := segments[n]
+		l.reportLoss(end.Offset, s.base)
+		sound, err := l.sift(s, synced, limit)
+		if err == nil {
+			segments[n], err = l.keepOnly(s, sound.spans)
+		}
+		if err != nil {
+			return segments, known, err
+		}
+		end = Mark{Offset: sound.next, Segment: s.base, Position: segments[n].size}
+	}
+
+	if end.Offset < synced && synced != unknownSyncPoint {
+		l.reportLoss(end.Offset, synced)
+		end = Mark{Offset: synced, Segment: synced}
+		if n == len(segments) || segments[n].base != synced {
+			s := l.newSegment(synced, 0)
+			segments = slices.Insert(segments, n, s)
+			if err := s.create(); err != nil {
+				return segments, known, err
+			}
+		}
+	}
+	known.Synced, known.Bytes = end, bytesBetween(segments, known.Start, end)
+	return segments, known, errors.Join(l.env.FS.SyncDir(l.dir()), l.env.FS.SyncDir(l.env.Dir))
+}
+
+func (l *Log) reportLoss(from, to ids.Offset) {
+	if from < to {
+		l.logger().Error("records are lost; readers will skip their offsets", "first", from, "last", to-1)
+	}
+}
+
+// span is a run of bytes in a segment.
+type span struct{ from, to int64 }
+
+// sifted is what is sound in a segment.
+type sifted struct {
+	spans []span
+	next  ids.Offset // after the last sound batch
+}
+
+// sift finds the sound batches of s, whose offsets lie below limit. Below the
+// sync point it searches on past damage. Past it, it stops at the first fault.
+func (l *Log) sift(s *segment, synced, limit ids.Offset) (sifted, error) {
+	sound := sifted{next: s.base}
+	scan, err := s.scan(0, s.size, walkWindow)
+	if err != nil {
+		return sound, err
+	}
+	defer scan.close()
+	for scan.more() {
+		b, err := scan.batchNear(sound.next)
+		if err != nil && !isDamage(err) {
+			return sound, err
+		}
+		if b == nil {
+			scan.position++
+			continue
+		}
+		from, base, next := scan.position, b.BaseOffset(), b.NextOffset()
+		scan.position += int64(len(b))
+		// The checksum does not cover the base offset, so a batch after a
+		// gap has to fit in before whatever follows it.
+		fits := base == sound.next || base > sound.next && base <= synced && scan.nextBase(limit) >= next
+		if !fits || next <= base || next > limit {
+			continue
+		}
+		l.reportLoss(sound.next, base)
+		sound.next = next
+		if n := len(sound.spans); n > 0 && sound.spans[n-1].to == from {
+			sound.spans[n-1].to = scan.position
+		} else {
+			sound.spans = append(sound.spans, span{from, scan.position})
+		}
+	}
+	return sound, nil
+}
+
+// batchNear returns the current batch if it could follow offset, and nil if not.
+// It spares a search through damage from checksumming every chance match.
+func (s *scanner) batchNear(offset ids.Offset) (batch.Batch, error) {
+	const maxGap = 1 << 40
+	header, err := s.header()
+	if err != nil || header.BaseOffset() < offset || header.BaseOffset()-offset > maxGap {
+		return nil, err
+	}
+	return s.batch()
+}
+
+// nextBase returns the base offset of the current batch, or otherwise if there is none.
+func (s *scanner) nextBase(otherwise ids.Offset) ids.Offset {
+	if b, err := s.header(); err == nil {
+		return b.BaseOffset()
+	}
+	return otherwise
+}
+
+// keepOnly durably reduces s to the sound spans, and returns its successor. The
+// bytes between them go to a file beside it.
+func (l *Log) keepOnly(s *segment, sound []span) (*segment, error) {
+	var damaged []span
+	var kept, at int64
+	for _, sp := range append(sound, span{s.size, s.size}) {
+		if sp.from > at {
+			damaged = append(damaged, span{at, sp.from})
+		}
+		kept, at = kept+sp.to-sp.from, sp.to
+	}
+	if len(damaged) == 0 {
+		return s, s.sync()
+	}
+
+	aside := l.path(s.base, "."+ids.FormatUUID(ids.NewUUID())+damagedExt)
+	temp := s.file.Path() + diskfile.TempSuffix
+	if err := errors.Join(l.copySpans(s, damaged, aside), l.copySpans(s, sound, temp)); err != nil {
+		return s, err
+	}
+	retire([]*segment{s})
+	if err := remove(l.env.FS, s.indexFile.Path()); err != nil {
+		return s, err
+	}
+	if err := l.env.FS.SyncDir(l.dir()); err != nil {
+		return s, err
+	}
+	l.logger().Error("set damaged bytes aside", "file", s.file.Path(), "position", damaged[0].from, "bytes", s.size-kept, "to", aside)
+	return l.newSegment(s.base, kept), l.env.FS.Rename(temp, s.file.Path())
+}
+
+// copySpans writes spans of s to a new file and syncs it.
+func (l *Log) copySpans(s *segment, spans []span, path string) (err error) {
+	var src, dst vfs.File
+	if src, err = s.file.Acquire(); err != nil {
+		return err
+	}
+	defer s.file.Release()
+	if dst, err = l.env.FS.Create(path); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, dst.Close()) }()
+	w := io.NewOffsetWriter(dst, 0)
+	for _, sp := range spans {
+		if err := src.SendTo(w, sp.from, sp.to-sp.from); err != nil {
+			return err
+		}
+	}
+	return dst.Sync()
+}

@@ -1,0 +1,151 @@
+package log
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/diskfile"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
+)
+
+var snapshotFormat = diskfile.Format{Magic: "ODST", Version: 1}
+
+// snapshot is the state that replaying the log up to a mark would give. It is
+// written only after the log is synced that far.
+type snapshot struct {
+	at        Mark
+	epochs    epochs
+	producers producer.State
+}
+
+func encodeSnapshot(at Mark, epochs epochs, producers *producer.State) []byte {
+	b := kbin.AppendInt64(nil, int64(at.Offset))
+	b = kbin.AppendInt64(b, int64(at.Segment))
+	b = kbin.AppendInt64(b, at.Position)
+	b = kbin.AppendArrayLen(b, len(epochs))
+	for _, e := range epochs {
+		b = kbin.AppendInt32(b, int32(e.epoch))
+		b = kbin.AppendInt64(b, int64(e.start))
+	}
+	return producers.AppendSnapshot(b)
+}
+
+func decodeSnapshot(payload []byte) (s snapshot, err error) {
+	r := kbin.Reader{Src: payload}
+	s.at = Mark{Offset: ids.Offset(r.Int64()), Segment: ids.Offset(r.Int64()), Position: r.Int64()}
+	for range r.ArrayLen() {
+		s.epochs = s.epochs.begin(ids.LeaderEpoch(r.Int32()), ids.Offset(r.Int64()))
+	}
+	if !r.Ok() || s.at.Position < 0 {
+		return s, errors.New("the snapshot is malformed")
+	}
+	s.producers, err = producer.Restore(r.Src)
+	return s, err
+}
+
+// A snapshot costs two syncs and saves the next start from reading the log
+// since the last one. These bounds weigh the one against the other.
+const (
+	// minSnapshotBytes of log are cheaper to read than to snapshot.
+	minSnapshotBytes = 64 << 10
+	// maxSnapshotBytes of log get a snapshot at the next checkpoint.
+	maxSnapshotBytes = 16 << 20
+	// maxSnapshotDelay is how long anything in between waits.
+	maxSnapshotDelay = 30 * time.Second
+)
+
+// snapshots tracks a log's snapshot files. The newest one of each segment is
+// kept, so that a truncation replays about one segment at most.
+type snapshots struct {
+	offsets []ids.Offset // of the files, ascending
+	newest  Mark
+	waiting time.Time // since when the next one has been worth writing
+}
+
+type urgency int8
+
+const (
+	snapshotNever urgency = iota
+	snapshotSoon
+	snapshotNow
+)
+
+// urgency says how soon a log that ends at end needs a snapshot.
+func (s *snapshots) urgency(end Mark, now time.Time) urgency {
+	behind := end.Position - s.newest.Position
+	switch {
+	case end.Offset == s.newest.Offset:
+		return snapshotNever
+	case end.Segment != s.newest.Segment || behind >= maxSnapshotBytes:
+		return snapshotNow
+	case behind < minSnapshotBytes:
+		return snapshotNever
+	case s.waiting.IsZero():
+		s.waiting = now
+	case now.Sub(s.waiting).Abs() >= maxSnapshotDelay:
+		return snapshotNow
+	}
+	return snapshotSoon
+}
+
+// writeSnapshot syncs the log and snapshots its end. l.maintaining is held.
+func (l *Log) writeSnapshot() error {
+	l.writing.Lock()
+	l.mu.Lock()
+	at, epochs := l.end, slices.Clone(l.epochs)
+	l.mu.Unlock()
+	payload := encodeSnapshot(at, epochs, &l.producers)
+	l.writing.Unlock()
+
+	if _, err := l.Sync(); err != nil {
+		return err
+	}
+	if err := snapshotFormat.Replace(l.env.FS, l.path(at.Offset, snapshotExt), payload); err != nil {
+		return err
+	}
+	s := &l.snapshots
+	s.offsets = slices.Compact(append(s.offsets, at.Offset))
+	s.newest, s.waiting = at, time.Time{}
+	return l.removeSnapshots(func(offset ids.Offset) bool { return offset >= at.Segment && offset < at.Offset })
+}
+
+// removeSnapshots removes the snapshots at the offsets that match. The caller
+// syncs the directory if it matters. l.maintaining is held.
+func (l *Log) removeSnapshots(match func(ids.Offset) bool) error {
+	for _, offset := range l.snapshots.offsets {
+		if match(offset) {
+			if err := remove(l.env.FS, l.path(offset, snapshotExt)); err != nil {
+				return err
+			}
+		}
+	}
+	l.snapshots.offsets = slices.DeleteFunc(l.snapshots.offsets, match)
+	return nil
+}
+
+// readSnapshot returns the newest snapshot that is sound, if any, and removes
+// those after it.
+func (l *Log) readSnapshot() (snapshot, bool, error) {
+	for len(l.snapshots.offsets) > 0 {
+		offset := slices.Max(l.snapshots.offsets)
+		payload, err := snapshotFormat.Read(l.env.FS, l.path(offset, snapshotExt))
+		if err != nil && !isDamage(err) {
+			return snapshot{}, false, err
+		}
+		if err == nil {
+			var s snapshot
+			if s, err = decodeSnapshot(payload); err == nil {
+				return s, true, nil
+			}
+		}
+		l.logger().Warn("dropping a damaged snapshot; the log is replayed in its place", "error", err)
+		if err := l.removeSnapshots(func(o ids.Offset) bool { return o == offset }); err != nil {
+			return snapshot{}, false, err
+		}
+	}
+	return snapshot{}, false, nil
+}
