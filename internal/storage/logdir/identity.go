@@ -1,0 +1,169 @@
+package logdir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/diskfile"
+	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+const identityName = "odradek.id"
+
+var identityFormat = diskfile.Format{Magic: "ODID", Version: 1}
+
+// kafkaNames are found at the top of a directory that Apache Kafka has used.
+var kafkaNames = []string{
+	"meta.properties", "bootstrap.checkpoint", "__cluster_metadata-0",
+	"recovery-point-offset-checkpoint", "replication-offset-checkpoint",
+}
+
+// identity says whose a directory is. It is zero until it is read or made.
+type identity struct {
+	dir     ids.DirID
+	node    ids.NodeID
+	cluster string // "" until the node has joined one
+}
+
+func (d *Dir) identityPath() string { return filepath.Join(d.Path(), identityName) }
+
+func (d *Dir) writeIdentity(fsys vfs.FS, id identity) error {
+	b := kbin.AppendUuid(nil, id.dir)
+	b = kbin.AppendInt32(b, int32(id.node))
+	b = kbin.AppendCompactString(b, id.cluster)
+	if err := identityFormat.Replace(fsys, d.identityPath(), b); err != nil {
+		return err
+	}
+	d.identity = id
+	return nil
+}
+
+func (d *Dir) readIdentity(fsys vfs.FS) error {
+	b, err := identityFormat.Read(fsys, d.identityPath())
+	if err != nil {
+		return err
+	}
+	r := kbin.Reader{Src: b}
+	d.identity = identity{dir: r.Uuid(), node: ids.NodeID(r.Int32()), cluster: r.CompactString()}
+	if err := r.Complete(); err != nil {
+		return fmt.Errorf("reading %s: %w", d.identityPath(), err)
+	}
+	return nil
+}
+
+// claimIfExists locks d and checks its identity, writing nothing.
+func (s *Set) claimIfExists(d *Dir) error {
+	info, err := s.opts.FS.Stat(d.Path())
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return fmt.Errorf("cannot use the directory %s: %w", d.Path(), err)
+	case !info.IsDir():
+		return fmt.Errorf("cannot keep data in %s: it is not a directory", d.Path())
+	}
+	return s.claim(d)
+}
+
+func (s *Set) claim(d *Dir) error {
+	lock, err := s.opts.FS.Lock(d.Path())
+	if errors.Is(err, vfs.ErrLocked) {
+		return fmt.Errorf("the directory %s is in use by another broker; stop that one or choose another directory", d.Path())
+	} else if err != nil {
+		return fmt.Errorf("cannot use the directory %s: %w", d.Path(), err)
+	}
+	s.locks, d.locked = append(s.locks, lock), true
+
+	names, err := s.opts.FS.List(d.Path())
+	if err != nil {
+		return err
+	}
+	for _, name := range kafkaNames {
+		if slices.Contains(names, name) {
+			return fmt.Errorf("the directory %s was written by Apache Kafka (it has %s), and Odradek cannot take it over; choose another directory", d.Path(), name)
+		}
+	}
+	if !slices.Contains(names, identityName) {
+		return nil
+	}
+	if err := d.readIdentity(s.opts.FS); err != nil {
+		return err
+	}
+	return s.checkIdentity(d)
+}
+
+func (s *Set) checkIdentity(d *Dir) error {
+	id := d.identity
+	if id.node != s.opts.NodeID {
+		return fmt.Errorf("the directory %s belongs to node %d, and this is node %d; set node.id=%[2]d or choose another directory", d.Path(), id.node, s.opts.NodeID)
+	}
+	if id.cluster != "" {
+		if s.clusterID != "" && s.clusterID != id.cluster {
+			return wrongCluster(d, s.clusterID)
+		}
+		s.clusterID = id.cluster
+	}
+	for _, other := range s.all {
+		if other != d && other.identity.dir == id.dir {
+			return fmt.Errorf("the directories %s and %s have the same id; one is a copy of the other", other.Path(), d.Path())
+		}
+	}
+	return nil
+}
+
+func wrongCluster(d *Dir, clusterID string) error {
+	return fmt.Errorf("the directory %s belongs to cluster %q, not to %q; correct the cluster id or choose another directory", d.Path(), d.identity.cluster, clusterID)
+}
+
+// format makes d if it is missing and gives it an id if it has none.
+func (s *Set) format(d *Dir) error {
+	if !d.locked {
+		if err := vfs.MkdirAll(s.opts.FS, d.Path()); err != nil {
+			return fmt.Errorf("cannot create the directory %s: %w", d.Path(), err)
+		}
+		if err := s.claim(d); err != nil {
+			return err
+		}
+	}
+	if d.identity != (identity{}) {
+		return nil
+	}
+	// An earlier start may have made the directory and died before syncing it.
+	if err := s.opts.FS.SyncDir(filepath.Join(d.Path(), "..")); err != nil && !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	return d.writeIdentity(s.opts.FS, identity{dir: ids.NewUUID(), node: s.opts.NodeID})
+}
+
+// ClusterID returns the cluster that the directories are bound to, or "".
+func (s *Set) ClusterID() string {
+	for _, d := range s.all {
+		if d.identity.cluster != "" {
+			return d.identity.cluster
+		}
+	}
+	return ""
+}
+
+// Bind ties the directories to the cluster that the node has joined.
+func (s *Set) Bind(clusterID string) error {
+	for _, d := range s.all {
+		switch id := d.identity; id.cluster {
+		case clusterID:
+		case "":
+			id.cluster = clusterID
+			if err := d.writeIdentity(s.opts.FS, id); err != nil {
+				return err
+			}
+		default:
+			return wrongCluster(d, clusterID)
+		}
+	}
+	return nil
+}

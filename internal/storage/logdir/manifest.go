@@ -1,0 +1,147 @@
+package logdir
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/diskfile"
+	"github.com/odradek-mq/odradek/internal/storage/iolock"
+	"github.com/odradek-mq/odradek/internal/storage/log"
+)
+
+const (
+	manifestName = "odradek.manifest"
+	// manifestSlack is how many outdated records a manifest may have beyond
+	// one for each log before it is rewritten.
+	manifestSlack = 10_000
+)
+
+var manifestFormat = diskfile.Format{Magic: "ODMF", Version: 1}
+
+// manifest remembers the log.State of each log in a directory. It is one file
+// that grows by the logs that changed, so recording any number of sync points
+// takes one sync, and idle logs cost nothing. The zero State stands for a log
+// that it does not know.
+type manifest struct {
+	dir *Dir
+
+	mu      iolock.Mutex
+	file    *diskfile.Log
+	states  map[ids.Partition]log.State
+	records int // in the file
+}
+
+func (d *Dir) manifestPath() string { return filepath.Join(d.Path(), manifestName) }
+
+// openManifest reads the directory's manifest, or creates an empty one.
+func (d *Dir) openManifest() error {
+	m := &manifest{dir: d, states: make(map[ids.Partition]log.State)}
+	file, torn, err := manifestFormat.OpenLog(&d.disk, d.manifestPath(), func(record []byte) error {
+		id, state, err := decodeState(record)
+		if err != nil {
+			return &diskfile.DamageError{Path: d.manifestPath(), Reason: err.Error()}
+		}
+		m.apply(id, state)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if torn > 0 {
+		d.env.Logger.Warn("cut off an unfinished checkpoint", "file", d.manifestPath(), "bytes", torn)
+	}
+	m.file, d.manifest = file, m
+	return nil
+}
+
+func (m *manifest) apply(id ids.Partition, state log.State) {
+	m.records++
+	if state == (log.State{}) {
+		delete(m.states, id)
+	} else {
+		m.states[id] = state
+	}
+}
+
+// record makes the present states of logs durable. It reads them under its
+// lock, so a state never overwrites a later one, nor a log's removal.
+func (m *manifest) record(logs ...*Log) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	states := make(map[ids.Partition]log.State, len(logs))
+	for _, l := range logs {
+		if !l.Closed() {
+			states[l.ID()] = l.State()
+		}
+	}
+	return m.write(states)
+}
+
+// forget durably drops partitions whose logs are closed.
+func (m *manifest) forget(partitions []ids.Partition) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	states := make(map[ids.Partition]log.State, len(partitions))
+	for _, id := range partitions {
+		states[id] = log.State{}
+	}
+	return m.write(states)
+}
+
+func (m *manifest) write(states map[ids.Partition]log.State) error {
+	for id, state := range states {
+		if m.states[id] == state {
+			delete(states, id)
+		}
+	}
+	if len(states) == 0 {
+		return nil
+	}
+	if err := m.file.Append(encodeStates(states)...); err != nil {
+		return err
+	}
+	for id, state := range states {
+		m.apply(id, state)
+	}
+	if m.records > 2*len(m.states)+manifestSlack {
+		if err := m.file.Rewrite(encodeStates(m.states)...); err != nil {
+			return err
+		}
+		m.records = len(m.states)
+	}
+	return nil
+}
+
+func (m *manifest) close() error { return m.file.Close() }
+
+func encodeStates(states map[ids.Partition]log.State) [][]byte {
+	records := make([][]byte, 0, len(states))
+	for id, state := range states {
+		b := kbin.AppendString(make([]byte, 0, 64+len(id.Topic)), id.Topic)
+		b = kbin.AppendUuid(b, id.TopicID)
+		b = kbin.AppendInt32(b, id.Index)
+		b = kbin.AppendInt64(b, int64(state.Start))
+		b = kbin.AppendInt64(b, int64(state.Synced.Offset))
+		b = kbin.AppendInt64(b, int64(state.Synced.Segment))
+		b = kbin.AppendInt64(b, state.Synced.Position)
+		records = append(records, kbin.AppendInt64(b, state.Bytes))
+	}
+	return records
+}
+
+func decodeState(record []byte) (ids.Partition, log.State, error) {
+	r := kbin.Reader{Src: record}
+	id := ids.Partition{Topic: r.String(), TopicID: r.Uuid(), Index: r.Int32()}
+	state := log.State{
+		Start:  ids.Offset(r.Int64()),
+		Synced: log.Mark{Offset: ids.Offset(r.Int64()), Segment: ids.Offset(r.Int64()), Position: r.Int64()},
+		Bytes:  r.Int64(),
+	}
+	if err := r.Complete(); err != nil {
+		return id, state, fmt.Errorf("a record is malformed: %w", err)
+	}
+	return id, state, nil
+}

@@ -1,0 +1,191 @@
+package logdir
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/journal"
+	"github.com/odradek-mq/odradek/internal/storage/log"
+)
+
+const (
+	// maxJournaledPerLog is how much of one log a round copies to the journal.
+	// For more, writing it twice costs more than syncing the segment.
+	maxJournaledPerLog = 64 << 10
+	// maxFrameBytes bounds what a round journals in all.
+	maxFrameBytes = 4 << 20
+	// retryDelay spaces the attempts at a file that could not be opened.
+	retryDelay = 50 * time.Millisecond
+)
+
+// syncer makes appends durable in rounds. Whatever arrives during one round
+// shares the syncs of the next, so a busy directory groups by itself and an
+// idle one adds no delay.
+//
+// A round reports nothing until all of its syncs are done, and rounds do not
+// overlap. So a batch in the journal is reported only when everything before it
+// in its log is durable too, by either route.
+type syncer struct {
+	dir  *Dir
+	wake chan struct{}
+
+	mu   sync.Mutex
+	next *round
+}
+
+// round is the work of one pass.
+type round struct {
+	frame    journal.Frame
+	requests []syncRequest
+	forgets  []chan<- error
+}
+
+// syncRequest asks for one log to be durable up to a mark.
+type syncRequest struct {
+	log       *Log
+	upTo      log.Mark
+	journaled int  // bytes
+	direct    bool // the journal does not have all of it: sync the segments
+	err       error
+}
+
+func newSyncer(d *Dir) *syncer {
+	return &syncer{dir: d, wake: make(chan struct{}, 1), next: new(round)}
+}
+
+// add asks for b, which was just written to l and ends at end, to be made durable.
+func (s *syncer) add(l *Log, b batch.Batch, end log.Mark, direct bool) {
+	s.mu.Lock()
+	idle := len(s.next.requests) == 0
+	req := s.request(l)
+	req.upTo = end
+	req.journaled += len(b)
+	req.direct = req.direct || direct || req.journaled > maxJournaledPerLog || s.next.frame.Len() > maxFrameBytes
+	if !req.direct {
+		s.next.frame.Add(l.ID(), b)
+	}
+	s.mu.Unlock()
+	if idle {
+		signal(s.wake)
+	}
+}
+
+// request returns l's request in the next round. s.mu is held.
+func (s *syncer) request(l *Log) *syncRequest {
+	if l.request == 0 {
+		s.next.requests = append(s.next.requests, syncRequest{log: l})
+		l.request = len(s.next.requests)
+	}
+	return &s.next.requests[l.request-1]
+}
+
+// forget durably cancels what the journal has of some partitions. When it
+// returns, earlier requests for them have been dealt with.
+func (s *syncer) forget(partitions ...ids.Partition) error {
+	done := make(chan error, 1)
+	s.mu.Lock()
+	for _, id := range partitions {
+		s.next.frame.Forget(id)
+	}
+	s.next.forgets = append(s.next.forgets, done)
+	s.mu.Unlock()
+	signal(s.wake)
+	return <-done
+}
+
+func (s *syncer) run(ctx context.Context) {
+	spare := new(round)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.wake:
+		}
+		r := s.swap(spare)
+		journalErr := s.sync(r)
+		if retry := s.report(r); retry {
+			time.AfterFunc(retryDelay, func() { signal(s.wake) })
+		}
+		for _, done := range r.forgets {
+			done <- journalErr
+		}
+		r.frame.Reset()
+		clear(r.requests)
+		r.requests, r.forgets = r.requests[:0], nil
+		spare = r
+	}
+}
+
+func (s *syncer) swap(empty *round) *round {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.next
+	s.next = empty
+	for _, req := range r.requests {
+		req.log.request = 0
+	}
+	return r
+}
+
+// errJournalFull sends a round to the segments while the journal waits for a checkpoint.
+var errJournalFull = errors.New("the journal is full")
+
+// sync writes the journal, and syncs the logs for which that is not enough.
+func (s *syncer) sync(r *round) (journalErr error) {
+	w := s.dir.journal
+	switch lap := w.Lap(); {
+	case r.frame.Len() == 0:
+	case w.Full() && r.forgets == nil:
+		journalErr = errJournalFull
+	default:
+		journalErr = w.Write(&r.frame)
+		if lap > 0 && w.Lap() > lap {
+			s.dir.checkpointer.hurry()
+		}
+	}
+
+	var group *errgroup.Group
+	for i := range r.requests {
+		req := &r.requests[i]
+		if !req.direct && journalErr == nil {
+			continue
+		}
+		if group == nil {
+			group = new(errgroup.Group)
+			group.SetLimit(parallelSyncs)
+		}
+		group.Go(func() error {
+			req.upTo, req.err = req.log.Sync()
+			return nil
+		})
+	}
+	if group != nil {
+		_ = group.Wait()
+	}
+	return journalErr
+}
+
+// report tells the logs how far they are stored. It hands those that could not
+// be synced for the moment on to the next round.
+func (s *syncer) report(r *round) (retry bool) {
+	for _, req := range r.requests {
+		switch {
+		case req.err == nil:
+			req.log.stored(req.upTo)
+		case passing(req.err):
+			s.mu.Lock()
+			s.request(req.log).direct = true
+			s.mu.Unlock()
+			retry = true
+		case !errors.Is(req.err, log.ErrClosed):
+			_ = s.dir.disk.fail(req.err)
+		}
+	}
+	return retry
+}
