@@ -1,0 +1,158 @@
+// Package replica runs the partitions that the metadata places on this node. It
+// decides who may write and read them, keeps each one's high watermark, and
+// wakes the requests that wait on it.
+//
+// It reaches the disk only through package logdir. Everything is safe for
+// concurrent use, except that Apply and Close are called from one goroutine.
+// Finding a partition takes no lock, and partitions share none.
+package replica
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/logdir"
+	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+// Options is what a Manager works with.
+type Options struct {
+	NodeID   ids.NodeID
+	Dirs     *logdir.Set // recovered
+	Settings *config.Broker
+	Now      func() time.Time
+	Logger   *slog.Logger
+}
+
+// Manager holds the node's partitions.
+type Manager struct {
+	opts Options
+	live atomic.Pointer[config.Live]
+
+	// Both hold every topic in the metadata, as a *topic that Apply replaces.
+	byName sync.Map
+	byID   sync.Map
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// topic is immutable.
+type topic struct {
+	name       string
+	settings   *config.Topic
+	partitions []*Partition // nil where this node has no replica
+}
+
+// NewManager returns a manager with no partitions. It must be closed.
+func NewManager(opts Options) *Manager {
+	ctx, stop := context.WithCancel(context.Background())
+	m := &Manager{opts: opts, stop: stop}
+	m.live.Store(opts.Settings.Live(config.Dynamic{}))
+	m.running.Go(func() { m.keepUp(ctx) })
+	for _, dir := range opts.Dirs.Dirs() {
+		m.running.Go(func() { m.watchDir(ctx, dir) })
+	}
+	return m
+}
+
+// Close stops the background work. The logs are closed with their directories.
+func (m *Manager) Close() {
+	m.stop()
+	m.running.Wait()
+}
+
+// Partition returns this node's replica of a partition.
+func (m *Manager) Partition(topicName string, index int32) (*Partition, error) {
+	t, ok := m.byName.Load(topicName)
+	if !ok {
+		return nil, kerr.UnknownTopicOrPartition
+	}
+	return t.(*topic).partition(index)
+}
+
+// PartitionByID is Partition for a topic that is named by its id.
+func (m *Manager) PartitionByID(id ids.TopicID, index int32) (*Partition, error) {
+	t, ok := m.byID.Load(id)
+	if !ok {
+		return nil, kerr.UnknownTopicID
+	}
+	return t.(*topic).partition(index)
+}
+
+func (t *topic) partition(index int32) (*Partition, error) {
+	if index < 0 || int(index) >= len(t.partitions) {
+		return nil, kerr.UnknownTopicOrPartition
+	}
+	p := t.partitions[index]
+	if p == nil {
+		return nil, kerr.NotLeaderForPartition
+	}
+	if err := p.log.Dir().Err(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// partitions yields every partition on this node.
+func (m *Manager) partitions(yield func(*Partition) bool) {
+	for _, t := range m.byID.Range {
+		for _, p := range t.(*topic).partitions {
+			if p != nil && !yield(p) {
+				return
+			}
+		}
+	}
+}
+
+// watchDir ends the waits on a directory's partitions when it fails.
+func (m *Manager) watchDir(ctx context.Context, dir *logdir.Dir) {
+	select {
+	case <-ctx.Done():
+	case <-dir.Offline():
+		for p := range m.partitions {
+			if p.log.Dir() == dir {
+				p.notify()
+			}
+		}
+	}
+}
+
+// DirInfo describes a log directory. With an Err, only Path is set.
+type DirInfo struct {
+	Path  string
+	Err   error
+	Space vfs.Space
+	Logs  []LogInfo
+}
+
+// LogInfo describes a log.
+type LogInfo struct {
+	ID   ids.Partition
+	Size int64
+}
+
+// LogDirs describes the log directories, in the order of the settings.
+func (m *Manager) LogDirs() []DirInfo {
+	var infos []DirInfo
+	for _, dir := range m.opts.Dirs.Dirs() {
+		info := DirInfo{Path: dir.Path(), Err: dir.Err()}
+		if info.Err == nil {
+			info.Space, info.Err = dir.Space()
+		}
+		if info.Err == nil {
+			for _, l := range dir.Logs() {
+				info.Logs = append(info.Logs, LogInfo{ID: l.ID(), Size: l.Size()})
+			}
+		}
+		infos = append(infos, info)
+	}
+	return infos
+}
