@@ -1,0 +1,106 @@
+package batch
+
+import (
+	"bytes"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
+
+func TestBatchesOutgrowTheOrdinaryBufferInEveryCodec(t *testing.T) {
+	for _, size := range []int{ordinaryBytes, ordinaryBytes + 1} {
+		const overhead = 11
+		body := bodyOf(Record{Timestamp: now, Value: make([]byte, size-overhead)})
+		if len(body) != size {
+			t.Fatalf("the body has %d bytes, want %d", len(body), size)
+		}
+		batches := []Batch{around(Snappy, 1, snappyBlock(body)), around(LZ4, 1, lz4Stream(body)), around(Zstd, 1, zstdSized(body))}
+		for _, codec := range allCodecs[1:] {
+			batches = append(batches, packed(codec, 1, body))
+		}
+		for _, b := range batches {
+			got, s, err := admitted(t, b, nil).unpack()
+			if err != nil || !bytes.Equal(got, body) {
+				t.Errorf("%v: unpacked %d of %d bytes: %v", b.Codec(), len(got), size, err)
+			}
+			s.release()
+		}
+	}
+}
+
+func TestABombThatStatesItsSizeNeedsNoLargeBuffer(t *testing.T) {
+	// With every shelf empty, asking for a large buffer would wait for ever.
+	for _, sh := range shelves {
+		for range cap(sh.slots) {
+			slot := <-sh.slots
+			defer func() { sh.slots <- slot }()
+		}
+	}
+	statesAGigabyte := []byte{0x28, 0xb5, 0x2f, 0xfd, 0xa0, 0, 0, 0, 0x40, 1, 0, 0}
+	for name, c := range map[string]struct {
+		bomb Batch
+		want error
+	}{
+		"in a record's length": {zeroValue(1 << 30), kerr.MessageTooLarge},
+		"in its count":         {around(Zstd, 1<<30, zeroValue(2 << 20)[HeaderSize:]), kerr.MessageTooLarge},
+		"in a zstd header":     {around(Zstd, 1, statesAGigabyte), kerr.MessageTooLarge},
+		"in a snappy header":   {around(Snappy, 1, []byte{0x80, 0x80, 0x80, 0x20, 0}), kerr.UnknownServerError},
+	} {
+		if _, err := Admit(c.bomb, defaultRules(), now); !errors.Is(err, c.want) {
+			t.Errorf("%s: got %v, want %v", name, err, c.want)
+		}
+	}
+}
+
+func TestABombOfModestRecordsIsRefusedAtTheLimit(t *testing.T) {
+	const count = MaxUnpackedBytes>>19 + 1
+	bomb := around(Zstd, count, bytes.Repeat(zeroValue(1 << 19)[HeaderSize:], count))
+	if _, err := Admit(bomb, defaultRules(), now); !errors.Is(err, kerr.MessageTooLarge) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestLargeBatchesShareTheBuffersAndLeaveNoneBehind(t *testing.T) {
+	const clients, size = 100, 6 << 20
+	large := zeroValue(size)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	var wg sync.WaitGroup
+	for range clients {
+		wg.Go(func() {
+			if _, err := Admit(slices.Clone(large), defaultRules(), now); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	wg.Wait()
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > clients*size/2 {
+		t.Errorf("%d clients made it allocate %d MiB", clients, allocated>>20)
+	}
+
+	runtime.GC()
+	for _, sh := range shelves {
+		for range cap(sh.slots) {
+			slot := <-sh.slots
+			if slot.Value() != nil {
+				t.Errorf("an idle buffer of %d bytes outlived a collection", sh.size)
+			}
+			sh.slots <- slot
+		}
+	}
+}
+
+func TestOrdinaryBuffersAreBounded(t *testing.T) {
+	for i := range maxOrdinary + 1 {
+		s := acquire(1)
+		defer s.release()
+		if fromShelf := s.shelf != nil; fromShelf != (i == maxOrdinary) {
+			t.Fatalf("buffer %d came from a shelf: %v", i, fromShelf)
+		}
+	}
+}
