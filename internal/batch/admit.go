@@ -13,6 +13,9 @@ import (
 type Rules struct {
 	// MaxBytes limits a batch both as it is sent and as it is stored.
 	MaxBytes int
+	// MaxRecordBytes, unless 0, limits each record of a compressed batch once it
+	// is decompressed.
+	MaxRecordBytes int
 	// Compacted demands a key of every record.
 	Compacted bool
 	// LogAppendTime replaces the producer's timestamps with the broker's.
@@ -50,6 +53,9 @@ func Admit(records []byte, rules *Rules, nowMs int64) (Batch, error) {
 		return nil, unreadable(b, err)
 	}
 	defer s.release()
+	if err := checkRecordSizes(b, body, rules.MaxRecordBytes); err != nil {
+		return nil, err
+	}
 	found, err := inspect(b, body, rules, nowMs)
 	if err != nil {
 		return nil, err
@@ -81,6 +87,9 @@ func Admit(records []byte, rules *Rules, nowMs int64) (Batch, error) {
 // checkEnvelope makes sure that b has a whole header and arrived unharmed.
 func checkEnvelope(b Batch, rules *Rules) error {
 	switch {
+	case len(b) < producerEpochAt:
+		// Kafka reads the producer id before it checks anything.
+		return reject.With(kerr.UnknownServerError, "the batch has %d bytes, too few for its header", len(b))
 	case b.BaseOffset() != 0:
 		return reject.With(kerr.InvalidRecord, "a produced batch must have base offset 0, not %d", b.BaseOffset())
 	case len(b) > rules.MaxBytes:
@@ -90,6 +99,26 @@ func checkEnvelope(b Batch, rules *Rules) error {
 		return reject.With(kerr.CorruptMessage, "the batch has %d bytes, too few for its header", len(b))
 	case b.storedChecksum() != b.checksum():
 		return reject.With(kerr.CorruptMessage, "the batch does not match its checksum %08x", b.storedChecksum())
+	}
+	return nil
+}
+
+// checkRecordSizes applies Rules.MaxRecordBytes to body, the uncompressed records
+// of b. Records that do not parse are left for inspect to report.
+func checkRecordSizes(b Batch, body []byte, limit int) error {
+	if limit == 0 || len(body) <= limit || b.Codec() == None {
+		return nil
+	}
+	for at := 0; at < len(body); {
+		length, start := varint(body, at)
+		if start == failed || length < 0 {
+			break
+		}
+		if int(length) > limit {
+			return reject.With(kerr.InvalidRecord,
+				"a record has %d bytes once decompressed, and the topic's max.decompressed.message.bytes is %d", length, limit)
+		}
+		at = start + int(length)
 	}
 	return nil
 }
