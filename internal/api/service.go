@@ -9,18 +9,23 @@ package api
 
 import (
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/semaphore"
 
+	"github.com/odradek-mq/odradek/internal/api/fetchsession"
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/membership"
+	"github.com/odradek-mq/odradek/internal/replica"
 )
 
 // Options are the parts of a node that handlers call.
 type Options struct {
 	Member     *membership.Member
+	Replicas   *replica.Manager
 	Settings   *config.Broker  // the fixed ones; Member has those in force
 	Authorizer auth.Authorizer // nil allows everything
 	Logger     *slog.Logger
@@ -31,14 +36,35 @@ type Options struct {
 type Service struct {
 	Options
 
-	routes map[kmsg.Key]*route
+	routes         map[kmsg.Key]*route
+	sessions       *fetchsession.Cache
+	pollBytes      *semaphore.Weighted // see maxPollBytes
+	produceReplies sync.Pool           // of *produceReply
 }
 
 // New returns a Service over the given parts.
 func New(opts Options) *Service {
-	s := &Service{Options: opts, routes: make(map[kmsg.Key]*route)}
+	s := &Service{
+		Options:   opts,
+		routes:    make(map[kmsg.Key]*route),
+		sessions:  fetchsession.NewCache(opts.Settings.FetchSessionSlots, fetchsession.MaxBytes),
+		pollBytes: semaphore.NewWeighted(maxPollBytes),
+	}
 	for _, api := range table() {
 		s.routes[api.key] = newRoute(api)
 	}
 	return s
+}
+
+// maxWait caps how long a request may ask to wait, if idle connections are
+// never closed.
+const maxWait = 10 * time.Minute
+
+// longestWait returns how long a request may ask to wait. A connection is idle
+// while it waits, and Kafka would close it at this point.
+func (s *Service) longestWait() time.Duration {
+	if idle := s.Settings.ConnectionsMaxIdle; idle > 0 {
+		return idle
+	}
+	return maxWait
 }

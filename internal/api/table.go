@@ -1,6 +1,8 @@
 package api
 
 import (
+	"math"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
@@ -10,6 +12,8 @@ import (
 func table() []spec {
 	return []spec{
 		// key, oldest and newest version, frame limit, listeners, rule, handler
+		{kmsg.Produce, 3, 13, recordsFrame, onBroker, rule{auth.Write, auth.Topic}, produceHandler()},
+		{kmsg.Fetch, 4, 18, listFrame, onBroker, rule{auth.Read, auth.Topic}, fetchHandler()},
 		{kmsg.ApiVersions, 0, 5, smallFrame, onBoth, rule{}, handle((*Service).apiVersions)},
 		{kmsg.DescribeConfigs, 0, 4, listFrame, onBoth, rule{auth.DescribeConfigs, auth.Topic}, handle((*Service).describeConfigs)},
 		{kmsg.AlterConfigs, 0, 2, listFrame, onBoth, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).alterConfigs)},
@@ -35,6 +39,8 @@ const (
 	// listFrame is for requests that list topics, partitions or settings. It
 	// holds a Fetch of 100,000 partitions.
 	listFrame = 4 << 20
+	// recordsFrame is for requests that carry records.
+	recordsFrame = math.MaxInt32
 )
 
 // listenerKinds says where an API is served: as in Kafka, a controller

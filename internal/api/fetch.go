@@ -1,0 +1,188 @@
+package api
+
+import (
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/api/fetchsession"
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/reject"
+	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/wire"
+)
+
+// maxFetchBytes caps fetch.max.bytes, so that a reply's size fits its frame.
+const maxFetchBytes = 1 << 30
+
+// The isolation levels of a Fetch.
+const (
+	fetchUncommitted = 0
+	fetchCommitted   = 1
+)
+
+func fetchHandler() handler {
+	return handler{serve: (*Service).fetch, overhead: kmsgOverhead}
+}
+
+// fetch reads what there is. If that is too little, the Reply waits for more.
+func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
+	req, err := decode[*kmsg.FetchRequest](r.Version, body)
+	if err != nil {
+		return nil, err
+	}
+	image := s.Member.Image()
+	nameOf := func(id ids.TopicID) string {
+		if topic := image.TopicByID(id); topic != nil {
+			return topic.Name
+		}
+		return ""
+	}
+	session, err := s.sessions.Begin(sessionRequest(req, nameOf), nameOf, s.Now())
+	if err != nil {
+		return refuseFetch(r, wire.FetchResponse{ErrorCode: reject.Code(err)}), nil
+	}
+
+	maxBytes := min(int(req.MaxBytes), s.Settings.FetchMaxBytes, maxFetchBytes)
+	f := &fetchReply{
+		service:        s,
+		correlationID:  r.correlationID,
+		version:        r.Version,
+		listener:       r.Listener.Name,
+		throttleMillis: r.throttleMillis(),
+		fromReplica:    replicaID(req) >= 0,
+		readCommitted:  req.IsolationLevel == fetchCommitted,
+		minBytes:       min(int(req.MinBytes), maxBytes),
+		maxBytes:       maxBytes,
+		maxWait:        min(time.Duration(req.MaxWaitMillis)*time.Millisecond, s.longestWait()),
+		session:        session,
+	}
+	f.screen(r, image)
+	if len(f.ranges) > 0 && req.IsolationLevel != fetchUncommitted && req.IsolationLevel != fetchCommitted {
+		return refuseFetch(r, unknownIsolation(req)), nil
+	}
+	f.ready = f.read() || f.maxWait <= 0
+	return f, nil
+}
+
+func replicaID(req *kmsg.FetchRequest) int32 {
+	if req.Version >= 15 {
+		return req.ReplicaState.ID
+	}
+	return req.ReplicaID
+}
+
+func sessionRequest(req *kmsg.FetchRequest, nameOf func(ids.TopicID) string) fetchsession.Request {
+	out := fetchsession.Request{SessionID: req.SessionID, Epoch: req.SessionEpoch, TopicIDs: wire.UsesTopicIDs(req.Version)}
+	for _, t := range req.Topics {
+		topic, name := wire.Topic{Name: t.Topic, ID: t.TopicID}, t.Topic
+		if out.TopicIDs {
+			name = nameOf(topic.ID)
+		}
+		for _, p := range t.Partitions {
+			out.Wants = append(out.Wants, fetchsession.Want{
+				Key:      fetchsession.Key{Topic: topic, Index: p.Partition},
+				Name:     name,
+				Offset:   ids.Offset(p.FetchOffset),
+				MaxBytes: p.PartitionMaxBytes,
+				// Any negative epoch means none.
+				CurrentEpoch:     max(ids.LeaderEpoch(p.CurrentLeaderEpoch), ids.NoLeaderEpoch),
+				LastFetchedEpoch: max(ids.LeaderEpoch(p.LastFetchedEpoch), ids.NoLeaderEpoch),
+			})
+		}
+	}
+	for _, t := range req.ForgottenTopics {
+		for _, index := range t.Partitions {
+			out.Forgotten = append(out.Forgotten, fetchsession.Key{Topic: wire.Topic{Name: t.Topic, ID: t.TopicID}, Index: index})
+		}
+	}
+	return out
+}
+
+// screen answers for the partitions that do not exist or may not be read, and
+// moves them behind the others. Unlike a failed read, they do not end the wait.
+func (f *fetchReply) screen(r *Request, image *metadata.Image) {
+	wants := f.session.Wants
+	f.results = make([]wire.FetchResult, len(wants))
+	var (
+		refused  []fetchsession.Want
+		results  []wire.FetchResult
+		readable int
+		topic    *metadata.Topic
+		topicErr error
+		name     string
+	)
+	for i, want := range wants {
+		if i == 0 || want.Name != name {
+			name = want.Name
+			topic, topicErr = f.findTopic(r, image, name)
+		}
+		err := topicErr
+		if err == nil && (want.Index < 0 || want.Index >= topic.NumPartitions()) {
+			err = kerr.UnknownTopicOrPartition
+		}
+		if err == nil {
+			wants[readable] = want
+			readable++
+			continue
+		}
+		result := failedFetch(want.Key, reject.Code(err))
+		result.ListsAborted = true
+		refused, results = append(refused, want), append(results, result)
+	}
+	copy(wants[readable:], refused)
+	copy(f.results[readable:], results)
+	f.ranges = make([]log.Range, readable)
+}
+
+func (f *fetchReply) findTopic(r *Request, image *metadata.Image, name string) (*metadata.Topic, error) {
+	switch {
+	case f.fromReplica && !r.Allowed(auth.ClusterAction, auth.TheCluster()):
+		return nil, kerr.TopicAuthorizationFailed
+	case name == "" && wire.UsesTopicIDs(r.Version):
+		return nil, kerr.UnknownTopicID
+	case !f.fromReplica:
+		if err := r.Authorize(name); err != nil {
+			return nil, err
+		}
+	}
+	if topic := image.Topic(name); topic != nil {
+		return topic, nil
+	}
+	return nil, kerr.UnknownTopicOrPartition
+}
+
+func failedFetch(key fetchsession.Key, code int16) wire.FetchResult {
+	return wire.FetchResult{
+		Topic: key.Topic, Index: key.Index, ErrorCode: code,
+		HighWatermark: ids.NoOffset, LastStable: ids.NoOffset, LogStart: ids.NoOffset,
+	}
+}
+
+// unknownIsolation is Kafka's answer to an isolation level that does not exist.
+// Versions that may lack the request's own error field get it in each partition.
+func unknownIsolation(req *kmsg.FetchRequest) wire.FetchResponse {
+	resp := wire.FetchResponse{ErrorCode: kerr.UnknownServerError.Code, SessionID: req.SessionID}
+	if wire.UsesTopicIDs(req.Version) {
+		return resp
+	}
+	for _, t := range req.Topics {
+		for _, p := range t.Partitions {
+			result := failedFetch(fetchsession.Key{Topic: wire.Topic{Name: t.Topic}, Index: p.Partition}, resp.ErrorCode)
+			result.ListsAborted = true
+			resp.Partitions = append(resp.Partitions, result)
+		}
+	}
+	return resp
+}
+
+// refuseFetch makes a Reply of a response with no records.
+func refuseFetch(r *Request, resp wire.FetchResponse) Reply {
+	var out wire.Replies
+	resp.ThrottleMillis = r.throttleMillis()
+	out.AppendFetch(r.correlationID, r.Version, &resp)
+	return encoded(out.Bytes)
+}

@@ -1,0 +1,212 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/internal/api/fetchsession"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/reject"
+	"github.com/odradek-mq/odradek/internal/replica"
+	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/wire"
+)
+
+const (
+	// fetchEntrySize is roughly what one partition of a Fetch takes in memory.
+	fetchEntrySize = 320
+
+	// A waiting Fetch is outside the server's budget for requests, so those
+	// larger than smallPoll share maxPollBytes. One that finds no room is
+	// answered without waiting.
+	smallPoll    = 64 << 10
+	maxPollBytes = 256 << 20
+)
+
+// fetchReply is a Fetch from its first read until it is answered.
+type fetchReply struct {
+	service        *Service
+	correlationID  int32
+	version        int16
+	listener       string
+	throttleMillis int32
+
+	fromReplica, readCommitted bool
+	minBytes, maxBytes         int
+	maxWait                    time.Duration
+
+	// results has an element for each of session.Wants. The partitions to be
+	// read come first, and have one in ranges too, which their Records point to.
+	session fetchsession.Fetch
+	results []wire.FetchResult
+	ranges  []log.Range
+	ready   bool
+}
+
+func (f *fetchReply) Ready() bool { return f.ready }
+
+func (f *fetchReply) Size() int {
+	size := len(f.results) * fetchEntrySize
+	for _, refused := range f.results[len(f.ranges):] {
+		size += len(refused.Topic.Name) // it can be any length
+	}
+	return size
+}
+
+func (f *fetchReply) AppendTo(ctx context.Context, out *wire.Replies) {
+	if !f.ready {
+		f.poll(ctx)
+	}
+	resp := f.service.sessions.End(f.session, f.results, f.service.Now())
+	if resp.ErrorCode != 0 {
+		f.release()
+	}
+	resp.ThrottleMillis = f.throttleMillis
+	for i := range resp.Partitions {
+		result := &resp.Partitions[i]
+		switch code := result.ErrorCode; {
+		case f.version <= 5 && code == kerr.KafkaStorageError.Code:
+			result.ErrorCode = kerr.NotLeaderForPartition.Code // which such clients know to retry
+		case f.version >= 16 && (code == kerr.NotLeaderForPartition.Code || code == kerr.FencedLeaderEpoch.Code):
+			result.Leader = f.service.leaderHint(result.Topic, result.Index, f.listener, &resp.Endpoints)
+		}
+	}
+	out.AppendFetch(f.correlationID, f.version, &resp)
+}
+
+// poll reads again at every change, until there is enough or the time is up.
+func (f *fetchReply) poll(ctx context.Context) {
+	if size := int64(f.Size()); size > smallPoll {
+		if !f.service.pollBytes.TryAcquire(size) {
+			return
+		}
+		defer f.service.pollBytes.Release(size)
+	}
+	changed := make(chan struct{}, 1)
+	watched := make([]*replica.Partition, 0, len(f.ranges))
+	for _, want := range f.session.Wants[:len(f.ranges)] {
+		// If this fails so does the read below, which ends the wait.
+		if partition, err := f.partition(&want); err == nil {
+			partition.Watch(changed)
+			watched = append(watched, partition)
+		}
+	}
+	timeout := time.NewTimer(f.maxWait)
+	for waiting := true; waiting && !f.read(); {
+		select {
+		case <-changed:
+		case <-timeout.C:
+			waiting = false
+		case <-ctx.Done():
+			waiting = false
+		}
+	}
+	timeout.Stop()
+	for _, partition := range watched {
+		partition.Unwatch(changed)
+	}
+}
+
+// read replaces the results, and reports whether they are worth sending.
+func (f *fetchReply) read() bool {
+	f.release()
+	urgent := len(f.ranges) == 0
+	room, taken, available := f.maxBytes, 0, 0
+	for i := range f.ranges {
+		want := &f.session.Wants[i]
+		limit := min(int(want.MaxBytes), room)
+		// The first records found are sent whatever the limits, or a large batch
+		// would stop its consumer for good.
+		got, err := f.readPartition(want, limit, taken == 0)
+		if err != nil {
+			f.results[i], urgent = failedFetch(want.Key, reject.Code(err)), true
+			continue
+		}
+		n := got.Records.Len()
+		room, taken, available = max(room-n, 0), taken+n, available+n
+		urgent = urgent || got.More || got.Diverging != nil
+
+		// A batch that did not fit shows that there was enough to fill the room.
+		withheld := n == 0 && limit > 0 && want.Offset < f.visibleEnd(&got)
+		if withheld {
+			available += limit
+		}
+		f.results[i] = wire.FetchResult{
+			Topic: want.Topic, Index: want.Index,
+			HighWatermark: got.HighWatermark, LastStable: got.LastStable, LogStart: got.LogStart,
+			ListsAborted: f.readCommitted && !withheld && got.Diverging == nil,
+		}
+		if got.Diverging != nil {
+			f.results[i].Diverging = &wire.EpochEnd{Epoch: got.Diverging.Epoch, End: got.Diverging.End}
+		}
+		if n > 0 {
+			f.ranges[i] = got.Records
+			f.results[i].Records = &f.ranges[i]
+		} else {
+			got.Records.Release()
+		}
+	}
+	return urgent || available >= f.minBytes
+}
+
+func (f *fetchReply) visibleEnd(got *replica.ReadResult) ids.Offset {
+	if f.readCommitted {
+		return got.LastStable
+	}
+	return got.HighWatermark
+}
+
+func (f *fetchReply) readPartition(want *fetchsession.Want, limit int, atLeastOne bool) (replica.ReadResult, error) {
+	partition, err := f.partition(want)
+	if err != nil {
+		return replica.ReadResult{}, err
+	}
+	if f.fromReplica {
+		return replica.ReadResult{}, notAFollower(partition, want.CurrentEpoch)
+	}
+	got, err := partition.Read(replica.ReadRequest{
+		Offset:           want.Offset,
+		MaxBytes:         max(limit, 0),
+		AtLeastOne:       atLeastOne,
+		CurrentEpoch:     want.CurrentEpoch,
+		LastFetchedEpoch: want.LastFetchedEpoch,
+	})
+	if err == nil && limit < 0 && got.Diverging == nil && want.Offset < f.visibleEnd(&got) {
+		// Kafka has no code for a negative limit, and minds it only if there are records.
+		got.Records.Release()
+		return replica.ReadResult{}, kerr.UnknownServerError
+	}
+	return got, err
+}
+
+// partition goes by name even when there is an id, so that a session learns
+// that its topic was deleted, or replaced by another of the same name.
+func (f *fetchReply) partition(want *fetchsession.Want) (*replica.Partition, error) {
+	partition, err := f.service.Replicas.Partition(want.Name, want.Index)
+	if err == nil && wire.UsesTopicIDs(f.version) && partition.ID().TopicID != want.Topic.ID {
+		return nil, kerr.InconsistentTopicID
+	}
+	return partition, err
+}
+
+// notAFollower answers a fetch with a replica id that is none of the partition's.
+func notAFollower(partition *replica.Partition, claimed ids.LeaderEpoch) error {
+	switch _, epoch := partition.Leader(); {
+	case claimed == ids.NoLeaderEpoch:
+		return kerr.NotLeaderForPartition
+	case claimed < epoch:
+		return kerr.FencedLeaderEpoch
+	default:
+		return kerr.UnknownLeaderEpoch
+	}
+}
+
+// release lets go of the records that were read.
+func (f *fetchReply) release() {
+	for i := range f.ranges {
+		f.ranges[i].Release()
+	}
+	clear(f.ranges)
+}

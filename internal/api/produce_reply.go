@@ -1,0 +1,124 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/reject"
+	"github.com/odradek-mq/odradek/internal/replica"
+	"github.com/odradek-mq/odradek/internal/wire"
+)
+
+const (
+	// produceEntrySize is roughly what one partition of a Produce takes in
+	// memory, and so is one record error with its message.
+	produceEntrySize = 256
+
+	// maxKeptEntries is the largest produceReply that is worth recycling.
+	maxKeptEntries = 4096
+
+	// maxRecordErrors bounds the records blamed in one response, over all its
+	// partitions: a few compressed bytes can earn hundreds of messages.
+	maxRecordErrors = 4096
+)
+
+// produceReply is a Produce from its decoding until it is answered.
+type produceReply struct {
+	service       *Service
+	correlationID int32
+	version       int16
+	listener      string
+
+	req          wire.ProduceRequest
+	resp         wire.ProduceResponse
+	recordErrors int
+
+	commits   []replica.Commit // one for each of resp.Partitions
+	committed int              // commits[:committed] are done
+	deadline  time.Time        // set if any had to be waited for
+}
+
+func (s *Service) newProduceReply(r *Request) *produceReply {
+	p, ok := s.produceReplies.Get().(*produceReply)
+	if !ok {
+		p = new(produceReply)
+	}
+	p.service, p.correlationID, p.version, p.listener = s, r.correlationID, r.Version, r.Listener.Name
+	p.resp.ThrottleMillis = r.throttleMillis()
+	return p
+}
+
+// recycle keeps p's lists for another request, emptied so that they pin nothing.
+func (p *produceReply) recycle() {
+	if cap(p.req.Partitions) > maxKeptEntries {
+		return
+	}
+	s := p.service
+	*p = produceReply{
+		req:     wire.ProduceRequest{Partitions: emptied(p.req.Partitions)},
+		resp:    wire.ProduceResponse{Partitions: emptied(p.resp.Partitions)},
+		commits: emptied(p.commits),
+	}
+	s.produceReplies.Put(p)
+}
+
+func emptied[T any](list []T) []T {
+	clear(list)
+	return list[:0]
+}
+
+// add records the outcome for one partition.
+func (p *produceReply) add(topic wire.Topic, index int32, appended replica.Appended, err error) {
+	if err != nil {
+		appended = replica.Appended{BaseOffset: ids.NoOffset, LogAppendTime: ids.NoTimestamp, LogStart: appended.LogStart}
+	}
+	p.commits = append(p.commits, appended.Commit)
+	p.resp.Partitions = append(p.resp.Partitions, wire.ProduceResult{
+		Topic:         topic,
+		Index:         index,
+		BaseOffset:    appended.BaseOffset,
+		LogAppendTime: appended.LogAppendTime,
+		LogStart:      appended.LogStart,
+	})
+	if err != nil {
+		p.fail(&p.resp.Partitions[len(p.commits)-1], err)
+	}
+}
+
+func (p *produceReply) fail(result *wire.ProduceResult, err error) {
+	result.ErrorCode, result.ErrorMessage = reject.Code(err), reject.Message(err)
+	if faults, ok := errors.AsType[*batch.RecordErrors](err); ok {
+		for _, fault := range faults.Records[:min(len(faults.Records), maxRecordErrors-p.recordErrors)] {
+			result.RecordErrors = append(result.RecordErrors, wire.RecordError{Index: fault.Index, Message: &fault.Message})
+		}
+		p.recordErrors += len(result.RecordErrors)
+	}
+	if result.ErrorCode == kerr.NotLeaderForPartition.Code {
+		result.Leader = p.service.leaderHint(result.Topic, result.Index, p.listener, &p.resp.Endpoints)
+	}
+}
+
+func (p *produceReply) Ready() bool {
+	for p.committed < len(p.commits) && p.commits[p.committed].Done() {
+		p.committed++
+	}
+	return p.committed == len(p.commits)
+}
+
+func (p *produceReply) Size() int { return (len(p.req.Partitions) + p.recordErrors) * produceEntrySize }
+
+func (p *produceReply) AppendTo(ctx context.Context, out *wire.Replies) {
+	for ; !p.Ready(); p.committed++ {
+		// As in Kafka, a failed wait leaves the offset in the result.
+		if err := p.commits[p.committed].Wait(ctx, p.deadline); err != nil {
+			p.fail(&p.resp.Partitions[p.committed], err)
+		}
+	}
+	out.AppendProduce(p.correlationID, p.version, &p.resp)
+	p.recycle()
+}
