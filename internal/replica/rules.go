@@ -17,6 +17,7 @@ type rules struct {
 func newRules(t *config.Topic) *rules {
 	return &rules{settings: t, batches: batch.Rules{
 		MaxBytes:           t.MaxMessageBytes,
+		MaxRecordBytes:     t.MaxDecompressedRecordBytes,
 		Compacted:          t.Compact,
 		LogAppendTime:      t.LogAppendTime,
 		TimestampBeforeMax: t.TimestampBeforeMaxMs,
