@@ -18,10 +18,10 @@ import (
 // maxFetchBytes caps fetch.max.bytes, so that a reply's size fits its frame.
 const maxFetchBytes = 1 << 30
 
-// The isolation levels of a Fetch.
+// The isolation levels of Fetch and ListOffsets.
 const (
-	fetchUncommitted = 0
-	fetchCommitted   = 1
+	readUncommitted = 0
+	readCommitted   = 1
 )
 
 func fetchHandler() handler {
@@ -54,14 +54,14 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 		listener:       r.Listener.Name,
 		throttleMillis: r.throttleMillis(),
 		fromReplica:    replicaID(req) >= 0,
-		readCommitted:  req.IsolationLevel == fetchCommitted,
+		readCommitted:  req.IsolationLevel == readCommitted,
 		minBytes:       min(int(req.MinBytes), maxBytes),
 		maxBytes:       maxBytes,
 		maxWait:        min(time.Duration(req.MaxWaitMillis)*time.Millisecond, s.longestWait()),
 		session:        session,
 	}
 	f.screen(r, image)
-	if len(f.ranges) > 0 && req.IsolationLevel != fetchUncommitted && req.IsolationLevel != fetchCommitted {
+	if len(f.ranges) > 0 && req.IsolationLevel != readUncommitted && req.IsolationLevel != readCommitted {
 		return refuseFetch(r, unknownIsolation(req)), nil
 	}
 	f.ready = f.read() || f.maxWait <= 0

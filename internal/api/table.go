@@ -19,6 +19,11 @@ func table() []spec {
 		{kmsg.AlterConfigs, 0, 2, listFrame, onBoth, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).alterConfigs)},
 		{kmsg.IncrementalAlterConfigs, 0, 1, listFrame, onBoth, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).incrementalAlterConfigs)},
 		{kmsg.ListConfigResources, 0, 1, smallFrame, onBroker, rule{auth.DescribeConfigs, auth.Cluster}, handle((*Service).listConfigResources)},
+		{kmsg.ListOffsets, 0, 11, listFrame, onBroker, rule{auth.Describe, auth.Topic}, handle((*Service).listOffsets)},
+		{kmsg.OffsetForLeaderEpoch, 0, 4, listFrame, onBroker, rule{auth.Describe, auth.Topic}, handle((*Service).offsetForLeaderEpoch)},
+		{kmsg.DeleteRecords, 0, 2, listFrame, onBroker, rule{auth.Delete, auth.Topic}, handle((*Service).deleteRecords)},
+		{kmsg.DescribeProducers, 0, 0, listFrame, onBroker, rule{auth.Read, auth.Topic}, handle((*Service).describeProducers)},
+		{kmsg.DescribeLogDirs, 0, 5, listFrame, onBroker, rule{auth.Describe, auth.Cluster}, handle((*Service).describeLogDirs)},
 	}
 }
 

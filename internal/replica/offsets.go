@@ -19,21 +19,27 @@ const (
 type OffsetQuery struct {
 	Timestamp    int64
 	CurrentEpoch ids.LeaderEpoch
+	// Uncommitted looks past the high watermark too.
+	Uncommitted bool
 }
 
 // FoundOffset answers an OffsetQuery. All of it is -1 if there is no such record.
 type FoundOffset = log.Found
 
-// ListOffset looks among the committed records.
+// ListOffset looks among the committed records, unless q says otherwise.
 func (p *Partition) ListOffset(q OffsetQuery) (FoundOffset, error) {
 	r, err := p.leading(q.CurrentEpoch)
 	if err != nil {
 		return log.NotFound, err
 	}
+	end := p.highWatermark().Offset
+	if q.Uncommitted {
+		end = p.log.End().Offset
+	}
 	var found FoundOffset
 	switch q.Timestamp {
 	case Latest:
-		return FoundOffset{Offset: p.highWatermark().Offset, Timestamp: ids.NoTimestamp, Epoch: r.epoch}, nil
+		return FoundOffset{Offset: end, Timestamp: ids.NoTimestamp, Epoch: r.epoch}, nil
 	case Earliest, EarliestLocal:
 		start := p.log.Start()
 		return FoundOffset{Offset: start, Timestamp: ids.NoTimestamp, Epoch: p.log.EpochAt(start)}, nil
@@ -44,7 +50,7 @@ func (p *Partition) ListOffset(q OffsetQuery) (FoundOffset, error) {
 	default:
 		found, err = p.log.FindTime(q.Timestamp)
 	}
-	if err != nil || found.Offset >= p.highWatermark().Offset {
+	if err != nil || found.Offset >= end {
 		return log.NotFound, err
 	}
 	return found, nil

@@ -1,0 +1,46 @@
+package api
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/reject"
+	"github.com/odradek-mq/odradek/internal/replica"
+)
+
+func (s *Service) offsetForLeaderEpoch(r *Request, req *kmsg.OffsetForLeaderEpochRequest) *kmsg.OffsetForLeaderEpochResponse {
+	// Followers ask too, and have no rights to single topics.
+	isNode := r.Allowed(auth.ClusterAction, auth.TheCluster())
+
+	resp := kmsg.NewPtrOffsetForLeaderEpochResponse()
+	for _, t := range req.Topics {
+		var denied error
+		if !isNode {
+			denied = r.Authorize(t.Topic)
+		}
+		topic := kmsg.OffsetForLeaderEpochResponseTopic{Topic: t.Topic}
+		for _, p := range t.Partitions {
+			answer := kmsg.NewOffsetForLeaderEpochResponseTopicPartition()
+			answer.Partition = p.Partition
+			if denied != nil {
+				answer.ErrorCode = reject.Code(denied)
+			} else if end, err := s.endOfEpoch(t.Topic, p); err != nil {
+				answer.ErrorCode = reject.Code(err)
+			} else {
+				answer.LeaderEpoch, answer.EndOffset = int32(end.Epoch), int64(end.End)
+			}
+			topic.Partitions = append(topic.Partitions, answer)
+		}
+		resp.Topics = append(resp.Topics, topic)
+	}
+	return resp
+}
+
+func (s *Service) endOfEpoch(topic string, asked kmsg.OffsetForLeaderEpochRequestTopicPartition) (replica.EpochEnd, error) {
+	partition, err := s.Replicas.Partition(topic, asked.Partition)
+	if err != nil {
+		return replica.EpochEnd{}, err
+	}
+	return partition.EndOfEpoch(ids.LeaderEpoch(asked.CurrentLeaderEpoch), ids.LeaderEpoch(asked.LeaderEpoch))
+}
