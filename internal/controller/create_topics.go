@@ -106,8 +106,8 @@ func (c *creation) create(topic NewTopic) CreatedTopic {
 }
 
 func (c *creation) checkName(name string) error {
-	if name == MetadataTopic {
-		return reject.With(kerr.InvalidRequest, "the topic name %q is reserved", name)
+	if err := CheckUnreserved(name); err != nil {
+		return err
 	}
 	if c.image.Topic(name) != nil || c.created[name] {
 		// Clients and scripts look for these words, not only for the code.

@@ -12,9 +12,17 @@ const (
 	// maxTopicName leaves room for the partition in a 255-byte directory name.
 	maxTopicName = 249
 
-	// MetadataTopic is what Kafka calls its metadata log. No topic has this name.
-	MetadataTopic = "__cluster_metadata"
+	// metadataTopic is what Kafka calls its metadata log.
+	metadataTopic = "__cluster_metadata"
 )
+
+// CheckUnreserved refuses the one valid name that no topic may be created with.
+func CheckUnreserved(name string) error {
+	if name == metadataTopic {
+		return reject.With(kerr.InvalidRequest, "the topic name %q is reserved for the metadata log", name)
+	}
+	return nil
+}
 
 // CheckTopicName refuses a name that no topic may have. Names become
 // directories, so this is also what keeps a client inside the data directory.

@@ -1,0 +1,105 @@
+package api
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+)
+
+// clusterView is one image as the clients of one listener see it: a broker that
+// lacks the listener is out of their reach.
+type clusterView struct {
+	image    *metadata.Image
+	listener string
+	self     ids.NodeID
+
+	// lists backs the node lists of a reply, to spare two allocations a partition.
+	lists []int32
+}
+
+func (s *Service) view(r *Request) *clusterView {
+	return &clusterView{image: s.Member.Image(), listener: r.Listener.Name, self: s.Member.Settings().NodeID}
+}
+
+// brokers yields the brokers that have the listener, with their addresses on it.
+func (v *clusterView) brokers(includeFenced bool) iter.Seq2[*metadata.Broker, metadata.Endpoint] {
+	return func(yield func(*metadata.Broker, metadata.Endpoint) bool) {
+		for broker := range v.image.Brokers() {
+			endpoint, ok := broker.Endpoint(v.listener)
+			if ok && (includeFenced || !broker.Fenced) && !yield(broker, endpoint) {
+				return
+			}
+		}
+	}
+}
+
+// controllerID is where clients are to send admin requests. Any broker takes
+// them, so each names itself.
+func (v *clusterView) controllerID() int32 {
+	if !v.online(v.self) {
+		return int32(ids.NoNode)
+	}
+	return int32(v.self)
+}
+
+func (v *clusterView) listens(node ids.NodeID) bool {
+	broker := v.image.Broker(node)
+	if broker == nil {
+		return false
+	}
+	_, ok := broker.Endpoint(v.listener)
+	return ok
+}
+
+func (v *clusterView) online(node ids.NodeID) bool {
+	return v.listens(node) && !v.image.Broker(node).Fenced
+}
+
+// partitionNodes is who holds a partition, in the protocol's terms.
+type partitionNodes struct {
+	leader                 int32 // -1 if there is none within reach
+	replicas, isr, offline []int32
+}
+
+func (v *clusterView) nodes(partition metadata.Partition) partitionNodes {
+	nodes := partitionNodes{leader: int32(ids.NoNode), replicas: v.list(len(partition.Replicas)), isr: v.list(len(partition.ISR))}
+	if v.listens(partition.Leader) {
+		nodes.leader = int32(partition.Leader)
+	}
+	for i, replica := range partition.Replicas {
+		nodes.replicas[i] = int32(replica.Node)
+		if !v.online(replica.Node) {
+			nodes.offline = append(nodes.offline, int32(replica.Node))
+		}
+	}
+	for i, node := range partition.ISR {
+		nodes.isr[i] = int32(node)
+	}
+	return nodes
+}
+
+// list returns n fresh elements. When lists grows, earlier ones keep the old array.
+func (v *clusterView) list(n int) []int32 {
+	start := len(v.lists)
+	v.lists = slices.Grow(v.lists, n)[:start+n]
+	return slices.Clip(v.lists[start:])
+}
+
+func rackOf(broker *metadata.Broker) *string {
+	if broker.Rack == "" {
+		return nil
+	}
+	return &broker.Rack
+}
+
+// clusterOperations is what the caller may do to the cluster, which is itself
+// something that only those who may describe it are told.
+func clusterOperations(r *Request) int32 {
+	if !r.Allowed(auth.Describe, auth.TheCluster()) {
+		return 0
+	}
+	return r.AuthorizedOperations(auth.TheCluster())
+}

@@ -1,0 +1,83 @@
+package api
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/controller"
+	"github.com/odradek-mq/odradek/internal/reject"
+)
+
+func (s *Service) createTopics(r *Request, req *kmsg.CreateTopicsRequest) *kmsg.CreateTopicsResponse {
+	var admitted []kmsg.CreateTopicsRequestTopic
+	var refused []kmsg.CreateTopicsResponseTopic
+	topics, mentions := firstOfEach(req.Topics, func(topic kmsg.CreateTopicsRequestTopic) string { return topic.Topic })
+	for _, topic := range topics {
+		if err := admitCreation(r, topic.Topic, mentions[topic.Topic]); err != nil {
+			refused = append(refused, failedCreation(topic.Topic, err))
+		} else {
+			admitted = append(admitted, topic)
+		}
+	}
+
+	ctx, cancel := controllerContext(r, req.TimeoutMillis)
+	defer cancel()
+	resp := kmsg.NewPtrCreateTopicsResponse()
+	outcomes, err := s.Member.CreateTopics(ctx, admitted, req.ValidateOnly)
+	if err != nil {
+		for _, topic := range req.Topics {
+			resp.Topics = append(resp.Topics, failedCreation(topic.Topic, err))
+		}
+		return resp
+	}
+	for i, outcome := range outcomes {
+		resp.Topics = append(resp.Topics, s.describeCreation(r, admitted[i].Topic, outcome))
+	}
+	resp.Topics = append(resp.Topics, refused...)
+	return resp
+}
+
+func admitCreation(r *Request, name string, mentions int) error {
+	if mentions > 1 {
+		return errRepeatedTopic()
+	}
+	if err := controller.CheckUnreserved(name); err != nil {
+		return err
+	}
+	if r.Allowed(auth.Create, auth.TheCluster()) {
+		return nil
+	}
+	return r.Authorize(name)
+}
+
+func (s *Service) describeCreation(r *Request, name string, outcome controller.CreatedTopic) kmsg.CreateTopicsResponseTopic {
+	if outcome.Err != nil {
+		return failedCreation(name, outcome.Err)
+	}
+	entry := kmsg.NewCreateTopicsResponseTopic()
+	entry.Topic, entry.TopicID = name, outcome.ID
+	if r.Version < 5 {
+		return entry // there is no room for the rest
+	}
+	if !r.Allowed(auth.DescribeConfigs, auth.Topic.Named(name)) {
+		entry.ConfigErrorCode = kerr.TopicAuthorizationFailed.Code
+		return entry
+	}
+	entry.NumPartitions, entry.ReplicationFactor = outcome.Partitions, outcome.ReplicationFactor
+	settings := s.Member.Settings().DescribeNewTopic(outcome.Configs)
+	entry.Configs = make([]kmsg.CreateTopicsResponseTopicConfig, len(settings))
+	for i, setting := range settings {
+		entry.Configs[i] = kmsg.CreateTopicsResponseTopicConfig{
+			Name: setting.Name, Value: setting.Value, Source: int8(setting.Source),
+			ReadOnly: setting.ReadOnly, IsSensitive: setting.Sensitive,
+		}
+	}
+	return entry
+}
+
+func failedCreation(name string, err error) kmsg.CreateTopicsResponseTopic {
+	entry := kmsg.NewCreateTopicsResponseTopic()
+	entry.Topic, entry.ErrorCode, entry.ErrorMessage = name, reject.Code(err), reject.Message(err)
+	return entry
+}

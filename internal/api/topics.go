@@ -1,0 +1,46 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/internal/controller"
+	"github.com/odradek-mq/odradek/internal/reject"
+)
+
+// missingTopic returns the error for a name that no topic has.
+func missingTopic(name string) error {
+	return cmp.Or[error](controller.CheckTopicName(name), kerr.UnknownTopicOrPartition)
+}
+
+// controllerContext limits a wait for the controller to the request's time-out.
+// As in Kafka, one of zero or less has passed already, and nothing is done.
+func controllerContext(r *Request, timeoutMillis int32) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(r.Context, time.Duration(timeoutMillis)*time.Millisecond)
+}
+
+func errRepeatedTopic() error {
+	return reject.With(kerr.InvalidRequest, "the request names this topic more than once")
+}
+
+// firstOfEach returns the first item with each key, in order, and how many
+// items have each key.
+func firstOfEach[T any, K comparable](items []T, key func(T) K) ([]T, map[K]int) {
+	var first []T
+	counts := make(map[K]int)
+	for _, item := range items {
+		k := key(item)
+		if counts[k]++; counts[k] == 1 {
+			first = append(first, item)
+		}
+	}
+	return first, counts
+}
+
+// tally is firstOfEach for items that are their own keys.
+func tally[T comparable](items []T) ([]T, map[T]int) {
+	return firstOfEach(items, func(item T) T { return item })
+}
