@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -21,7 +22,7 @@ func (s *Service) describeLogDirs(r *Request, req *kmsg.DescribeLogDirsRequest) 
 	unwanted := unwantedLogs(req)
 	for _, info := range s.Replicas.LogDirs() {
 		dir := kmsg.NewDescribeLogDirsResponseDir()
-		dir.Dir = info.Path
+		dir.Dir = absolute(info.Path)
 		if info.Err != nil {
 			dir.ErrorCode = kerr.KafkaStorageError.Code
 		} else {
@@ -31,6 +32,15 @@ func (s *Service) describeLogDirs(r *Request, req *kmsg.DescribeLogDirsRequest) 
 		resp.Dirs = append(resp.Dirs, dir)
 	}
 	return resp
+}
+
+// absolute spells path as Kafka reports it, for a client that cannot know the
+// broker's working directory.
+func absolute(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
 }
 
 // unwantedLogs returns the test for a log that req does not ask about. A null

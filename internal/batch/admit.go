@@ -48,14 +48,11 @@ func Admit(records []byte, rules *Rules, nowMs int64) (Batch, error) {
 	if err := checkClientHeader(b); err != nil {
 		return nil, err
 	}
-	body, s, err := b.unpack()
+	body, s, err := b.unpack(rules.maxRecord(b))
 	if err != nil {
 		return nil, unreadable(b, err)
 	}
 	defer s.release()
-	if err := checkRecordSizes(b, body, rules.MaxRecordBytes); err != nil {
-		return nil, err
-	}
 	found, err := inspect(b, body, rules, nowMs)
 	if err != nil {
 		return nil, err
@@ -99,26 +96,6 @@ func checkEnvelope(b Batch, rules *Rules) error {
 		return reject.With(kerr.CorruptMessage, "the batch has %d bytes, too few for its header", len(b))
 	case b.storedChecksum() != b.checksum():
 		return reject.With(kerr.CorruptMessage, "the batch does not match its checksum %08x", b.storedChecksum())
-	}
-	return nil
-}
-
-// checkRecordSizes applies Rules.MaxRecordBytes to body, the uncompressed records
-// of b. Records that do not parse are left for inspect to report.
-func checkRecordSizes(b Batch, body []byte, limit int) error {
-	if limit == 0 || len(body) <= limit || b.Codec() == None {
-		return nil
-	}
-	for at := 0; at < len(body); {
-		length, start := varint(body, at)
-		if start == failed || length < 0 {
-			break
-		}
-		if int(length) > limit {
-			return reject.With(kerr.InvalidRecord,
-				"a record has %d bytes once decompressed, and the topic's max.decompressed.message.bytes is %d", length, limit)
-		}
-		at = start + int(length)
 	}
 	return nil
 }
@@ -220,6 +197,14 @@ func renumber(b Batch, body []byte, baseTimestamp int64) []byte {
 		panic("batch: records that were inspected do not parse: " + err.Error())
 	}
 	return out
+}
+
+// maxRecord returns the largest length that a record of b may state.
+func (r *Rules) maxRecord(b Batch) int32 {
+	if r.MaxRecordBytes == 0 || b.Codec() == None {
+		return anyLength
+	}
+	return int32(min(r.MaxRecordBytes, anyLength))
 }
 
 func (r *Rules) level(codec Codec) int {

@@ -19,7 +19,7 @@ func checkAdmitted(t *testing.T, b Batch) {
 	if err := b.Verify(); err != nil {
 		t.Fatal(err)
 	}
-	body, s, err := b.unpack()
+	body, s, err := b.unpack(anyLength)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -48,8 +48,9 @@ func (e *codecError) Error() string {
 	return fmt.Sprintf("its %v data is invalid: %v", e.codec, e.cause)
 }
 
-// unpack returns b's records uncompressed. They last until s is released.
-func (b Batch) unpack() (body []byte, s *scratch, err error) {
+// unpack returns b's records uncompressed. They last until s is released. A
+// record longer than maxRecord is no reason to try a larger buffer.
+func (b Batch) unpack(maxRecord int32) (body []byte, s *scratch, err error) {
 	codec, packed := b.Codec(), b[HeaderSize:]
 	if codec == None {
 		return packed, nil, nil
@@ -63,7 +64,7 @@ func (b Batch) unpack() (body []byte, s *scratch, err error) {
 		case err == nil:
 			return body, s, nil
 		case errors.Is(err, errNoRoom):
-			size, err = leastSize(body, b.Count())
+			size, err = leastSize(body, b.Count(), maxRecord)
 			size = max(size, statedSize(codec, packed), int64(len(s.buf))+1)
 		default:
 			err = &codecError{codec: codec, cause: err}

@@ -45,10 +45,13 @@ func inspect(b Batch, body []byte, rules *Rules, nowMs int64) (findings, error) 
 	found := findings{minTimestamp: math.MaxInt64, maxTimestamp: ids.NoTimestamp}
 	var faults faultList
 	var r rawRecord
-	claimsAppendTime := b.LogAppendTime()
+	claimsAppendTime, maxRecord := b.LogAppendTime(), rules.maxRecord(b)
 	for index := range b.Count() {
 		if err := r.parse(body, r.end); err != nil {
 			return findings{}, unreadable(b, err)
+		}
+		if r.length > maxRecord {
+			return findings{}, unreadable(b, errRecordTooLarge)
 		}
 		timestamp := b.timestamp(&r)
 		found.minTimestamp = min(found.minTimestamp, timestamp)

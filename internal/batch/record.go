@@ -9,18 +9,23 @@ import (
 // for attributes, timestamp, offset, key length, value length and header count.
 const minRecordLength = 6
 
+// anyLength is a limit on a record's length that limits nothing.
+const anyLength = math.MaxInt32
+
 // The ways in which the records of a batch can fail to parse.
 var (
 	errTooFewRecords  = errors.New("the data ends before the stated number of records does")
 	errTooManyRecords = errors.New("data is left after the stated number of records")
 	errLengthVarint   = errors.New("a record's length is not a valid varint")
 	errRecordLayout   = errors.New("a record's fields do not add up to its length")
+	errRecordTooLarge = errors.New("a record unpacks to more than the topic's max.decompressed.message.bytes")
 )
 
 // rawRecord is a record whose layout has been checked but not taken apart.
 type rawRecord struct {
 	timestampDelta int64
 	offsetDelta    int32
+	length         int32
 	hasKey         bool
 	// The key, value and headers lie at [fieldsAt:end] of the parsed bytes.
 	fieldsAt, end int
@@ -38,7 +43,7 @@ func (r *rawRecord) parse(body []byte, at int) error {
 	case length < minRecordLength:
 		return errRecordLayout
 	}
-	r.end = i + int(length)
+	r.length, r.end = length, i+int(length)
 	body = body[:r.end]
 
 	r.timestampDelta, i = varlong(body, i+1)
@@ -88,14 +93,17 @@ func (b Batch) walk(body []byte, visit func(r rawRecord) bool) error {
 }
 
 // leastSize returns a lower bound on the size of count records that start with
-// prefix, or an error if none can. It lets most compression bombs be refused
-// from their first megabyte.
-func leastSize(prefix []byte, count int32) (int64, error) {
+// prefix, or an error if no valid ones can. It lets most compression bombs be
+// refused from their first megabyte.
+func leastSize(prefix []byte, count, maxRecord int32) (int64, error) {
 	var at int64
 	for ; count > 0 && at+maxVarintSize <= int64(len(prefix)); count-- {
 		length, i := varint(prefix, int(at))
-		if length < minRecordLength {
+		switch {
+		case length < minRecordLength:
 			return 0, errRecordLayout
+		case length > maxRecord:
+			return 0, errRecordTooLarge
 		}
 		at = int64(i) + int64(length)
 	}

@@ -23,7 +23,7 @@ func TestBatchesOutgrowTheOrdinaryBufferInEveryCodec(t *testing.T) {
 			batches = append(batches, packed(codec, 1, body))
 		}
 		for _, b := range batches {
-			got, s, err := admitted(t, b, nil).unpack()
+			got, s, err := admitted(t, b, nil).unpack(anyLength)
 			if err != nil || !bytes.Equal(got, body) {
 				t.Errorf("%v: unpacked %d of %d bytes: %v", b.Codec(), len(got), size, err)
 			}

@@ -3,7 +3,6 @@ package batch
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"io"
 	"slices"
 
@@ -36,9 +35,6 @@ func decodeSnappy(dst, src []byte) ([]byte, error) {
 	for len(src) >= 4 {
 		// Streams may be joined end to end.
 		if isXerial(src) {
-			if version := int32(binary.BigEndian.Uint32(src[len(xerialMagic):])); version < 1 {
-				return nil, errors.New("the xerial header has no valid version")
-			}
 			src = src[len(xerialHeader):]
 			continue
 		}

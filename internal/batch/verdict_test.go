@@ -79,7 +79,8 @@ func framingVerdicts() []verdict {
 		{"trailing zeros as long as a length", slices.Concat(good, make([]byte, 12)), nil, corrupt},
 		{"length below any format's", withByte(good, lengthAt+3, 13), nil, corrupt},
 		{"negative length", withByte(good, lengthAt, 0xff), nil, corrupt},
-		{"length below a header", edited(good[:40], func(Batch) {}), nil, corrupt},
+		{"length ends before the producer id does", edited(good[:50], func(Batch) {}), nil, unknown},
+		{"length ends later in the header", edited(good[:51], func(Batch) {}), nil, corrupt},
 		{"old format", withByte(good, magicAt, 1), nil, invalid},
 		{"future format", withByte(good, magicAt, 3), nil, corrupt},
 		{"negative format", withByte(good, magicAt, 0x80), nil, corrupt},
@@ -154,6 +155,7 @@ func topicVerdicts() []verdict {
 	keyed := func(key []byte, ts int64) Record { return Record{Key: key, Timestamp: ts} }
 	plain := func(records ...Record) Batch { return Build(Anonymous(None), records...) }
 	return []verdict{
+		{"a bomb over the record limit", zeroValue(1 << 30), func(r *Rules) { r.MaxRecordBytes = 1000 }, invalid},
 		{"no key", plain(keyed(nil, now)), compacted, invalid},
 		{"empty key", plain(keyed([]byte{}, now)), compacted, nil},
 		{"key comes before timestamp", plain(keyed(nil, now+2*hour)), compacted, invalid},
@@ -198,7 +200,7 @@ func codecVerdicts() []verdict {
 	add(Snappy, "raw", nil, snappyBlock(body))
 	add(Snappy, "two streams", nil, payload(Snappy, head), payload(Snappy, tail))
 	add(Snappy, "a few trailing bytes", nil, payload(Snappy, body), junk[:3])
-	add(Snappy, "version 0", unknown, withByte(payload(Snappy, body), len(xerialMagic)+3, 0))
+	add(Snappy, "any version", nil, withByte(payload(Snappy, body), len(xerialMagic)+3, 0))
 	add(Snappy, "S2's extensions", unknown, s2.EncodeBetter(nil, body))
 	add(LZ4, "empty", unknown)
 	add(LZ4, "4 MiB blocks and a content checksum", nil, lz4Stream(body))
