@@ -52,16 +52,24 @@ func (l *Live) checkTopicDefaults() (name string, err error) {
 	return "log.cleaner.min.compaction.lag.ms", l.checkCompactionLag(nil)
 }
 
-// maxBrokerOverrides bounds the dynamic settings of a broker or of the cluster.
-// As in Kafka they may include names that we do not know.
-const maxBrokerOverrides = 1000
+// These bound the dynamic settings of a broker or of the cluster, which as in
+// Kafka may include names that we do not know.
+const (
+	maxBrokerOverrides     = 1000
+	maxBrokerOverrideBytes = 256 << 10
+)
 
 // CheckBroker returns an error for the client unless overrides may replace the
 // dynamic settings of this broker or, if clusterWide, those of every broker.
 // Kafka calls most faults here an invalid request, not an invalid setting.
 func (l *Live) CheckBroker(overrides map[string]string, clusterWide bool) error {
-	if len(overrides) > maxBrokerOverrides {
-		return reject.With(kerr.InvalidRequest, "a broker takes at most %d dynamic settings", maxBrokerOverrides)
+	size := 0
+	for name, value := range overrides {
+		size += len(name) + len(value)
+	}
+	if len(overrides) > maxBrokerOverrides || size > maxBrokerOverrideBytes {
+		return reject.With(kerr.InvalidConfig, "a broker takes at most %d dynamic settings, of %d bytes in all",
+			maxBrokerOverrides, maxBrokerOverrideBytes)
 	}
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
 		if err := checkDynamic(name, overrides[name], clusterWide); err != nil {

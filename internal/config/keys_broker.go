@@ -13,7 +13,7 @@ var nodeKeys = []key{
 	{"broker.rack", textT, null, "", 0, honoured, "The rack that clients are told this node is in."},
 	{"cluster.id", textT, null, "", hidden, honoured, "The id that a new cluster takes and that an existing one must have; random if not set. Also read from CLUSTER_ID. Not a Kafka setting."},
 	{"connections.max.idle.ms", int64T, "600000", "", 0, honoured, "Close a connection that has been idle this long; -1 for never."},
-	{"controller.listener.names", listT, "", "", 0, honoured, "Listeners that are not for clients. None is needed."},
+	{"controller.listener.names", listT, "", "", 0, honoured, "Listeners that are not for clients. A lone node needs none and opens none."},
 	{"controller.quorum.bootstrap.servers", listT, "", "", 0, honoured, "At most one host:port, which is taken to be this node."},
 	{"controller.quorum.voters", listT, "", "", 0, honoured, "At most one id@host:port, which must be this node."},
 	{"default.replication.factor", int32T, "1", "1..32767", 0, honoured, "Replicas of a topic that asks for no number. If not set, one for each broker, up to three."},

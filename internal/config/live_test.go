@@ -129,6 +129,19 @@ func TestDynamicBrokerSettingsAreChecked(t *testing.T) {
 	}
 }
 
+func TestDynamicBrokerSettingsAreBounded(t *testing.T) {
+	live := withSet(t).Live(Dynamic{})
+	for count, size := range map[int]int{maxBrokerOverrides + 1: 1, 10: maxBrokerOverrideBytes / 10} {
+		many := map[string]string{}
+		for i := range count {
+			many[fmt.Sprint("my.plugin.", i)] = strings.Repeat("x", size)
+		}
+		if err := live.CheckBroker(many, true); !errors.Is(err, kerr.InvalidConfig) {
+			t.Errorf("%d settings of %d bytes: CheckBroker = %v, want INVALID_CONFIG", count, size, err)
+		}
+	}
+}
+
 func TestListsAreEditedFromTheirDefault(t *testing.T) {
 	const add, subtract = kmsg.IncrementalAlterConfigOpAppend, kmsg.IncrementalAlterConfigOpSubtract
 	for _, c := range []struct {

@@ -42,11 +42,11 @@ func (ld *loader) addFile(path, text string) {
 	seen := map[string]string{}
 	for _, e := range entries(text) {
 		source := fmt.Sprintf("%s:%d", path, e.line)
-		if !utf8.ValidString(e.text) {
+		if !utf8.Valid(e.text) {
 			ld.faults = append(ld.faults, fmt.Errorf("%s: the line is not UTF-8: save the file as UTF-8", source))
 			continue
 		}
-		parsed, err := parser.LoadBytes([]byte(e.text))
+		parsed, err := parser.LoadBytes(e.text)
 		if err != nil { // its text quotes the line, which may hold a secret
 			ld.faults = append(ld.faults, fmt.Errorf(`%s: want key=value, with \\ for a backslash`, source))
 			continue
@@ -69,7 +69,7 @@ func (ld *loader) addFile(path, text string) {
 // An entry is one key and its value, with continued lines joined.
 type entry struct {
 	line int
-	text string
+	text []byte
 }
 
 func entries(text string) []entry {
@@ -88,7 +88,8 @@ func entries(text string) []entry {
 		if continued = backslashes%2 == 1; continued {
 			line = line[:len(line)-1]
 		}
-		all[len(all)-1].text += line
+		last := &all[len(all)-1]
+		last.text = append(last.text, line...)
 	}
 	return all
 }
