@@ -41,6 +41,9 @@ type Options struct {
 	// Fatal is called when the node cannot go on: the metadata directory has
 	// failed, or the last log directory. It must not block.
 	Fatal func(error)
+	// Vet, if set, may refuse directories that are bound to a cluster. Open calls
+	// it once it holds those that exist, and before it writes to any.
+	Vet func(clusterID string) error
 }
 
 // Set is the directories of one node.
@@ -74,11 +77,19 @@ func Open(opts Options) (_ *Set, err error) {
 		s.all = append(s.all, s.newDir(opts.MetadataPath))
 	}
 
-	for _, step := range []func(*Dir) error{s.claimIfExists, s.format} {
-		for _, d := range s.all {
-			if err := step(d); err != nil {
-				return nil, err
-			}
+	for _, d := range s.all {
+		if err := s.claimIfExists(d); err != nil {
+			return nil, err
+		}
+	}
+	if cluster := s.ClusterID(); cluster != "" && opts.Vet != nil {
+		if err := opts.Vet(cluster); err != nil {
+			return nil, err
+		}
+	}
+	for _, d := range s.all {
+		if err := s.format(d); err != nil {
+			return nil, err
 		}
 	}
 	return s, nil

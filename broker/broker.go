@@ -1,0 +1,96 @@
+// Package broker runs an Odradek node inside a Go program. It is what the
+// odradek command runs. For tests, package brokertest adds a disk in memory and
+// faults.
+//
+// A node touches only its directories and its listeners. It reads no environment
+// variable, handles no signal and keeps no global state, so a process may run
+// several. A Node is safe for concurrent use.
+package broker
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/node"
+	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+// Config describes a node. The zero value listens on localhost:9092 and keeps
+// its data in ./odradek-data.
+//
+// The first five fields are sources of settings, from the weakest to the strongest.
+type Config struct {
+	// SettingsFile is the path of a file in the format of Kafka's server.properties.
+	SettingsFile string
+	// Environ holds variables in the form of os.Environ. CLUSTER_ID and those
+	// that start with KAFKA_ are read as Kafka's container image reads them.
+	Environ []string
+	// Settings go by Kafka's property names, such as "num.partitions".
+	Settings map[string]string
+	// DataDir is the one directory for all of the node's data. It is created if
+	// it is missing.
+	DataDir string
+	// Listen is the host:port of the first listener for clients. With port 0 the
+	// system picks one, which Node.Addr reports.
+	Listen string
+
+	// Topics are created before the node serves. One that exists is left as it is.
+	Topics []Topic
+	// Logger receives the node's log. If it is nil, slog.Default does.
+	Logger *slog.Logger
+}
+
+// Topic is a topic to create at the start.
+type Topic struct {
+	Name string
+	// Partitions is the number of partitions, or 0 for the num.partitions setting.
+	Partitions int32
+}
+
+// Node is a running broker.
+type Node struct{ node *node.Node }
+
+// Start recovers the node's data, or lays out a new directory, and returns once
+// the node serves clients. Cancelling ctx abandons the start; it has no effect on
+// a node that has started, which runs until Close.
+func Start(ctx context.Context, cfg Config) (*Node, error) {
+	logger := cmp.Or(cfg.Logger, slog.Default())
+	settings, err := node.LoadSettings(ctx, config.Sources{
+		File: cfg.SettingsFile, Env: cfg.Environ, Set: node.Pairs(cfg.Settings), DataDir: cfg.DataDir, Listen: cfg.Listen,
+	}, logger)
+	if err != nil {
+		return nil, err
+	}
+	topics := make([]node.Topic, len(cfg.Topics))
+	for i, topic := range cfg.Topics {
+		topics[i] = node.Topic(topic)
+	}
+	n, err := node.Start(ctx, node.Options{
+		Settings: settings, Topics: topics,
+		FS: vfs.OS, Listen: new(net.ListenConfig).Listen, Now: time.Now, Logger: logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Node{n}, nil
+}
+
+// Addr returns the host:port to give to clients: the address that the first
+// listener for clients advertises.
+func (n *Node) Addr() string { return n.node.Addr() }
+
+// Close answers the requests in flight, syncs the data, and releases the ports and
+// directories. It returns what Err then does, and may be called more than once.
+func (n *Node) Close() error { return n.node.Close() }
+
+// Done returns a channel that is closed once the node has stopped: after Close,
+// or by itself on losing its metadata log or its last log directory.
+func (n *Node) Done() <-chan struct{} { return n.node.Done() }
+
+// Err returns the failure that stopped the node or that spoiled its stop. It is
+// nil while the node runs, and after a clean stop.
+func (n *Node) Err() error { return n.node.Err() }

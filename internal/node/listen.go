@@ -1,0 +1,112 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/server"
+)
+
+// portAttempts bounds the search for a port that is free on both loopbacks.
+const portAttempts = 20
+
+// listen binds the listeners for clients, and returns their sockets and the
+// address that each listener advertises.
+func (n *Node) listen(ctx context.Context) (sockets []server.Listener, endpoints []metadata.Endpoint, err error) {
+	for _, l := range n.opts.Settings.Listeners {
+		if l.Controller {
+			n.opts.Logger.Info("not listening: a cluster of one has no use for a controller listener", "listener", l.Name)
+			continue
+		}
+		bound, err := bind(ctx, n.opts.Listen, l.Host, l.Port)
+		if errors.Is(err, syscall.EADDRINUSE) {
+			return nil, nil, fmt.Errorf("listener %s: %w: stop the program that has the port, or listen on another", l.Name, err)
+		} else if err != nil {
+			return nil, nil, fmt.Errorf("listener %s: %w", l.Name, err)
+		}
+		for _, socket := range bound {
+			sockets = append(sockets, server.Listener{Socket: socket, Name: l.Name})
+			// For a start that fails before the server takes the socket over.
+			n.onStop(infallible(func() { _ = socket.Close() }))
+		}
+		endpoint, err := advertise(l, portOf(bound[0]))
+		if err != nil {
+			return nil, nil, err
+		}
+		endpoints = append(endpoints, endpoint)
+	}
+	return sockets, endpoints, nil
+}
+
+// bind returns the sockets of one listener. Clients resolve "localhost" to either
+// loopback address, and some try only the first, so it takes the port on both.
+func bind(ctx context.Context, listen ListenFunc, host string, port int) ([]net.Listener, error) {
+	if !strings.EqualFold(host, "localhost") {
+		socket, err := listen(ctx, "tcp", hostPort(host, port))
+		if err != nil {
+			return nil, err
+		}
+		return []net.Listener{socket}, nil
+	}
+	for attempt := 1; ; attempt++ {
+		v4, err := listen(ctx, "tcp", hostPort("127.0.0.1", port))
+		if err != nil {
+			return nil, err
+		}
+		v6, err := listen(ctx, "tcp", hostPort("::1", portOf(v4)))
+		if err == nil {
+			return []net.Listener{v4, v6}, nil
+		}
+		if lacksIPv6(err) {
+			return []net.Listener{v4}, nil
+		}
+		_ = v4.Close()
+		if port != 0 || !errors.Is(err, syscall.EADDRINUSE) || attempt == portAttempts {
+			return nil, err
+		}
+	}
+}
+
+func lacksIPv6(err error) bool {
+	return errors.Is(err, syscall.EADDRNOTAVAIL) || errors.Is(err, syscall.EAFNOSUPPORT) || errors.Is(err, syscall.EPROTONOSUPPORT)
+}
+
+func advertise(l config.Listener, boundPort int) (metadata.Endpoint, error) {
+	host := l.AdvertisedHost
+	if host == "" {
+		var err error
+		if host, err = os.Hostname(); err != nil {
+			return metadata.Endpoint{}, fmt.Errorf("listener %s has no host to advertise: %w: set advertised.listeners", l.Name, err)
+		}
+	}
+	port := cmp.Or(l.AdvertisedPort, boundPort)
+	return metadata.Endpoint{Listener: l.Name, Host: host, Port: int32(port), Protocol: l.Protocol}, nil
+}
+
+func logEndpoints(logger *slog.Logger, sockets []server.Listener, endpoints []metadata.Endpoint) {
+	for _, endpoint := range endpoints {
+		var bound []string
+		for _, s := range sockets {
+			if s.Name == endpoint.Listener {
+				bound = append(bound, s.Socket.Addr().String())
+			}
+		}
+		logger.Info("listening", "listener", endpoint.Listener, "on", strings.Join(bound, ","), "advertised", advertised(endpoint))
+	}
+}
+
+func advertised(e metadata.Endpoint) string { return hostPort(e.Host, int(e.Port)) }
+
+func hostPort(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
+
+func portOf(socket net.Listener) int { return socket.Addr().(*net.TCPAddr).Port }

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/odradek-mq/odradek/broker"
+)
+
+func serveCommand() *cobra.Command {
+	var (
+		cfg          broker.Config
+		sets, topics []string
+		dev          bool
+	)
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a broker",
+		Long: `Run a broker until SIGTERM or SIGINT. With no settings it listens on
+localhost:9092 and keeps its data in ./odradek-data.
+
+Settings have Kafka's names. Their sources are, weakest first: --config,
+KAFKA_* variables, --set, and the other flags.`,
+		Example: `  odradek serve --topic orders:12
+  odradek serve --dev --listen localhost:0
+  odradek serve --config server.properties --set log.retention.hours=24`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := refuseEmpty(cmd, "config", "data", "listen"); err != nil {
+				return err
+			}
+			if cfg.Settings, err = parseSettings(sets); err != nil {
+				return err
+			}
+			if cfg.Topics, err = parseTopics(topics); err != nil {
+				return err
+			}
+			if dev && cfg.DataDir != "" {
+				return errors.New("--dev deletes its data at exit, so it cannot be used with --data")
+			}
+			cfg.Environ = os.Environ()
+			cfg.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+
+			ctx, release := untilSignal(cmd.Context(), cfg.Logger)
+			defer release()
+			run := serve
+			if dev {
+				run = serveTemporarily
+			}
+			if err := run(ctx, cfg); err != nil {
+				return failure{err}
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&cfg.SettingsFile, "config", "", "read settings from `FILE`, such as Kafka's server.properties")
+	flags.StringArrayVar(&sets, "set", nil, "change one setting, as `KEY=VALUE` (repeatable)")
+	flags.StringVar(&cfg.DataDir, "data", "", "keep all data in `DIR`")
+	flags.StringVar(&cfg.Listen, "listen", "", "listen for clients on `HOST:PORT`; port 0 takes a free one")
+	flags.StringArrayVar(&topics, "topic", nil, "create a topic before serving, as `NAME[:PARTITIONS]` (repeatable)")
+	flags.BoolVar(&dev, "dev", false, "do not wait for the disk, and delete all data at exit")
+	return cmd
+}
+
+// refuseEmpty catches a shell variable that was not set, which would otherwise
+// select the default in silence.
+func refuseEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty: give it a value or leave it out", name)
+		}
+	}
+	return nil
+}
+
+func parseSettings(args []string) (map[string]string, error) {
+	settings := map[string]string{}
+	for i, arg := range args {
+		key, value, ok := strings.Cut(arg, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" {
+			// The text is not quoted, because it may be a password.
+			return nil, fmt.Errorf("--set number %d is not KEY=VALUE", i+1)
+		}
+		settings[key] = value
+	}
+	return settings, nil
+}
+
+func parseTopics(args []string) ([]broker.Topic, error) {
+	topics := make([]broker.Topic, len(args))
+	for i, arg := range args {
+		name, count, hasCount := strings.Cut(arg, ":")
+		topics[i].Name = name
+		if hasCount {
+			partitions, err := strconv.ParseInt(count, 10, 32)
+			if err != nil || partitions < 1 {
+				return nil, fmt.Errorf("--topic %q: want NAME or NAME:PARTITIONS, with 1 or more partitions", arg)
+			}
+			topics[i].Partitions = int32(partitions)
+		}
+	}
+	return topics, nil
+}
+
+// serve runs a node until ctx is done or the node fails.
+func serve(ctx context.Context, cfg broker.Config) error {
+	node, err := broker.Start(ctx, cfg)
+	if err == nil {
+		select {
+		case <-ctx.Done():
+		case <-node.Done():
+		}
+		err = node.Close()
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
+		return err
+	}
+	cfg.Logger.Info("stopped")
+	return nil
+}
+
+// serveTemporarily is serve for --dev.
+func serveTemporarily(ctx context.Context, cfg broker.Config) (err error) {
+	if cfg.DataDir, err = os.MkdirTemp("", "odradek-dev-"); err != nil {
+		return fmt.Errorf("make a directory for --dev: %w", err)
+	}
+	const durability = "log.durability"
+	if _, ok := cfg.Settings[durability]; !ok {
+		cfg.Settings[durability] = "buffered"
+	}
+	cfg.Logger.Warn("development mode: the data is temporary, and is deleted at exit",
+		"data", cfg.DataDir, durability, cfg.Settings[durability])
+	err = serve(ctx, cfg)
+	return errors.Join(err, os.RemoveAll(cfg.DataDir))
+}
