@@ -29,7 +29,6 @@ func (p *Partition) DeleteRecords(before ids.Offset) (ids.Offset, error) {
 	if before < 0 || before > watermark {
 		return ids.NoOffset, kerr.OffsetOutOfRange
 	}
-	// Even if the start does not move: whoever moved it may not be done.
 	if err := p.log.Trim(before); err != nil {
 		return ids.NoOffset, err
 	}

@@ -19,8 +19,9 @@ const (
 	indexExt    = ".idx"
 	snapshotExt = ".state"
 	damagedExt  = ".damaged"
-	// topicExt ends the name of an empty file that is named for the topic's
-	// id. A name cannot be torn, and it takes no sync of its own.
+	// These two end the names of empty files, named for the log's start offset
+	// and for its topic's id. A name cannot be torn and takes no space.
+	startExt = ".start"
 	topicExt = ".topic"
 
 	offsetDigits = 20
@@ -105,7 +106,11 @@ func (l *Log) reclaimName() error {
 }
 
 func (l *Log) writeTopicID() error {
-	f, err := l.env.FS.Create(filepath.Join(l.dir(), l.id.TopicID.String()+topicExt))
+	return touch(l.env.FS, filepath.Join(l.dir(), l.id.TopicID.String()+topicExt))
+}
+
+func touch(fsys vfs.FS, path string) error {
+	f, err := fsys.Create(path)
 	if err != nil {
 		return err
 	}

@@ -43,8 +43,14 @@ type Mark struct {
 	Position int64
 }
 
+// before reports whether m comes earlier on disk than other.
+func (m Mark) before(other Mark) bool {
+	return m.Segment < other.Segment || m.Segment == other.Segment && m.Position < other.Position
+}
+
 // State is what has to be remembered outside a log in order to recover it.
 type State struct {
+	// Start is the log's start when Bytes was counted.
 	Start ids.Offset
 	// Synced is the sync point. A fault below it is damage; one past it is
 	// the trace of a crash.

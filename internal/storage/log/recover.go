@@ -50,7 +50,7 @@ func (l *Log) recover(known State, journaled []batch.Batch) error {
 // load replaces the log's contents in memory with what is on disk. Nothing else
 // writes to the log meanwhile.
 func (l *Log) load(known State) error {
-	segments, err := l.listSegments(known)
+	segments, err := l.listSegments(&known)
 	if err != nil || len(segments) == 0 {
 		return err
 	}
@@ -80,16 +80,16 @@ func (l *Log) load(known State) error {
 	return err
 }
 
-// listSegments returns the segments that hold the log from its start on, takes
-// note of the snapshots, and removes what a crash left behind. It returns none
-// only for a log that has nothing on disk and never had.
-func (l *Log) listSegments(known State) ([]*segment, error) {
+// listSegments returns the segments that hold the log from its start on. It takes
+// note of the snapshots, brings known.Start up to date, and removes what a crash
+// left behind. It returns none only for a log that was never on disk.
+func (l *Log) listSegments(known *State) ([]*segment, error) {
 	names, err := l.env.FS.List(l.dir())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	if !slices.Contains(names, l.id.TopicID.String()+topicExt) {
-		if known == (State{}) {
+		if *known == (State{}) {
 			return nil, nil
 		}
 		if err := l.restoreDir(err == nil); err != nil {
@@ -109,6 +109,8 @@ func (l *Log) listSegments(known State) ([]*segment, error) {
 				return nil, err
 			}
 			segments = append(segments, l.newSegment(offset, info.Size()))
+		case ext == startExt && offset != known.Start:
+			known.Start, known.Bytes = offset, 0
 		case ext == snapshotExt:
 			l.snapshots.offsets = append(l.snapshots.offsets, offset)
 		case strings.HasSuffix(ext, diskfile.TempSuffix), ext == indexExt && !hasSegment(names, name):
@@ -120,7 +122,7 @@ func (l *Log) listSegments(known State) ([]*segment, error) {
 
 	// Segments are created in order, so the log begins with the one that
 	// holds its start, though a power cut may have kept a later one only.
-	if len(segments) == 0 || known.Synced.Offset == 0 && segments[0].base > 0 && len(l.snapshots.offsets) == 0 {
+	if len(segments) == 0 || known.Synced.Offset <= known.Start && segments[0].base > known.Start && len(l.snapshots.offsets) == 0 {
 		first := l.newSegment(known.Start, 0)
 		if err := first.create(); err != nil {
 			return nil, err
@@ -161,7 +163,7 @@ func (l *Log) checkSizes(segments []*segment, known State) error {
 // replay verifies the log from a snapshot on, cuts a torn tail, and installs the
 // result. It returns a damage error for any fault below the sync point.
 func (l *Log) replay(segments []*segment, known State, from snapshot) error {
-	r := replayer{snapshot: from, synced: known.Synced.Offset, nowMs: l.env.Now().UnixMilli()}
+	r := replayer{snapshot: from, synced: known.Synced, nowMs: l.env.Now().UnixMilli()}
 	n := holding(segments, from.at.Segment)
 	if s := segments[n]; s.base != from.at.Segment || s.size < from.at.Position {
 		return damageIn(s.file.Path(), "the log ends before its snapshot at offset %d", from.at.Offset)
@@ -170,11 +172,11 @@ func (l *Log) replay(segments []*segment, known State, from snapshot) error {
 	if fault != nil && !isDamage(fault) {
 		return fault
 	}
-	if r.at.Offset < r.synced {
-		if fault == nil {
-			fault = damageIn(l.dir(), "the log ends at offset %d but was synced up to %d", r.at.Offset, r.synced)
-		}
+	if fault != nil && r.at.before(r.synced) {
 		return fault
+	}
+	if r.at.Offset < r.synced.Offset {
+		return damageIn(l.dir(), "the log ends at offset %d but was synced up to %d", r.at.Offset, r.synced.Offset)
 	}
 
 	n = holding(segments, r.at.Segment)
@@ -222,57 +224,3 @@ func (s *segment) activate(nowMs int64) (err error) {
 	return err
 }
 
-// replayer advances a snapshot over the batches that follow it.
-type replayer struct {
-	snapshot
-	synced ids.Offset
-	nowMs  int64
-}
-
-// run stops at the first fault and returns it.
-func (r *replayer) run(segments []*segment) error {
-	for i, s := range segments {
-		if i > 0 {
-			if !r.continuesAt(s.base) {
-				return damageIn(s.file.Path(), "the segment before it ends at offset %d", r.at.Offset)
-			}
-			r.at = Mark{Offset: s.base, Segment: s.base}
-		}
-		if err := r.runSegment(s); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *replayer) runSegment(s *segment) error {
-	if r.at.Position == s.size {
-		return nil
-	}
-	scan, err := s.scan(r.at.Position, s.size, walkWindow)
-	if err != nil {
-		return err
-	}
-	defer scan.close()
-	for scan.more() {
-		b, err := scan.batch()
-		if err != nil {
-			return err
-		}
-		if !r.continuesAt(b.BaseOffset()) || b.NextOffset() <= b.BaseOffset() {
-			return scan.damage("a batch begins at offset %d where %d was due", b.BaseOffset(), r.at.Offset)
-		}
-		r.producers.Apply(b, r.nowMs)
-		r.epochs = r.epochs.begin(b.LeaderEpoch(), b.BaseOffset())
-		scan.position += int64(len(b))
-		r.at.Offset, r.at.Position = b.NextOffset(), scan.position
-	}
-	return nil
-}
-
-// continuesAt reports whether the log may go on at offset. A synced log can have
-// gaps. Past the sync point a gap means lost writes, or a torn base offset,
-// which a batch's checksum does not cover.
-func (r *replayer) continuesAt(offset ids.Offset) bool {
-	return offset == r.at.Offset || offset > r.at.Offset && offset <= r.synced
-}

@@ -18,9 +18,8 @@ import (
 func Salvage(env *Env, id ids.Partition, journaled []batch.Batch) (*Log, error) {
 	l := New(env, id)
 	known := State{Synced: Mark{Offset: unknownSyncPoint}}
-	segments, err := l.listSegments(known)
+	segments, err := l.listSegments(&known)
 	if err == nil {
-		known.Start = segments[0].base
 		segments, known, err = l.repair(segments, known)
 	}
 	retire(segments)
@@ -119,15 +118,18 @@ func (l *Log) sift(s *segment, synced, limit ids.Offset) (sifted, error) {
 		}
 		from, base, next := scan.position, b.BaseOffset(), b.NextOffset()
 		scan.position += int64(len(b))
-		// The checksum does not cover the base offset, so a batch after a
-		// gap has to fit in before whatever follows it.
-		fits := base == sound.next || base > sound.next && base <= synced && scan.nextBase(limit) >= next
+		// The checksum does not cover the base offset, so a batch after a gap
+		// has to fit in before whatever follows it, and before the sync point
+		// unless it is the first batch past that, after some damage.
+		n := len(sound.spans)
+		adjacent := from == 0 || n > 0 && sound.spans[n-1].to == from
+		fits := base == sound.next || scan.nextBase(limit) >= next && (next <= synced || base == synced && !adjacent)
 		if !fits || next <= base || next > limit {
 			continue
 		}
 		l.reportLoss(sound.next, base)
 		sound.next = next
-		if n := len(sound.spans); n > 0 && sound.spans[n-1].to == from {
+		if adjacent && n > 0 {
 			sound.spans[n-1].to = scan.position
 		} else {
 			sound.spans = append(sound.spans, span{from, scan.position})

@@ -1,6 +1,8 @@
 package log
 
 import (
+	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/odradek-mq/odradek/internal/config"
@@ -58,33 +60,25 @@ func (l *Log) newestTime(s *segment) (int64, error) {
 	return info.ModTime().UnixMilli(), nil
 }
 
-// Trim raises the log's start to offset, which is not past its end, and removes
-// the segments that lie wholly before it. In between it calls record, which
-// makes the log's State durable.
-//
-// A full disk does not keep it from removing segments, since that is the cure.
-// It reports the error all the same.
-func (l *Log) Trim(offset ids.Offset, record func() error) error {
+// Trim durably raises the log's start to offset, which is not past its end, and
+// removes the segments that lie wholly before it. It needs no free space.
+func (l *Log) Trim(offset ids.Offset) error {
 	l.maintaining.Lock()
 	defer l.maintaining.Unlock()
 	if l.Closed() {
 		return ErrClosed
 	}
-	fullErr := l.prepareTrim(offset)
-	if fullErr != nil && !vfs.IsFull(fullErr) {
-		return fullErr
+	if offset <= l.Start() {
+		return nil
+	}
+	// On a full disk, making room comes before remembering idle producers.
+	if err := l.prepareTrim(offset); err != nil && !vfs.IsFull(err) {
+		return err
 	}
 	if _, err := l.Sync(); err != nil {
 		return err
 	}
-
-	l.mu.Lock()
-	l.start = max(l.start, offset)
-	l.epochs = l.epochs.from(l.start)
-	l.mu.Unlock()
-	if err := record(); vfs.IsFull(err) {
-		fullErr = err
-	} else if err != nil {
+	if err := l.moveStart(offset); err != nil {
 		return err
 	}
 
@@ -100,10 +94,26 @@ func (l *Log) Trim(offset ids.Offset, record func() error) error {
 			return err
 		}
 	}
-	if err := l.removeSnapshots(func(o ids.Offset) bool { return o < first }); err != nil {
+	return l.removeSnapshots(func(o ids.Offset) bool { return o < first })
+}
+
+// moveStart durably sets the start of the log. l.maintaining is held.
+func (l *Log) moveStart(offset ids.Offset) error {
+	path := l.path(offset, startExt)
+	err := l.env.FS.Rename(l.path(l.Start(), startExt), path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = touch(l.env.FS, path)
+	}
+	if err == nil {
+		err = l.env.FS.SyncDir(l.dir())
+	}
+	if err != nil {
 		return err
 	}
-	return fullErr
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.start, l.epochs = offset, l.epochs.from(offset)
+	return nil
 }
 
 // prepareTrim seals the active segment if all of it is to go, and snapshots the

@@ -40,9 +40,14 @@ func (l *Log) Truncate(offset ids.Offset, record func() error) error {
 	if err := l.env.FS.SyncDir(l.dir()); err != nil {
 		return err
 	}
+	if at.Offset < l.Start() {
+		if err := l.moveStart(at.Offset); err != nil {
+			return err
+		}
+	}
 	// The end comes down with the sync point, or a Sync would raise it again.
 	l.mu.Lock()
-	l.synced, l.end, l.newest, l.start = at, at, at, min(l.start, at.Offset)
+	l.synced, l.end, l.newest = at, at, at
 	segments := l.segments
 	l.mu.Unlock()
 	if err := record(); err != nil {

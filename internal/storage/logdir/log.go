@@ -65,11 +65,8 @@ func (l *Log) Append(b batch.Batch, epoch ids.LeaderEpoch, settings *config.Topi
 
 // Trim durably raises the start of the log to offset and frees the space before it.
 func (l *Log) Trim(offset ids.Offset) error {
-	err := l.Log.Trim(offset, func() error { return l.dir.manifest.record(l) })
-	if err != nil {
-		l.dir.checkpointer.add(l)
-	}
-	return err
+	defer l.dir.checkpointer.add(l)
+	return l.Log.Trim(offset)
 }
 
 // Truncate durably removes the batch that holds offset and all later ones. No

@@ -56,7 +56,7 @@ func (d *Dir) survey() (*survey, error) {
 		err = d.disk.Rename(d.manifestPath(), d.manifestPath()+".damaged")
 	}
 	if err == nil && d.manifest == nil && len(s.partitions) > 0 {
-		d.env.Logger.Warn("there is no manifest, so every log is checked in full, and deleted records may reappear", "dir", d.Path())
+		d.env.Logger.Warn("there is no manifest, so every log is checked in full", "dir", d.Path())
 	}
 	return s, err
 }
