@@ -223,4 +223,3 @@ func (s *segment) activate(nowMs int64) (err error) {
 	}
 	return err
 }
-

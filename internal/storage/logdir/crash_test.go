@@ -180,11 +180,14 @@ func at(disk *vfs.Mem, k int, fault func() error) (reached func() bool) {
 }
 
 func TestAFaultAtAnyOperationLosesNothingCommittedAndInventsNothing(t *testing.T) {
-	faults := map[string]func(*vfs.Mem) error{
-		"kill":      func(m *vfs.Mem) error { m.Kill(); return nil },
-		"power cut": func(m *vfs.Mem) error { m.PowerCut(); return nil },
-		"I/O error": func(*vfs.Mem) error { return syscall.EIO },
-		"full disk": func(*vfs.Mem) error { return syscall.ENOSPC },
+	faults := map[string]struct {
+		crash func(*vfs.Mem) *vfs.Mem
+		err   error
+	}{
+		"kill":      {crash: (*vfs.Mem).Kill},
+		"power cut": {crash: (*vfs.Mem).PowerCut},
+		"I/O error": {err: syscall.EIO},
+		"full disk": {err: syscall.ENOSPC},
 	}
 	for name, fault := range faults {
 		t.Run(name, func(t *testing.T) {
@@ -198,21 +201,26 @@ func TestAFaultAtAnyOperationLosesNothingCommittedAndInventsNothing(t *testing.T
 							}
 						})
 						disk := vfs.NewMem(seed<<32 | uint64(k))
-						reached := at(disk, k, func() error { return fault(disk) })
+						reached := at(disk, k, func() error {
+							if fault.crash != nil {
+								fault.crash(disk)
+							}
+							return fault.err
+						})
 						w := &workload{disk: disk, histories: make(map[ids.Partition]*history)}
 						w.run()
 						more = reached()
-						disk = disk.PowerCut()
+						next := disk.PowerCut()
 						if w.host != nil {
 							w.host.Close()
 						}
 
 						// The recovery is cut short too, at a point that varies.
-						at(disk, 1+(k+7*int(seed))%23, func() error { disk.PowerCut(); return nil })
-						if h, err := tryStart(disk, "data"); err == nil {
+						at(next, 1+(k+7*int(seed))%23, func() error { next.PowerCut(); return nil })
+						if h, err := tryStart(next, "data"); err == nil {
 							defer h.Close()
 						}
-						w.verify(t, disk.PowerCut())
+						w.verify(t, next.PowerCut())
 					})
 				}
 			}
