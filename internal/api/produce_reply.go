@@ -113,10 +113,14 @@ func (p *produceReply) Ready() bool {
 func (p *produceReply) Size() int { return (len(p.req.Partitions) + p.recordErrors) * produceEntrySize }
 
 func (p *produceReply) AppendTo(ctx context.Context, out *wire.Replies) {
+	var err error
 	for ; !p.Ready(); p.committed++ {
-		// As in Kafka, a failed wait leaves the offset in the result.
-		if err := p.commits[p.committed].Wait(ctx, p.deadline); err != nil {
-			p.fail(&p.resp.Partitions[p.committed], err)
+		// Each wait has a floor, so one that timed out has to end the others.
+		if !errors.Is(err, kerr.RequestTimedOut) {
+			err = p.commits[p.committed].Wait(ctx, p.deadline)
+		}
+		if err != nil {
+			p.fail(&p.resp.Partitions[p.committed], err) // as in Kafka, the offset stays
 		}
 	}
 	out.AppendProduce(p.correlationID, p.version, &p.resp)
