@@ -1,0 +1,120 @@
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.serialization.ByteArrayDeserializer;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
+
+/**
+ * Drives Kafka's own producer and consumer, with next to no settings.
+ *
+ * <pre>
+ * produce SERVER TOPIC CODEC...      writes standard input to partition i with the i-th codec
+ * consume SERVER TOPIC-PARTITION...  prints each partition from its start to its end
+ * </pre>
+ *
+ * <p>A record is a line: its timestamp, key and value, then each header's key and value. Bytes are
+ * hexadecimal after an x, and null is a dash.
+ */
+public final class JavaClient {
+  private static final Duration POLL = Duration.ofMillis(100);
+
+  private JavaClient() {}
+
+  /** Runs the command that the arguments name. */
+  public static void main(String[] args)
+      throws IOException, InterruptedException, ExecutionException {
+    List<String> rest = List.of(args).subList(2, args.length);
+    switch (args[0]) {
+      case "produce" -> produce(args[1], rest.get(0), rest.subList(1, rest.size()));
+      case "consume" -> consume(args[1], rest);
+      default -> throw new IllegalArgumentException("unknown command " + args[0]);
+    }
+  }
+
+  private static void produce(String server, String topic, List<String> codecs)
+      throws IOException, InterruptedException, ExecutionException {
+    String input = new String(System.in.readAllBytes(), StandardCharsets.US_ASCII);
+    for (int partition = 0; partition < codecs.size(); partition++) {
+      Map<String, Object> settings =
+          Map.of("bootstrap.servers", server, "compression.type", codecs.get(partition));
+      var bytes = new ByteArraySerializer();
+      try (var producer = new KafkaProducer<>(settings, bytes, bytes)) {
+        List<Future<RecordMetadata>> sent = new ArrayList<>();
+        for (String line : input.lines().toList()) {
+          sent.add(producer.send(parse(topic, partition, line)));
+        }
+        for (int i = 0; i < sent.size(); i++) {
+          long offset = sent.get(i).get().offset();
+          if (offset != i) {
+            throw new IllegalStateException("record " + i + " was acknowledged at " + offset);
+          }
+        }
+      }
+    }
+  }
+
+  private static void consume(String server, List<String> names) {
+    // A partition's first fetch waits behind the last, empty one of the partition before it.
+    Map<String, Object> settings = Map.of("bootstrap.servers", server, "fetch.max.wait.ms", 10);
+    var bytes = new ByteArrayDeserializer();
+    try (var consumer = new KafkaConsumer<>(settings, bytes, bytes)) {
+      for (String name : names) {
+        int dash = name.lastIndexOf('-');
+        var partition =
+            new TopicPartition(name.substring(0, dash), Integer.parseInt(name.substring(dash + 1)));
+        consumer.assign(List.of(partition));
+        consumer.seekToBeginning(List.of(partition));
+        long end = consumer.endOffsets(List.of(partition)).get(partition);
+        while (consumer.position(partition) < end) {
+          for (var record : consumer.poll(POLL)) {
+            System.out.println(name + " " + record.offset() + " " + format(record));
+          }
+        }
+      }
+    }
+  }
+
+  private static ProducerRecord<byte[], byte[]> parse(String topic, int partition, String line) {
+    String[] fields = line.split(" ");
+    var record =
+        new ProducerRecord<>(
+            topic, partition, Long.valueOf(fields[0]), decode(fields[1]), decode(fields[2]));
+    for (int i = 3; i < fields.length; i += 2) {
+      String key = new String(decode(fields[i]), StandardCharsets.UTF_8);
+      record.headers().add(key, decode(fields[i + 1]));
+    }
+    return record;
+  }
+
+  private static String format(ConsumerRecord<byte[], byte[]> record) {
+    var fields = new StringJoiner(" ");
+    fields.add(Long.toString(record.timestamp()));
+    fields.add(encode(record.key())).add(encode(record.value()));
+    for (Header header : record.headers()) {
+      fields.add(encode(header.key().getBytes(StandardCharsets.UTF_8))).add(encode(header.value()));
+    }
+    return fields.toString();
+  }
+
+  private static byte[] decode(String field) {
+    return "-".equals(field) ? null : HexFormat.of().parseHex(field.substring(1));
+  }
+
+  private static String encode(byte[] bytes) {
+    return bytes == null ? "-" : "x" + HexFormat.of().formatHex(bytes);
+  }
+}

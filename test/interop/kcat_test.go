@@ -1,0 +1,106 @@
+//go:build interop
+
+package interop
+
+import (
+	"bytes"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// Delimiters that none of the samples holds.
+const (
+	kcatKeyEnd    = "<key>"
+	kcatRecordEnd = "<end>"
+)
+
+func kcat(t *testing.T, p partition, args ...string) *exec.Cmd {
+	return exec.CommandContext(bounded(t), "kcat", append(args, "-b", broker.Addr, "-t", p.topic, "-p", fmt.Sprint(p.index))...)
+}
+
+// kcatProduce takes two runs for each partition, because one run gives all its
+// records the same headers, and sends all empty fields as null or none of them.
+func kcatProduce(t *testing.T, topic string) (partitions []partition) {
+	var withNulls, withoutNulls []record
+	for _, r := range samples() {
+		if r.key == nil || r.value == nil {
+			withNulls = append(withNulls, record{key: r.key, value: r.value})
+		} else {
+			withoutNulls = append(withoutNulls, record{key: r.key, value: r.value, headers: sampleHeaders()})
+		}
+	}
+	var headerFlags []string
+	for _, h := range sampleHeaders() {
+		if h.Value == nil {
+			headerFlags = append(headerFlags, "-H", h.Key)
+		} else {
+			headerFlags = append(headerFlags, "-H", h.Key+"="+string(h.Value))
+		}
+	}
+
+	for i, c := range codecs {
+		p := partition{topic, int32(i), slices.Concat(withNulls, withoutNulls)}
+		began := time.Now()
+		kcatWrite(t, p, c, withNulls, "-Z")
+		kcatWrite(t, p, c, withoutNulls, headerFlags...)
+		adoptTimestamps(t, p, began)
+		partitions = append(partitions, p)
+	}
+	return partitions
+}
+
+func kcatWrite(t *testing.T, p partition, c codec, records []record, flags ...string) {
+	t.Helper()
+	var input bytes.Buffer
+	for _, r := range records {
+		fmt.Fprintf(&input, "%s%s%s%s", r.key, kcatKeyEnd, r.value, kcatRecordEnd)
+	}
+	cmd := kcat(t, p, append(flags, "-P", "-K", kcatKeyEnd, "-D", kcatRecordEnd, "-X", "compression.codec="+c.name)...)
+	cmd.Stdin = &input
+	output(t, cmd)
+}
+
+// adoptTimestamps takes the stored timestamps as the expected ones, since kcat
+// cannot be told which to send. They must be of the time that it ran.
+func adoptTimestamps(t *testing.T, p partition, began time.Time) {
+	t.Helper()
+	stored := franzFetch(t, p)
+	if len(stored) != len(p.records) {
+		t.Fatalf("%v has %d records, want %d", p, len(stored), len(p.records))
+	}
+	for i, r := range stored {
+		if r.Timestamp.UnixMilli() < began.UnixMilli() || r.Timestamp.After(time.Now()) {
+			t.Errorf("%v: offset %d is stamped %v, but kcat started at %v", p, i, r.Timestamp, began)
+		}
+		p.records[i].timestamp = r.Timestamp.UnixMilli()
+	}
+}
+
+func kcatRead(t *testing.T, want []partition) {
+	for _, p := range want {
+		var expected strings.Builder
+		for offset, r := range p.records {
+			fmt.Fprintf(&expected, "%v %d %s\n", p, offset, kcatText(r))
+		}
+		// kcat learns of the end from an empty fetch, so that should not wait long.
+		read := kcat(t, p, "-C", "-e", "-o", "beginning", "-X", "check.crcs=true", "-X", "fetch.wait.max.ms=10",
+			"-f", `%t-%p %o %T %K:%k %S:%s %h\n`)
+		requireSame(t, output(t, read), expected.String())
+	}
+}
+
+// kcatText is how kcat prints a record.
+func kcatText(r record) string {
+	var headers []string
+	for _, h := range r.headers {
+		if h.Value == nil {
+			h.Value = []byte("NULL")
+		}
+		headers = append(headers, h.Key+"="+string(h.Value))
+	}
+	return fmt.Sprintf("%d %d:%s %d:%s %s", r.timestamp, size(r.key), r.key, size(r.value), r.value, strings.Join(headers, ","))
+}

@@ -1,0 +1,146 @@
+//go:build interop
+
+package interop
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/test/kafka"
+)
+
+// tool runs one of Kafka's tools against the broker. Its arguments are apart by spaces.
+func tool(t *testing.T, name, args string) string {
+	t.Helper()
+	return output(t, kafka.Tool(bounded(t), name, append(strings.Fields(args), "--bootstrap-server", broker.Addr)...))
+}
+
+func requireMatches(t *testing.T, out string, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile("(?m)" + pattern).MatchString(out) {
+			t.Fatalf("nothing matches %q in:\n%.4000s", pattern, out)
+		}
+	}
+}
+
+// topicWithSamples makes a topic of two partitions, with the samples in the first.
+func topicWithSamples(t *testing.T, name string) partition {
+	t.Helper()
+	createTopic(t, name, 2, nil)
+	p := partition{name, 0, samples()}
+	franzWrite(t, p, codecs[0])
+	return p
+}
+
+func TestTopicCommandManagesATopic(t *testing.T) {
+	t.Parallel()
+	tool(t, "TopicCommand", "--create --topic managed --partitions 2 --config retention.bytes=123456789")
+	tool(t, "TopicCommand", "--alter --topic managed --partitions 3")
+	requireMatches(t, tool(t, "TopicCommand", "--describe --topic managed"),
+		`^Topic: managed\tTopicId: [\w-]{22}\tPartitionCount: 3\tReplicationFactor: 1\tConfigs: .*retention.bytes=123456789`,
+		`^\tTopic: managed\tPartition: 2\tLeader: 1\tReplicas: 1\tIsr: 1\t`)
+
+	tool(t, "TopicCommand", "--delete --topic managed")
+	if _, err := kadm.NewClient(connect(t)).DeleteTopic(bounded(t), "managed"); !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		t.Errorf("deleting the topic again gave %v, want it to be unknown", err)
+	}
+}
+
+func TestConfigCommandChangesTopicSettings(t *testing.T) {
+	t.Parallel()
+	createTopic(t, "configured", 1, map[string]*string{"segment.ms": new("7200000")})
+	tool(t, "ConfigCommand", "--topic configured --alter --add-config max.message.bytes=2000000 --delete-config segment.ms")
+	requireMatches(t, tool(t, "ConfigCommand", "--topic configured --describe --all"),
+		`^  max.message.bytes=2000000 sensitive=false synonyms=\{DYNAMIC_TOPIC_CONFIG:max.message.bytes=2000000, DEFAULT_CONFIG:message.max.bytes=1048588\}`,
+		`^  segment.ms=604800000 `)
+}
+
+func TestConfigCommandChangesBrokerSettings(t *testing.T) {
+	t.Parallel()
+	tool(t, "ConfigCommand", "--broker 1 --alter --add-config log.index.interval.bytes=8192")
+	requireMatches(t, tool(t, "ConfigCommand", "--broker 1 --describe --all"),
+		`^  log.index.interval.bytes=8192 sensitive=false synonyms=\{DYNAMIC_BROKER_CONFIG:`,
+		`^  node.id=1 sensitive=false synonyms=\{STATIC_BROKER_CONFIG:`)
+}
+
+func TestGetOffsetShellFindsOffsets(t *testing.T) {
+	t.Parallel()
+	p := topicWithSamples(t, "searched")
+	requireSame(t, tool(t, "GetOffsetShell", "--topic searched"), fmt.Sprintf("searched:0:%d\nsearched:1:0\n", len(p.records)))
+	requireSame(t, tool(t, "GetOffsetShell", fmt.Sprint("--topic searched --time ", epoch+25)), "searched:0:3\n")
+}
+
+func TestDeleteRecordsCommandMovesTheLogStart(t *testing.T) {
+	t.Parallel()
+	topicWithSamples(t, "trimmed")
+	plan := filepath.Join(t.TempDir(), "offsets.json")
+	if err := os.WriteFile(plan, []byte(`{"version":1,"partitions":[{"topic":"trimmed","partition":0,"offset":4}]}`), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	requireMatches(t, tool(t, "DeleteRecordsCommand", "--offset-json-file "+plan), `^partition: trimmed-0\tlow_watermark: 4$`)
+	requireSame(t, tool(t, "GetOffsetShell", "--topic trimmed --time earliest"), "trimmed:0:4\ntrimmed:1:0\n")
+}
+
+func TestLogDirsCommandReportsSizes(t *testing.T) {
+	t.Parallel()
+	stored := topicWithSamples(t, "weighed").stored(t)
+	requireMatches(t, tool(t, "LogDirsCommand", "--describe --topic-list weighed"),
+		regexp.QuoteMeta(fmt.Sprintf(`"logDir":%q`, broker.DataDir)),
+		fmt.Sprintf(`"partition":"weighed-0","size":%d,`, stored[0].Size()),
+		`"partition":"weighed-1","size":0,`)
+}
+
+func TestBrokerApiVersionsCommandListsVersions(t *testing.T) {
+	t.Parallel()
+	requireMatches(t, tool(t, "BrokerApiVersionsCommand", ""),
+		"^"+regexp.QuoteMeta(broker.Addr)+` \(id: 1 `,
+		`^\tProduce\(0\): 0 to 13 \[usable: 13\]`,
+		`^\tFetch\(1\): 4 to 18 \[usable: 18\]`)
+}
+
+func TestClusterToolPrintsTheClusterID(t *testing.T) {
+	t.Parallel()
+	metadata, err := kadm.NewClient(connect(t)).BrokerMetadata(bounded(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	requireSame(t, tool(t, "ClusterTool", "cluster-id"), "Cluster ID: "+metadata.Cluster+"\n")
+}
+
+// checkDump has Kafka's own reader check and unpack every batch of the partitions.
+// The tool exits with 0 whatever it finds, so every line must be a good one.
+func checkDump(t *testing.T, partitions []partition) {
+	var files []string
+	var want strings.Builder
+	for _, p := range partitions {
+		files = append(files, p.segments(t)...)
+		for offset, r := range p.records {
+			fmt.Fprintf(&want, "| offset: %d CreateTime: %d keySize: %d valueSize: %d\n", offset, r.timestamp, size(r.key), size(r.value))
+		}
+	}
+	dump := kafka.Tool(bounded(t), "DumpLogSegments", "--deep-iteration", "--files", strings.Join(files, ","))
+	out, err := dump.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+
+	// Lines that start with WARNING are the JVM's.
+	harmless := regexp.MustCompile(`^(Dumping |Log starting offset: |baseOffset: .* isvalid: true$|WARNING: )`)
+	var got strings.Builder
+	for line := range strings.SplitSeq(strings.TrimSpace(string(out)), "\n") {
+		if !harmless.MatchString(line) {
+			fields, _, _ := strings.Cut(line, " sequence: ")
+			fmt.Fprintln(&got, fields)
+		}
+	}
+	requireSame(t, got.String(), want.String())
+}
