@@ -15,7 +15,7 @@ func (s *Service) createTopics(r *Request, req *kmsg.CreateTopicsRequest) *kmsg.
 	topics, mentions := firstOfEach(req.Topics, func(topic kmsg.CreateTopicsRequestTopic) string { return topic.Topic })
 	for _, topic := range topics {
 		if err := admitCreation(r, topic.Topic, mentions[topic.Topic]); err != nil {
-			refused = append(refused, failedCreation(topic.Topic, err))
+			refused = append(refused, creationEntry(topic.Topic, err))
 		} else {
 			admitted = append(admitted, topic)
 		}
@@ -27,7 +27,7 @@ func (s *Service) createTopics(r *Request, req *kmsg.CreateTopicsRequest) *kmsg.
 	outcomes, err := s.Member.CreateTopics(ctx, admitted, req.ValidateOnly)
 	if err != nil {
 		for _, topic := range req.Topics {
-			resp.Topics = append(resp.Topics, failedCreation(topic.Topic, err))
+			resp.Topics = append(resp.Topics, creationEntry(topic.Topic, err))
 		}
 		return resp
 	}
@@ -52,13 +52,10 @@ func admitCreation(r *Request, name string, mentions int) error {
 }
 
 func (s *Service) describeCreation(r *Request, name string, outcome controller.CreatedTopic) kmsg.CreateTopicsResponseTopic {
-	if outcome.Err != nil {
-		return failedCreation(name, outcome.Err)
-	}
-	entry := kmsg.NewCreateTopicsResponseTopic()
-	entry.Topic, entry.TopicID = name, outcome.ID
-	if r.Version < 5 {
-		return entry // there is no room for the rest
+	entry := creationEntry(name, outcome.Err)
+	entry.TopicID = outcome.ID
+	if outcome.Err != nil || r.Version < 5 { // older versions have no room for the rest
+		return entry
 	}
 	if !r.Allowed(auth.DescribeConfigs, auth.Topic.Named(name)) {
 		entry.ConfigErrorCode = kerr.TopicAuthorizationFailed.Code
@@ -76,8 +73,9 @@ func (s *Service) describeCreation(r *Request, name string, outcome controller.C
 	return entry
 }
 
-func failedCreation(name string, err error) kmsg.CreateTopicsResponseTopic {
+func creationEntry(name string, err error) kmsg.CreateTopicsResponseTopic {
 	entry := kmsg.NewCreateTopicsResponseTopic()
 	entry.Topic, entry.ErrorCode, entry.ErrorMessage = name, reject.Code(err), reject.Message(err)
+	entry.Configs = []kmsg.CreateTopicsResponseTopicConfig{} // Kafka never sends null
 	return entry
 }

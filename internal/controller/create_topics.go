@@ -110,7 +110,6 @@ func (c *creation) checkName(name string) error {
 		return err
 	}
 	if c.image.Topic(name) != nil || c.created[name] {
-		// Clients and scripts look for these words, not only for the code.
 		return reject.With(kerr.TopicAlreadyExists, "topic %q already exists", name)
 	}
 	if other, ok := c.image.Lookalike(name); ok {

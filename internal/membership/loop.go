@@ -78,9 +78,8 @@ func errStopped() error {
 }
 
 func (m *Member) loop() {
-	err := m.serve()
-	close(m.stopped)
-	if err != nil {
+	defer close(m.stopped)
+	if err := m.serve(); err != nil {
 		m.opts.Fail(err)
 	}
 }

@@ -41,7 +41,7 @@ type Options struct {
 	// answered, so whatever a client learns of is ready to be used.
 	Apply func(metadata.Change)
 	// Fail is called at most once, after Start, if the metadata log fails.
-	// The Member then refuses all changes. Fail must not wait for Close.
+	// The Member then refuses all changes. Fail must not block.
 	Fail func(error)
 }
 
@@ -139,5 +139,5 @@ func (m *Member) Image() *metadata.Image { return m.image.Load() }
 func (m *Member) Settings() *config.Live { return m.settings.Load() }
 
 // Close finishes the decisions in progress, refuses any others and releases the
-// metadata log. Apply is not called after it returns.
+// metadata log. Neither Apply nor Fail is called after it returns.
 func (m *Member) Close() error { return m.close() }

@@ -77,10 +77,15 @@ func (im *Image) TopicsFrom(name string) iter.Seq[*Topic] { return im.topics.val
 // for the same character, as they are in metric names. It finds nothing for a
 // name that has neither.
 func (im *Image) Lookalike(name string) (string, bool) {
-	if prefix, ok := lookalikeKey(name); ok {
-		for key, other := range im.lookalikes.from(prefix) {
-			return other, strings.HasPrefix(key, prefix)
+	prefix, ok := lookalikeKey(name)
+	if !ok {
+		return "", false
+	}
+	for key, other := range im.lookalikes.from(prefix) {
+		if strings.HasPrefix(key, prefix) {
+			return other, true
 		}
+		break // lookalikes sort together, so only the first key can be one
 	}
 	return "", false
 }

@@ -141,4 +141,4 @@ func (q *Quorum) Compact() error {
 }
 
 // Close releases the log. Everything committed is durable already.
-func (q *Quorum) Close() error { return q.store.log.Close() }
+func (q *Quorum) Close() error { return q.store.close() }

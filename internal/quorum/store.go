@@ -58,6 +58,8 @@ type store struct {
 	id        uint64 // random, so that a wiped node is a different voter
 	voters    *raftpb.ConfState
 	hardState *raftpb.HardState
+	// commitPending says that the file is sound, but has an old commit index.
+	commitPending bool
 
 	unwritten     [][]byte // the head of a new file, which rides on the first save
 	snapshotBytes int64
@@ -75,7 +77,7 @@ func openStore(fsys vfs.FS, dir string, logger *slog.Logger) (*store, *raftpb.Sn
 	}
 	s.log = log
 	if torn > 0 {
-		logger.Warn("cut an unfinished write from the metadata log; it was never acknowledged", "path", s.path, "bytes", torn)
+		logger.Warn("cut a torn write from the end of the metadata log", "path", s.path, "bytes", torn)
 	}
 	if err := r.finish(); err != nil {
 		_ = log.Close() // the first error is the one to report
@@ -110,11 +112,12 @@ func head(id uint64, snapshot *raftpb.Snapshot, hardState *raftpb.HardState) [][
 // index alone waits for the next write: Raft finds that index again by itself.
 func (s *store) save(ready raft.Ready) error {
 	if !raft.IsEmptyHardState(ready.HardState) {
-		s.hardState = ready.HardState
+		s.hardState, s.commitPending = ready.HardState, true
 	}
 	if !ready.MustSync {
 		return nil
 	}
+	s.commitPending = false
 	records := s.unwritten
 	for _, entry := range ready.Entries {
 		records = append(records, marshal(entryTag, entry))
@@ -136,12 +139,25 @@ func (s *store) compact(index uint64, data []byte) error {
 	if err != nil {
 		return fmt.Errorf("snapshot the metadata at entry %d: %w", index, err)
 	}
-	snapshot.Data = data
+	snapshot.Data, s.commitPending = data, false
 	if err := s.log.Rewrite(head(s.id, snapshot, s.hardState)...); err != nil {
 		return fmt.Errorf("write a snapshot of the metadata: %w", err)
 	}
 	s.snapshotBytes = int64(len(data))
 	return s.memory.Compact(index)
+}
+
+// close writes the commit index, so that no committed entry is left in the
+// file's last write, where damage could not be told from a torn write.
+func (s *store) close() error {
+	var err error
+	if s.commitPending {
+		err = s.log.Append(marshal(hardStateTag, s.hardState))
+	}
+	if vfs.IsFull(err) {
+		err = nil // the file is whole without it
+	}
+	return errors.Join(err, s.log.Close())
 }
 
 func marshal(tag byte, message proto.Message) []byte {

@@ -1,0 +1,107 @@
+package metadata_test
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+)
+
+// everyField is a snapshot, in snapshot order, in which no field is left zero.
+func everyField() []metadata.Record {
+	return []metadata.Record{
+		metadata.ClusterRecord{ID: "c"},
+		metadata.FeatureRecord{Name: "f", Level: 33},
+		metadata.ProducerIDsRecord{Next: 1 << 40},
+		metadata.BrokerRecord{Broker: metadata.Broker{
+			ID: 1, Epoch: 2, Rack: "r", Dirs: []ids.DirID{{0xd1}}, Fenced: true,
+			Endpoints: []metadata.Endpoint{{Listener: "L", Host: "h", Port: 9092, Protocol: "P"}},
+		}},
+		metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: map[string]string{"b": "", "a": "1"}},
+		metadata.TopicRecord{ID: ids.TopicID{0xaa}, Name: "t"},
+		metadata.TopicConfigsRecord{Topic: ids.TopicID{0xaa}, Configs: map[string]string{"k": "v"}},
+		metadata.PartitionRecord{Topic: ids.TopicID{0xaa}, Partition: metadata.Partition{
+			Replicas: []metadata.Replica{{Node: 1, Dir: ids.DirID{0xd1}}}, ISR: []ids.NodeID{1},
+			Leader: ids.NoNode, LeaderEpoch: 3, PartitionEpoch: 4,
+		}},
+	}
+}
+
+func TestEveryFieldSurvivesEncodingAndASnapshot(t *testing.T) {
+	change, err := new(metadata.Image).Replay(metadata.Encode(slices.Values(everyField())))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, want := slices.Collect(change.After.Records()), everyField(); !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+// Clusters have these bytes on disk: a change to them needs a new record version.
+func TestTheEncodingIsAsDocumented(t *testing.T) {
+	const topic, dir = "aa000000000000000000000000000000", "d1000000000000000000000000000000"
+	want := strings.ReplaceAll(strings.Join([]string{
+		"01 00 0263",
+		"02 00 0266 42",
+		"09 00 808080808040",
+		"03 00 02 04 02 024c 0268 888e01 0250 0272 02", dir, "01",
+		"04 00 01 04 0261 0231 0262 00",
+		"05 00", topic, "0274",
+		"06 00", topic, "02 026b 0276",
+		"07 00", topic, "00 02 02", dir, "02 02 01 06 08",
+		"08 00", topic,
+	}, ""), " ", "")
+	records := append(everyField(), metadata.RemoveTopicRecord{ID: ids.TopicID{0xaa}})
+	if got := hex.EncodeToString(metadata.Encode(slices.Values(records))); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestRecordsFromANewerReleaseAreRefusedByName(t *testing.T) {
+	newerLevel := metadata.FeatureRecord{Name: metadata.FormatFeature, Level: metadata.FormatLevel + 1}
+	for mention, data := range map[string][]byte{
+		"record type 200":               {200, 0},
+		"ClusterRecord is at version 1": {1, 1, 2, 'c'},
+		metadata.FormatFeature:          metadata.Encode(slices.Values([]metadata.Record{newerLevel})),
+	} {
+		_, err := new(metadata.Image).Replay(data)
+		if !errors.Is(err, metadata.ErrNewerFormat) || !strings.Contains(err.Error(), mention) {
+			t.Errorf("got %v, want ErrNewerFormat that mentions %q", err, mention)
+		}
+	}
+}
+
+func TestARecordThatIsCutShortIsRefused(t *testing.T) {
+	image := &metadata.Image{}
+	for _, record := range everyField() {
+		data := metadata.Encode(slices.Values([]metadata.Record{record}))
+		for n := 1; n < len(data); n++ {
+			if _, err := image.Replay(data[:n]); err == nil {
+				t.Errorf("%d of the %d bytes of a %T were accepted", n, len(data), record)
+			}
+		}
+		image = apply(t, image, record).After
+	}
+}
+
+func FuzzReplay(f *testing.F) {
+	f.Add(metadata.Encode(slices.Values(everyField())))
+	f.Add([]byte{3, 0, 2, 2, 0xfe, 0xff, 0xff, 0xff, 0x0f}) // two billion endpoints
+	f.Fuzz(func(t *testing.T, data []byte) {
+		change, err := new(metadata.Image).Replay(data)
+		if err != nil {
+			return
+		}
+		snapshot := metadata.Encode(change.After.Records())
+		again, err := new(metadata.Image).Replay(snapshot)
+		if err != nil || !bytes.Equal(metadata.Encode(again.After.Records()), snapshot) {
+			t.Fatalf("the image of %x does not survive its own snapshot: %v", data, err)
+		}
+	})
+}
