@@ -40,7 +40,7 @@ func (e *Entry) Doc() *string {
 
 // DescribeTopic returns a topic's settings for DescribeConfigs, in order of name.
 func (l *Live) DescribeTopic(overrides map[string]string) []Entry {
-	entries := l.DescribeNewTopic(overrides)
+	entries := l.topicEntries(overrides)
 	for i := range entries {
 		e := &entries[i]
 		if e.Source == kmsg.ConfigSourceDynamicTopicConfig {
@@ -55,9 +55,20 @@ func (l *Live) DescribeTopic(overrides map[string]string) []Entry {
 }
 
 // DescribeNewTopic returns a topic's settings for the reply to CreateTopics, in
-// order of name. They have no synonyms and, unlike DescribeTopic's, name the true
-// source of a value that was given in hours or minutes.
+// order of name. As in Kafka they differ from DescribeTopic's: they have no
+// synonyms, echo overrides as they were written, and name the true source of a
+// value that was given in hours or minutes.
 func (l *Live) DescribeNewTopic(overrides map[string]string) []Entry {
+	entries := l.topicEntries(overrides)
+	for i := range entries {
+		if raw, ok := overrides[entries[i].Name]; ok {
+			entries[i].Value = &raw
+		}
+	}
+	return entries
+}
+
+func (l *Live) topicEntries(overrides map[string]string) []Entry {
 	entries := make([]Entry, 0, len(topicKeys))
 	for i := range topicKeys {
 		k := &topicKeys[i]
@@ -92,9 +103,9 @@ func (l *Live) DescribeCluster() []Entry {
 	cluster := &Live{Broker: &Broker{}, dynamic: Dynamic{Cluster: l.dynamic.Cluster}}
 	entries := cluster.describeBroker(slices.Sorted(maps.Keys(l.dynamic.Cluster)))
 	for i := range entries {
-		entries[i].Synonyms = slices.DeleteFunc(entries[i].Synonyms, func(s Synonym) bool {
-			return s.Source == kmsg.ConfigSourceDefaultConfig
-		})
+		e := &entries[i]
+		e.Synonyms = slices.DeleteFunc(e.Synonyms, func(s Synonym) bool { return s.Source == kmsg.ConfigSourceDefaultConfig })
+		e.Value = e.Synonyms[0].Value // as it was written
 	}
 	return entries
 }

@@ -175,11 +175,11 @@ func show(entries []Entry, name string) string {
 		}
 		return *value
 	}
-	shown := fmt.Sprintf("%s/%d", text(entries[i].Value), entries[i].Source)
+	shown := fmt.Appendf(nil, "%s/%d", text(entries[i].Value), entries[i].Source)
 	for _, s := range entries[i].Synonyms {
-		shown += fmt.Sprintf(" %s=%s/%d", s.Name, text(s.Value), s.Source)
+		shown = fmt.Appendf(shown, " %s=%s/%d", s.Name, text(s.Value), s.Source)
 	}
-	return shown
+	return string(shown)
 }
 
 func TestDescriptionsHaveKafkasSourcesAndSynonyms(t *testing.T) {
@@ -199,6 +199,7 @@ func TestDescriptionsHaveKafkasSourcesAndSynonyms(t *testing.T) {
 		{topic, "retention.ms", "3600000/5"},
 		{topic, "internal.segment.bytes", "absent"},
 		{live.DescribeNewTopic(own), "retention.ms", "3600000/4"},
+		{live.DescribeNewTopic(own), "max.message.bytes", "040/1"},
 		{broker, "message.max.bytes", "30/2" + chain},
 		{broker, "log.retention.hours", "1/4 log.retention.hours=1/4 log.retention.hours=168/5"},
 		{broker, "log.retention.ms", "null/5"},
