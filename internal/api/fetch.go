@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -105,37 +106,40 @@ func sessionRequest(req *kmsg.FetchRequest, nameOf func(ids.TopicID) string) fet
 // screen answers for the partitions that do not exist or may not be read, and
 // moves them behind the others. Unlike a failed read, they do not end the wait.
 func (f *fetchReply) screen(r *Request, image *metadata.Image) {
-	wants := f.session.Wants
-	f.results = make([]wire.FetchResult, len(wants))
+	type refusal struct {
+		want fetchsession.Want
+		code int16
+	}
 	var (
-		refused  []fetchsession.Want
-		results  []wire.FetchResult
-		readable int
-		topic    *metadata.Topic
-		topicErr error
-		name     string
+		unknownIDs, others []refusal // Kafka lists them in this order
+		topic              *metadata.Topic
+		topicErr           error
+		name               string
 	)
-	for i, want := range wants {
+	wants := f.session.Wants[:0]
+	for i, want := range f.session.Wants {
 		if i == 0 || want.Name != name {
 			name = want.Name
 			topic, topicErr = f.findTopic(r, image, name)
 		}
-		err := topicErr
-		if err == nil && (want.Index < 0 || want.Index >= topic.NumPartitions()) {
-			err = kerr.UnknownTopicOrPartition
+		switch {
+		case errors.Is(topicErr, kerr.UnknownTopicID):
+			unknownIDs = append(unknownIDs, refusal{want, kerr.UnknownTopicID.Code})
+		case topicErr != nil:
+			others = append(others, refusal{want, reject.Code(topicErr)})
+		case want.Index < 0 || want.Index >= topic.NumPartitions():
+			others = append(others, refusal{want, kerr.UnknownTopicOrPartition.Code})
+		default:
+			wants = append(wants, want)
 		}
-		if err == nil {
-			wants[readable] = want
-			readable++
-			continue
-		}
-		result := failedFetch(want.Key, reject.Code(err))
-		result.ListsAborted = true
-		refused, results = append(refused, want), append(results, result)
 	}
-	copy(wants[readable:], refused)
-	copy(f.results[readable:], results)
-	f.ranges = make([]log.Range, readable)
+	f.ranges = make([]log.Range, len(wants))
+	f.results = make([]wire.FetchResult, len(wants), len(f.session.Wants))
+	for _, refused := range append(unknownIDs, others...) {
+		wants = append(wants, refused.want)
+		f.results = append(f.results, unreadFetch(refused.want.Key, refused.code))
+	}
+	f.session.Wants = wants
 }
 
 func (f *fetchReply) findTopic(r *Request, image *metadata.Image, name string) (*metadata.Topic, error) {
@@ -155,11 +159,20 @@ func (f *fetchReply) findTopic(r *Request, image *metadata.Image, name string) (
 	return nil, kerr.UnknownTopicOrPartition
 }
 
+// failedFetch is the result of a read that failed.
 func failedFetch(key fetchsession.Key, code int16) wire.FetchResult {
 	return wire.FetchResult{
 		Topic: key.Topic, Index: key.Index, ErrorCode: code,
 		HighWatermark: ids.NoOffset, LastStable: ids.NoOffset, LogStart: ids.NoOffset,
 	}
+}
+
+// unreadFetch is the result for a partition that was refused without a read, to
+// which Kafka gives an empty list of aborted transactions and not a null one.
+func unreadFetch(key fetchsession.Key, code int16) wire.FetchResult {
+	result := failedFetch(key, code)
+	result.ListsAborted = true
+	return result
 }
 
 // unknownIsolation is Kafka's answer to an isolation level that does not exist.
@@ -171,9 +184,8 @@ func unknownIsolation(req *kmsg.FetchRequest) wire.FetchResponse {
 	}
 	for _, t := range req.Topics {
 		for _, p := range t.Partitions {
-			result := failedFetch(fetchsession.Key{Topic: wire.Topic{Name: t.Topic}, Index: p.Partition}, resp.ErrorCode)
-			result.ListsAborted = true
-			resp.Partitions = append(resp.Partitions, result)
+			key := fetchsession.Key{Topic: wire.Topic{Name: t.Topic}, Index: p.Partition}
+			resp.Partitions = append(resp.Partitions, unreadFetch(key, resp.ErrorCode))
 		}
 	}
 	return resp
