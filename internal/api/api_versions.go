@@ -12,15 +12,19 @@ import (
 	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
+// oldestKafkaVersionLevel is 3.3-IV3, where the range that Kafka 4.4 supports
+// begins. Nothing here depends on the level, so the same range holds.
+const oldestKafkaVersionLevel = 7
+
 func (s *Service) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
 	resp := kmsg.NewPtrApiVersionsResponse()
 	image := s.Member.Image()
 
+	validSoftware := validSoftwareLabel(req.ClientSoftwareName) && validSoftwareLabel(req.ClientSoftwareVersion)
 	// From v5 a client may say whom it meant to reach, by cluster and node both.
 	namesCluster, namesNode := req.ClusterID != nil, ids.NodeID(req.NodeID) != ids.NoNode
 	switch {
-	case r.Version >= 3 && !(validSoftwareLabel(req.ClientSoftwareName) && validSoftwareLabel(req.ClientSoftwareVersion)),
-		r.Version >= 5 && namesCluster != namesNode:
+	case r.Version >= 3 && !validSoftware, r.Version >= 5 && namesCluster != namesNode:
 		resp.ErrorCode = kerr.InvalidRequest.Code
 		return resp
 	case namesCluster && !r.Listener.Controller &&
@@ -35,7 +39,7 @@ func (s *Service) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) *kmsg.Ap
 		}
 	}
 	resp.SupportedFeatures = []kmsg.ApiVersionsResponseSupportedFeature{
-		{Name: metadata.KafkaVersionFeature, MinVersion: metadata.KafkaVersionLevel, MaxVersion: metadata.KafkaVersionLevel},
+		{Name: metadata.KafkaVersionFeature, MinVersion: oldestKafkaVersionLevel, MaxVersion: metadata.KafkaVersionLevel},
 		{Name: metadata.FormatFeature, MinVersion: 1, MaxVersion: metadata.FormatLevel},
 	}
 	// Clients only compare epochs, to keep the newest levels. Levels never fall,

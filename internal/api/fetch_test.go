@@ -59,7 +59,7 @@ func TestAPollEndsWithTheAppendThatReachesItsMinimum(t *testing.T) {
 		answer := r.poll(r.Context(), req)
 		for range 2 {
 			time.Sleep(time.Second)
-			r.produce("t", plainBatch(1000))
+			r.produce(plainBatch(1000))
 		}
 		if p := answer(2 * time.Second).Topics[0].Partitions[0]; len(p.RecordBatches) != 2*len(plainBatch(1000)) {
 			r.Errorf("got %d bytes", len(p.RecordBatches))
@@ -72,7 +72,7 @@ func TestAPollThatRunsOutOfTimeReturnsWhatThereIs(t *testing.T) {
 		req := fetchRequest(12, "t", r.createTopic("t", 1), 1)
 		req.MinBytes = 1500
 		answer := r.poll(r.Context(), req)
-		r.produce("t", plainBatch(1))
+		r.produce(plainBatch(1))
 		if p := answer(pollTime).Topics[0].Partitions[0]; len(p.RecordBatches) == 0 || p.HighWatermark != 1 {
 			r.Errorf("got %+v", p)
 		}
@@ -83,7 +83,7 @@ func TestRecordsThatDoNotFitCountTowardsTheMinimum(t *testing.T) {
 	run(t, func(r *rig) {
 		req := fetchRequest(12, "t", r.createTopic("t", 2), 2)
 		req.MinBytes, req.MaxBytes = 1500, 1500
-		r.produce("t", plainBatch(1000), plainBatch(1000))
+		r.produce(plainBatch(1000), plainBatch(1000))
 		if p := r.poll(r.Context(), req)(0).Topics[0].Partitions; len(p[0].RecordBatches) == 0 || len(p[1].RecordBatches) != 0 {
 			r.Errorf("got %d and %d bytes", len(p[0].RecordBatches), len(p[1].RecordBatches))
 		}

@@ -37,7 +37,7 @@ func TestProduceIsAnsweredOnlyOnceItIsCommitted(t *testing.T) {
 	}{{nil, nil}, {errors.New("disk on fire"), kerr.KafkaStorageError}} {
 		run(t, func(r *rig) {
 			r.createTopic("t", 1)
-			r.produce("t", plainBatch(1))
+			r.produce(plainBatch(1))
 			release := r.holdSyncs()
 			req := produceRequest("t", plainBatch(1))
 			reply := r.serve(req)
@@ -58,7 +58,7 @@ func TestProduceIsAnsweredOnlyOnceItIsCommitted(t *testing.T) {
 func TestProduceTimesOutOnceForAllItsPartitions(t *testing.T) {
 	run(t, func(r *rig) {
 		r.createTopic("t", 3)
-		r.produce("t", plainBatch(1), plainBatch(1), plainBatch(1))
+		r.produce(plainBatch(1), plainBatch(1), plainBatch(1))
 		defer r.holdSyncs()(nil)
 		start := time.Now()
 		resp := ask[*kmsg.ProduceResponse](r, produceRequest("t", plainBatch(1), plainBatch(1), plainBatch(1)))

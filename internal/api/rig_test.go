@@ -172,9 +172,10 @@ func produceRequest(topic string, batches ...[]byte) *kmsg.ProduceRequest {
 	return &kmsg.ProduceRequest{Version: 12, Acks: -1, TimeoutMillis: 30_000, Topics: []kmsg.ProduceRequestTopic{entry}}
 }
 
-func (r *rig) produce(topic string, batches ...[]byte) {
+// produce commits batches to the topic "t".
+func (r *rig) produce(batches ...[]byte) {
 	r.Helper()
-	for _, p := range ask[*kmsg.ProduceResponse](r, produceRequest(topic, batches...)).Topics[0].Partitions {
+	for _, p := range ask[*kmsg.ProduceResponse](r, produceRequest("t", batches...)).Topics[0].Partitions {
 		r.wantCode(p.ErrorCode, nil)
 	}
 }
