@@ -31,7 +31,13 @@ KAFKA_* variables, --set, and the other flags.`,
 		Example: `  odradek serve --topic orders:12
   odradek serve --dev --listen localhost:0
   odradek serve --config server.properties --set log.retention.hours=24`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				// Kafka's start script takes its settings this way.
+				return fmt.Errorf("serve takes only flags; if %q is a settings file, pass --config %[1]s", args[0])
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if err := refuseEmpty(cmd, "config", "data", "listen"); err != nil {
 				return err

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 )
 
@@ -19,20 +20,22 @@ func untilSignal(parent context.Context, logger *slog.Logger) (ctx context.Conte
 	ctx, cancel := context.WithCancel(parent)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
-	go func() {
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
 		first, ok := <-signals
 		if !ok {
 			return
 		}
-		logger.Info("stopping; a second signal exits at once", "signal", first)
 		cancel()
+		logger.Info("stopping; a second signal exits at once", "signal", first)
 		if second, ok := <-signals; ok {
 			os.Exit(exitSignalled + int(second.(syscall.Signal)))
 		}
-	}()
+	})
 	return ctx, func() {
 		signal.Stop(signals)
 		close(signals)
+		watcher.Wait()
 		cancel()
 	}
 }
