@@ -5,6 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/reject"
 )
@@ -33,9 +34,21 @@ func (s *Service) createTopics(r *Request, req *kmsg.CreateTopicsRequest) *kmsg.
 	}
 	for i, outcome := range outcomes {
 		resp.Topics = append(resp.Topics, s.describeCreation(r, admitted[i].Topic, outcome))
+		if outcome.Err == nil && !req.ValidateOnly {
+			s.logIdleSettings(r, admitted[i].Topic, outcome.Configs)
+		}
 	}
 	resp.Topics = append(resp.Topics, refused...)
 	return resp
+}
+
+// logIdleSettings says which of a new topic's settings will do nothing.
+func (s *Service) logIdleSettings(r *Request, topic string, overrides map[string]string) {
+	for name := range overrides {
+		if notice, ok := config.TopicNotice(name, "topic "+topic); ok {
+			notice.Log(r.Context, s.Logger)
+		}
+	}
 }
 
 func admitCreation(r *Request, name string, mentions int) error {

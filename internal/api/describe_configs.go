@@ -87,7 +87,7 @@ func (s *Service) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) 
 		slices.Sort(asked.ConfigNames)
 		for _, entry := range entries {
 			if _, wanted := slices.BinarySearch(asked.ConfigNames, entry.Name); wanted || len(asked.ConfigNames) == 0 {
-				result.Configs = append(result.Configs, describedConfig(req, asked.ResourceType, entry))
+				result.Configs = append(result.Configs, describedConfig(req, entry))
 			}
 		}
 		resp.Resources = append(resp.Resources, result)
@@ -135,15 +135,12 @@ func (s *Service) checkBareResource(resource configResource) error {
 	return nil
 }
 
-func describedConfig(req *kmsg.DescribeConfigsRequest, typ kmsg.ConfigResourceType, entry config.Entry) kmsg.DescribeConfigsResponseResourceConfig {
-	// Version 0 has a flag in place of the source. Its clients take a topic's
-	// setting for an override unless the flag is set.
-	inheritedByTopic := typ == kmsg.ConfigResourceTypeTopic && entry.Source != kmsg.ConfigSourceDynamicTopicConfig
+func describedConfig(req *kmsg.DescribeConfigsRequest, entry config.Entry) kmsg.DescribeConfigsResponseResourceConfig {
 	described := kmsg.DescribeConfigsResponseResourceConfig{
 		Name:        entry.Name,
 		Value:       entry.Value,
 		ReadOnly:    entry.ReadOnly,
-		IsDefault:   inheritedByTopic || entry.Source == kmsg.ConfigSourceDefaultConfig,
+		IsDefault:   entry.Source == kmsg.ConfigSourceDefaultConfig, // version 0 has no source
 		Source:      entry.Source,
 		IsSensitive: entry.Sensitive,
 		ConfigType:  entry.Type,

@@ -1,12 +1,16 @@
 package config
 
 import (
+	"maps"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
+
+// MinISR names the one dynamic setting that every broker must agree on.
+const MinISR = "min.insync.replicas"
 
 // Dynamic holds the broker overrides that are stored in cluster metadata.
 type Dynamic struct {
@@ -36,8 +40,14 @@ type sourced struct {
 	source kmsg.ConfigSource
 }
 
-// Live returns the settings in force under d, whose maps it keeps and never changes.
+// Live returns the settings in force under d, whose maps it may keep and never changes.
 func (b *Broker) Live(d Dynamic) *Live {
+	// Kafka's clients always find the minimum ISR among the cluster's settings.
+	// Kafka stores a copy there; showing one lets a new static value take effect.
+	cluster := map[string]string{MinISR: b.value(MinISR)}
+	maps.Copy(cluster, d.Cluster)
+	d.Cluster = cluster
+
 	l := &Live{Broker: b, dynamic: d, topicDefaults: make(map[string]sourced, len(topicKeys))}
 	l.NumPartitions = int32(toInt(b.value("num.partitions")))
 	if _, ok := b.static["default.replication.factor"]; ok {

@@ -208,6 +208,7 @@ func TestDescriptionsHaveKafkasSourcesAndSynonyms(t *testing.T) {
 		{broker, "listener.name.a.num.network.threads", "2/2 listener.name.a.num.network.threads=2/2 num.network.threads=3/5"},
 		{broker, "log.initial.task.delay.ms", "absent"},
 		{cluster, "message.max.bytes", "20/3 message.max.bytes=20/3"},
+		{cluster, "min.insync.replicas", "1/3 min.insync.replicas=1/3"},
 		{cluster, "log.retention.hours", "absent"},
 	} {
 		expect(t, c.name, show(c.entries, c.name), c.want)

@@ -139,7 +139,7 @@ func (ld *loader) mergeNodeID() {
 func (ld *loader) loadDirs(dataDir string) {
 	if dataDir != "" {
 		if ld.isSet("metadata.log.dir") {
-			ld.warn("metadata.log.dir", "ignored: --data holds all data")
+			ld.warn("metadata.log.dir", "setting ignored: --data holds all data")
 			delete(ld.static, "metadata.log.dir")
 		}
 		ld.set("log.dirs", dataDir, "--data")
@@ -149,7 +149,7 @@ func (ld *loader) loadDirs(dataDir string) {
 	name := "log.dir"
 	if ld.isSet("log.dirs") {
 		if ld.isSet(name) {
-			ld.warn(name, "ignored: log.dirs (%s) is set too", ld.source("log.dirs"))
+			ld.warn(name, "setting ignored: log.dirs (%s) is set too", ld.source("log.dirs"))
 		}
 		name = "log.dirs"
 	}

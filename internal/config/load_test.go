@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -66,7 +67,7 @@ func lines(notices []Notice, atLeast slog.Level) string {
 	var text strings.Builder
 	for _, n := range notices {
 		if n.Level >= atLeast {
-			text.WriteString(n.String() + "\n")
+			fmt.Fprintf(&text, "%s (%s): %s\n", n.Key, n.Source, n.Message)
 		}
 	}
 	return text.String()
@@ -104,7 +105,7 @@ func TestNoSettingsGiveALoopbackNode(t *testing.T) {
 func TestKafkasOwnFileLoadsWithoutWarnings(t *testing.T) {
 	b, notices := mustLoad(t, Sources{File: "testdata/server.properties"})
 	expect(t, "warnings", lines(notices, slog.LevelWarn), "")
-	expectWords(t, lines(notices, slog.LevelInfo), "num.io.threads (testdata/server.properties:11): no effect")
+	expectWords(t, lines(notices, slog.LevelInfo), "num.io.threads (testdata/server.properties:11): setting has no effect")
 	expect(t, "directories", b.LogDirs, []string{"/tmp/kraft-combined-logs"})
 	expect(t, "listeners", b.Listeners, []Listener{
 		{"PLAINTEXT", "PLAINTEXT", "", 9092, "localhost", 9092, false},
@@ -123,7 +124,7 @@ func TestComposeVariablesLoadWithoutWarningsUnderKubernetes(t *testing.T) {
 		"KAFKA_SERVICE_PORT_CLIENT=9092", "KAFKA_PORT_9092_TCP_ADDR=10.0.0.1", "KAFKA_UI_PORT=tcp://10.0.0.2:80",
 	)})
 	expect(t, "warnings", lines(notices, slog.LevelWarn), "")
-	expectWords(t, lines(notices, slog.LevelInfo), "KAFKA_HEAP_OPTS: no effect")
+	expectWords(t, lines(notices, slog.LevelInfo), "(KAFKA_HEAP_OPTS): setting has no effect")
 	expect(t, "cluster id", b.ClusterID, "4L6g3nShT-eMCtK--X86sw")
 	expect(t, "listeners", b.Listeners, []Listener{
 		{"CONTROLLER", "PLAINTEXT", "", 29093, "", 29093, true},
@@ -253,11 +254,11 @@ func TestDoubtfulSettingsEarnAWarning(t *testing.T) {
 		"NUM_PARTITIONS=3":                                "did you mean num.partitions?",
 		"retention.ms=5":                                  "whose default is log.retention.ms",
 		"port=9092":                                       "unknown setting, ignored\n",
-		"node.id=1\nnode.id=2":                            "properties:2): replaces the value set at",
-		"[broker]":                                        "properties:1: the line is not a setting",
+		"node.id=1\nnode.id=2":                            "properties:2): setting repeated, replacing the value at",
+		"[broker]":                                        "properties:1): the line is not a setting",
 		"log.dirs=/data # fast":                           "a comment needs a line of its own",
 		"log.dirs=${HOME}/data":                           "is not expanded",
-		"log.dirs=a\nlog.dir=b":                           "ignored: log.dirs",
+		"log.dirs=a\nlog.dir=b":                           "setting ignored: log.dirs",
 		"listener.name.a.plain.sasl.jaas.config=x":        "open to all",
 		"listener.name.a.socket.request.max.bytes=1":      "cannot be set for one listener",
 		"advertised.listeners=PLAINTEXT://db.example:1":   "only this machine can connect",

@@ -58,7 +58,7 @@ func (ld *loader) addFile(path, text string) {
 				continue
 			}
 			if earlier, ok := seen[name]; ok {
-				ld.notices = append(ld.notices, Notice{slog.LevelWarn, name, source, "replaces the value set at " + earlier})
+				ld.notices = append(ld.notices, Notice{slog.LevelWarn, name, source, "setting repeated, replacing the value at " + earlier})
 			}
 			seen[name] = source
 			ld.set(name, value, source)
@@ -122,7 +122,7 @@ func (ld *loader) addEnv(env []string) {
 			ld.set(name, value, variable)
 		case isServiceLink(variable, value):
 		case isLauncherVariable(variable):
-			ld.notices = append(ld.notices, Notice{slog.LevelInfo, "", variable, "no effect: " + jvmOnly.reason()})
+			ld.notices = append(ld.notices, Notice{slog.LevelInfo, "", variable, "setting has no effect: " + jvmOnly.reason()})
 		default:
 			ld.set(name, value, variable)
 		}

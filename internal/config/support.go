@@ -73,21 +73,13 @@ type Notice struct {
 	Message string
 }
 
-// String returns the notice as one line.
-func (n Notice) String() string {
-	if n.Key == "" {
-		return n.Source + ": " + n.Message
-	}
-	return n.Key + " (" + n.Source + "): " + n.Message
-}
-
 // Log writes the notice to logger at its level.
 func (n Notice) Log(ctx context.Context, logger *slog.Logger) {
-	attrs := []slog.Attr{slog.String("source", n.Source)}
+	var attrs []slog.Attr
 	if n.Key != "" {
 		attrs = append(attrs, slog.String("setting", n.Key))
 	}
-	logger.LogAttrs(ctx, n.Level, n.Message, attrs...)
+	logger.LogAttrs(ctx, n.Level, n.Message, append(attrs, slog.String("from", n.Source))...)
 }
 
 // TopicNotice returns the notice, if any, that setting a topic's key earns.
@@ -105,7 +97,7 @@ func BrokerNotice(name, source string) (Notice, bool) {
 	}
 	if k := listenerKey(name); k != nil {
 		if k.support == honoured {
-			return Notice{slog.LevelWarn, name, source, "no effect: it cannot be set for one listener; set " + k.name}, true
+			return Notice{slog.LevelWarn, name, source, "setting has no effect: it cannot be set for one listener; set " + k.name}, true
 		}
 		return k.notice(name, source)
 	}
@@ -121,5 +113,5 @@ func (k *key) notice(name, source string) (Notice, bool) {
 	if k.support == noSecurity {
 		level = slog.LevelWarn
 	}
-	return Notice{level, name, source, "no effect: " + k.support.reason()}, true
+	return Notice{level, name, source, "setting has no effect: " + k.support.reason()}, true
 }

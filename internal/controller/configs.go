@@ -100,15 +100,27 @@ func alterBroker(image *metadata.Image, settings *config.Live, change ConfigChan
 	if err := settings.CheckBroker(overrides, clusterWide); err != nil {
 		return nil, err
 	}
-	// Which replicas may lead follows from the minimum ISR, so the controller
-	// and every leader must agree on it.
-	if !clusterWide && slices.ContainsFunc(change.Edits, func(e config.Edit) bool { return e.Name == "min.insync.replicas" }) {
-		return nil, reject.With(kerr.InvalidConfig, "min.insync.replicas cannot differ between brokers; set it for the cluster or for a topic")
+	if err := checkMinISR(change, overrides); err != nil {
+		return nil, err
 	}
 	if maps.Equal(overrides, current) {
 		return nil, nil
 	}
 	return []metadata.Record{metadata.BrokerConfigsRecord{Node: node, Configs: overrides}}, nil
+}
+
+// checkMinISR keeps the minimum ISR the same on every broker, because which
+// replicas may lead follows from it. overrides is the result of change.
+func checkMinISR(change ConfigChange, overrides map[string]string) error {
+	edited := slices.ContainsFunc(change.Edits, func(e config.Edit) bool { return e.Name == config.MinISR })
+	_, kept := overrides[config.MinISR]
+	switch {
+	case change.Name != "" && edited:
+		return reject.With(kerr.InvalidConfig, "%s cannot differ between brokers; set it for the cluster or for a topic", config.MinISR)
+	case change.Name == "" && !kept && (edited || change.Replace):
+		return reject.With(kerr.InvalidConfig, "the cluster's %s cannot be removed; give it a value", config.MinISR)
+	}
+	return nil
 }
 
 // CheckBrokerName refuses the name of a broker resource unless it is self. A

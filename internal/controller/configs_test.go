@@ -125,6 +125,8 @@ func TestRefusedAndEmptyConfigChangesWriteNothing(t *testing.T) {
 		{ofBroker("2", "log.retention.ms=1"), kerr.InvalidRequest},
 		{ofBroker("1", "log.dirs=x"), kerr.InvalidRequest},
 		{ofBroker("1", "min.insync.replicas=1"), kerr.InvalidConfig},
+		{ofBroker("", "min.insync.replicas"), kerr.InvalidConfig},
+		{controller.ConfigChange{Type: kmsg.ConfigResourceTypeBroker, Replace: true}, kerr.InvalidConfig},
 	} {
 		if records, errs := c.alter(tc.change); records != 0 || !errors.Is(errs[0], tc.want) {
 			t.Errorf("%+v: %d records and %v, want none and %v", tc.change, records, errs[0], tc.want)

@@ -13,7 +13,7 @@ import (
 func LoadSettings(ctx context.Context, sources config.Sources, logger *slog.Logger) (*config.Broker, error) {
 	settings, notices, err := config.Load(sources)
 	for _, notice := range notices {
-		logger.Log(ctx, notice.Level, "setting", "notice", notice.String())
+		notice.Log(ctx, logger)
 	}
 	return settings, err
 }
