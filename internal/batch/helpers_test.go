@@ -54,7 +54,7 @@ func bodyOf(records ...Record) []byte { return Build(Anonymous(None), records...
 
 // around returns a batch that claims count records and holds payload, unexamined.
 func around(codec Codec, count int32, payload []byte) Batch {
-	b := append(Build(Anonymous(None), Record{Timestamp: now})[:HeaderSize], payload...)
+	b := slices.Concat(Build(Anonymous(None), Record{Timestamp: now})[:HeaderSize], payload)
 	return edited(b, func(b Batch) {
 		b.setAttributes(byte(codec))
 		b.putInt32(countAt, count)

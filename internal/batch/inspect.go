@@ -15,7 +15,7 @@ import (
 const MaxRecordErrors = 256
 
 // RecordErrors refuses a batch for faults in some of its records.
-type RecordErrors struct {
+type RecordErrors struct { //nolint:errname // It holds many a RecordError.
 	// Records lists the first MaxRecordErrors faults, in order.
 	Records []RecordError
 	verdict error
