@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -112,9 +112,12 @@ func (n *node) finishRound(ctx context.Context, topic traffic.Topic, producers .
 		return err
 	}
 	err := n.Await(ctx, func(context.Context) error {
-		entries, err := os.ReadDir(n.DataDir)
-		if slices.ContainsFunc(entries, func(e os.DirEntry) bool { return strings.Contains(e.Name(), topic.Name+"-") }) {
-			return fmt.Errorf("the deleted topic %s still has files", topic.Name)
+		// Each broker renames a directory before deleting it. Kafka's metadata log stays.
+		segments, err := filepath.Glob(filepath.Join(n.DataDir, "*", "[0-9]*.log"))
+		for _, path := range segments {
+			if !strings.Contains(path, "__cluster_metadata") {
+				return fmt.Errorf("%s outlives its deleted topic", path)
+			}
 		}
 		return err
 	})
