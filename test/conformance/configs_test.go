@@ -1,0 +1,94 @@
+package conformance
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// Where a setting's value comes from, strongest first.
+const (
+	fromTopic   = kmsg.ConfigSourceDynamicTopicConfig
+	fromBroker  = kmsg.ConfigSourceDynamicBrokerConfig
+	fromCluster = kmsg.ConfigSourceDynamicDefaultBrokerConfig
+	fromStartup = kmsg.ConfigSourceStaticBrokerConfig
+	fromDefault = kmsg.ConfigSourceDefaultConfig
+)
+
+type (
+	settings    = map[string]string
+	configEntry = kmsg.DescribeConfigsResponseResourceConfig
+	synonym     = kmsg.DescribeConfigsResponseResourceConfigConfigSynonym
+)
+
+// A resource is something that has settings.
+type resource struct {
+	kind kmsg.ConfigResourceType
+	name string
+}
+
+var (
+	thisBroker = brokerResource(strconv.Itoa(nodeID))
+	allBrokers = brokerResource("")
+)
+
+func topicResource(name string) resource { return resource{kmsg.ConfigResourceTypeTopic, name} }
+
+func brokerResource(name string) resource { return resource{kmsg.ConfigResourceTypeBroker, name} }
+
+func (r resource) keys(keys ...string) kmsg.DescribeConfigsRequestResource {
+	return kmsg.DescribeConfigsRequestResource{ResourceType: r.kind, ResourceName: r.name, ConfigNames: keys}
+}
+
+func (c *client) describeConfigs(v int16, resources ...kmsg.DescribeConfigsRequestResource) *kmsg.DescribeConfigsResponse {
+	c.Helper()
+	return call[*kmsg.DescribeConfigsResponse](c, v, &kmsg.DescribeConfigsRequest{Resources: resources, IncludeSynonyms: true})
+}
+
+// configsOf returns the given settings of a resource, or all of them, by name.
+func (c *client) configsOf(r resource, keys ...string) []configEntry {
+	c.Helper()
+	result := only(c, c.describeConfigs(newest(kmsg.DescribeConfigs), r.keys(keys...)).Resources)
+	require(c, "DescribeConfigs error", result.ErrorCode, none)
+	slices.SortFunc(result.Configs, func(a, b configEntry) int { return strings.Compare(a.Name, b.Name) })
+	return result.Configs
+}
+
+// overrides returns the settings that were set on the resource itself.
+func (c *client) overrides(r resource) settings {
+	c.Helper()
+	own := fromTopic
+	switch r {
+	case thisBroker:
+		own = fromBroker
+	case allBrokers:
+		own = fromCluster
+	}
+	set := settings{}
+	for _, s := range c.configsOf(r) {
+		if s.Source == own && s.Value != nil {
+			set[s.Name] = *s.Value
+		}
+	}
+	return set
+}
+
+func (c *client) awaitOverrides(r resource, want settings) {
+	c.Helper()
+	eventually(c, "overrides", want, func() settings { return c.overrides(r) })
+}
+
+func source(from kmsg.ConfigSource, name, value string) synonym {
+	return synonym{Name: name, Value: &value, Source: from}
+}
+
+// entry is a writable setting, which takes its source from the first of its synonyms.
+func entry(name, value string, kind kmsg.ConfigType, synonyms ...synonym) configEntry {
+	e := configEntry{Name: name, Value: &value, ConfigType: kind, Source: fromDefault, ConfigSynonyms: synonyms}
+	if len(synonyms) > 0 {
+		e.Source = synonyms[0].Source
+	}
+	return e
+}

@@ -1,0 +1,56 @@
+package conformance
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+func (c *client) listConfigResources(v int16, kinds ...kmsg.ConfigResourceType) *kmsg.ListConfigResourcesResponse {
+	c.Helper()
+	req := &kmsg.ListConfigResourcesRequest{}
+	for _, kind := range kinds {
+		req.ResourceTypes = append(req.ResourceTypes, int8(kind))
+	}
+	return call[*kmsg.ListConfigResourcesResponse](c, v, req)
+}
+
+func TestListConfigResourcesListsTheTypesAskedFor(t *testing.T) {
+	c := begin(t)
+	ours, logger := topicResource(c.newTopic(1).name), resource{kmsg.ConfigResourceTypeBrokerLogger, thisBroker.name}
+	for name, test := range map[string]struct {
+		kinds []kmsg.ConfigResourceType
+		want  []resource
+	}{
+		"all":                {nil, list(logger, thisBroker, ours)},
+		"topics":             {list(ours.kind), list(ours)},
+		"brokers, twice":     {list(thisBroker.kind, thisBroker.kind), list(thisBroker)},
+		"loggers and topics": {list(ours.kind, logger.kind), list(logger, ours)},
+		"groups and metrics": {list(kmsg.ConfigResourceTypeGroupConfig, kmsg.ConfigResourceTypeClientMetrics), nil},
+	} {
+		c.run(name, func(c *client) {
+			want := &kmsg.ListConfigResourcesResponse{}
+			for _, r := range test.want {
+				want.ConfigResources = append(want.ConfigResources, kmsg.ListConfigResourcesResponseConfigResource{Name: r.name, Type: int8(r.kind)})
+			}
+			resp := c.listConfigResources(1, test.kinds...)
+			resp.ConfigResources = slices.DeleteFunc(resp.ConfigResources, func(r kmsg.ListConfigResourcesResponseConfigResource) bool {
+				return r.Type == int8(ours.kind) && r.Name != ours.name
+			})
+			expectAnyOrder(c, resp, want)
+		})
+	}
+}
+
+func TestListConfigResourcesVersion0ListsOnlyMetricsSubscriptions(t *testing.T) {
+	c := begin(t)
+	expect(c, c.listConfigResources(0), &kmsg.ListConfigResourcesResponse{})
+}
+
+func TestListConfigResourcesRefusesUnknownTypes(t *testing.T) {
+	c := begin(t)
+	for _, kind := range []kmsg.ConfigResourceType{0, 3, -1} {
+		expect(c, c.listConfigResources(1, kmsg.ConfigResourceTypeTopic, kind), &kmsg.ListConfigResourcesResponse{ErrorCode: unsupportedVersion})
+	}
+}
