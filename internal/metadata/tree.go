@@ -11,7 +11,7 @@ import (
 // Each update names the generation of the image that it is building. Nodes of
 // that generation are not shared yet and are changed in place, so an entry of
 // many records copies each node at most once. A node is one allocation with the
-// value inline, which is what keeps 100,000 partitions near ten megabytes.
+// value inline, which is what keeps 100,000 partitions near 12 MB.
 type tree[K cmp.Ordered, V any] struct {
 	root *node[K, V]
 	len  int
@@ -55,10 +55,11 @@ func (t *tree[K, V]) valuesFrom(key K) iter.Seq[V] {
 }
 
 func (t *tree[K, V]) set(g generation, key K, value V) {
-	if _, ok := t.get(key); !ok {
+	root, slot, added := t.root.reach(g, key)
+	t.root, slot.value = root, value
+	if added {
 		t.len++
 	}
-	t.root = t.root.set(g, key, value)
 }
 
 func (t *tree[K, V]) delete(g generation, key K) {
@@ -88,20 +89,26 @@ func (n *node[K, V]) own(g generation) *node[K, V] {
 	return &clone
 }
 
-func (n *node[K, V]) set(g generation, key K, value V) *node[K, V] {
+// reach makes g own the path to key, adding a node for it if there is none. It
+// returns the subtree's new root and that node.
+func (n *node[K, V]) reach(g generation, key K) (root, slot *node[K, V], added bool) {
 	if n == nil {
-		return &node[K, V]{born: g, height: 1, key: key, value: value}
+		n = &node[K, V]{born: g, height: 1, key: key}
+		return n, n, true
 	}
 	n = n.own(g)
-	switch {
-	case key < n.key:
-		n.left = n.left.set(g, key, value)
-	case key > n.key:
-		n.right = n.right.set(g, key, value)
+	switch order := cmp.Compare(key, n.key); {
+	case order < 0:
+		n.left, slot, added = n.left.reach(g, key)
+	case order > 0:
+		n.right, slot, added = n.right.reach(g, key)
 	default:
-		n.value = value
+		slot = n
 	}
-	return n.balance(g)
+	if added {
+		n = n.balance(g)
+	}
+	return n, slot, added
 }
 
 // delete removes key, which must be present.
