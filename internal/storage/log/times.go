@@ -45,12 +45,10 @@ func (l *Log) FindMaxTime() (Found, error) {
 		if err != nil {
 			return NotFound, l.readError(v.segment, err)
 		}
-		if timestamp > largest {
+		// Where no record has a timestamp, the first one has the largest.
+		if best.segment == nil || timestamp > largest {
 			best, largest = v, timestamp
 		}
-	}
-	if best.segment == nil {
-		return NotFound, nil
 	}
 	// The segment may have grown since it was viewed, and the timestamp with it.
 	l.mu.Lock()
