@@ -84,9 +84,6 @@ func Admit(records []byte, rules *Rules, nowMs int64) (Batch, error) {
 // checkEnvelope makes sure that b has a whole header and arrived unharmed.
 func checkEnvelope(b Batch, rules *Rules) error {
 	switch {
-	case len(b) < producerEpochAt:
-		// Kafka reads the producer id before it checks anything.
-		return reject.With(kerr.UnknownServerError, "the batch has %d bytes, too few for its header", len(b))
 	case b.BaseOffset() != 0:
 		return reject.With(kerr.InvalidRecord, "a produced batch must have base offset 0, not %d", b.BaseOffset())
 	case len(b) > rules.MaxBytes:

@@ -25,6 +25,10 @@ func CheckFraming(records []byte, produceVersion int16) error {
 			"zstd needs Produce version %d or later, and this request has version %d",
 			firstZstdProduceVersion, produceVersion)
 	}
+	if err == nil && len(b) < producerEpochAt {
+		// Kafka reads the producer id at this point, and has no code for its absence.
+		return reject.With(kerr.UnknownServerError, "the batch has %d bytes, too few for its header", len(b))
+	}
 	return err
 }
 

@@ -260,7 +260,11 @@ func (v verdict) rules() *Rules {
 func TestAdmitGivesKafkasVerdicts(t *testing.T) {
 	for _, v := range allVerdicts() {
 		t.Run(v.name, func(t *testing.T) {
-			b, err := Admit(slices.Clone(v.records), v.rules(), now)
+			var b Batch
+			err := CheckFraming(v.records, firstZstdProduceVersion)
+			if err == nil {
+				b, err = Admit(slices.Clone(v.records), v.rules(), now)
+			}
 			if v.want == nil {
 				if err != nil {
 					t.Fatalf("refused with code %d: %v", reject.Code(err), err)
