@@ -78,6 +78,11 @@ func replicaID(req *kmsg.FetchRequest) int32 {
 
 func sessionRequest(req *kmsg.FetchRequest, nameOf func(ids.TopicID) string) fetchsession.Request {
 	out := fetchsession.Request{SessionID: req.SessionID, Epoch: req.SessionEpoch, TopicIDs: wire.UsesTopicIDs(req.Version)}
+	partitions := 0
+	for _, t := range req.Topics {
+		partitions += len(t.Partitions)
+	}
+	out.Wants = make([]fetchsession.Want, 0, partitions)
 	for _, t := range req.Topics {
 		topic, name := wire.Topic{Name: t.Topic, ID: t.TopicID}, t.Topic
 		if out.TopicIDs {

@@ -38,7 +38,10 @@ func (s *Service) produce(r *Request, body []byte) (Reply, error) {
 		return nil, err
 	}
 	p.appendAll(r)
-	clear(p.req.Partitions) // they point into the frame
+
+	// These point into the frame.
+	clear(p.req.Partitions)
+	p.req.TransactionalID = ""
 
 	if p.req.Acks == 0 {
 		// Closing the connection is the only way to tell such a producer.

@@ -37,6 +37,7 @@ type produceReply struct {
 	req          wire.ProduceRequest
 	resp         wire.ProduceResponse
 	recordErrors int
+	failedNames  int // bytes; an unknown topic's name can be any length
 
 	commits   []replica.Commit // one for each of resp.Partitions
 	committed int              // commits[:committed] are done
@@ -92,6 +93,7 @@ func (p *produceReply) add(topic wire.Topic, index int32, appended replica.Appen
 
 func (p *produceReply) fail(result *wire.ProduceResult, err error) {
 	result.ErrorCode, result.ErrorMessage = reject.Code(err), reject.Message(err)
+	p.failedNames += len(result.Topic.Name)
 	if faults, ok := errors.AsType[*batch.RecordErrors](err); ok {
 		for _, fault := range faults.Records[:min(len(faults.Records), maxRecordErrors-p.recordErrors)] {
 			result.RecordErrors = append(result.RecordErrors, wire.RecordError{Index: fault.Index, Message: &fault.Message})
@@ -110,7 +112,9 @@ func (p *produceReply) Ready() bool {
 	return p.committed == len(p.commits)
 }
 
-func (p *produceReply) Size() int { return (len(p.req.Partitions) + p.recordErrors) * produceEntrySize }
+func (p *produceReply) Size() int {
+	return (len(p.req.Partitions)+p.recordErrors)*produceEntrySize + p.failedNames
+}
 
 func (p *produceReply) AppendTo(ctx context.Context, out *wire.Replies) {
 	var err error

@@ -16,8 +16,8 @@ const (
 	// frameTimeout is how long a half-sent request may go without a byte.
 	frameTimeout = 30 * time.Second
 
-	// A large frame's buffer starts at firstBuffer and grows by growthFactor as
-	// it fills, so announcing a size costs the broker next to nothing. It starts
+	// A large frame's buffer starts within firstBuffer and grows by growthFactor
+	// as it fills, so announcing a size costs the broker next to nothing. It starts
 	// larger, up to maxPooled, if the client has sent such a frame before.
 	firstBuffer  = 64 << 10
 	growthFactor = 4
@@ -112,11 +112,11 @@ func (in *inbox) hungUp(ctx context.Context) bool {
 // calls release, also after an error.
 func (in *inbox) readLarge(size, overhead int) ([]byte, error) {
 	var frame []byte
-	room := max(firstBuffer, min(in.largest, maxPooled))
-	for ; len(frame) < size; room *= growthFactor {
+	for len(frame) < size {
 		filled := len(frame)
+		earned := max(firstBuffer, min(in.largest, maxPooled), growthFactor*filled)
 		var err error
-		if frame, err = in.grow(frame, min(room, size)); err != nil {
+		if frame, err = in.grow(frame, stepTowards(size, earned)); err != nil {
 			return nil, err
 		}
 		buffered := copy(frame[filled:], in.buf[in.start:in.end])
@@ -127,6 +127,15 @@ func (in *inbox) readLarge(size, overhead int) ([]byte, error) {
 	}
 	in.largest = max(in.largest, size)
 	return frame, in.charge(overhead)
+}
+
+// stepTowards returns the largest length within limit from which growth lands
+// on size. Counting from the end keeps the last and dearest copy small.
+func stepTowards(size, limit int) int {
+	for size > limit {
+		size = (size + growthFactor - 1) / growthFactor
+	}
+	return size
 }
 
 // grow moves frame to a buffer of at least n bytes.

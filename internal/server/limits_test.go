@@ -82,8 +82,8 @@ func (r *rig) charged() int {
 func TestAnnouncingAHugeFrameCostsOneSmallBuffer(t *testing.T) {
 	run(t, func(r *rig) {
 		r.dial().send(request(ahead, 1, testMaxFrame)[:100])
-		if got := r.charged(); got != firstBuffer {
-			r.Errorf("%d bytes are charged, want %d", got, firstBuffer)
+		if got := r.charged(); got == 0 || got > firstBuffer {
+			r.Errorf("%d bytes are charged, want some and at most %d", got, firstBuffer)
 		}
 	})
 }
