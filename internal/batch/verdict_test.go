@@ -78,8 +78,7 @@ func framingVerdicts() []verdict {
 		{"trailing zeros as long as a length", slices.Concat(good, make([]byte, 12)), nil, errCorrupt},
 		{"length below any format's", withByte(good, lengthAt+3, 13), nil, errCorrupt},
 		{"negative length", withByte(good, lengthAt, 0xff), nil, errCorrupt},
-		{"length ends before the producer id does", edited(good[:50], func(Batch) {}), nil, errUnknown},
-		{"length ends later in the header", edited(good[:51], func(Batch) {}), nil, errCorrupt},
+		{"length ends in the header", edited(good[:51], func(Batch) {}), nil, errCorrupt},
 		{"old format", withByte(good, magicAt, 1), nil, errInvalid},
 		{"future format", withByte(good, magicAt, 3), nil, errCorrupt},
 		{"negative format", withByte(good, magicAt, 0x80), nil, errCorrupt},
@@ -290,6 +289,7 @@ func TestCheckFramingAllowsZstdFromVersion7(t *testing.T) {
 		{slices.Concat(b, b), 7, errInvalid.Code},
 		{at(now), 3, 0},
 		{nil, 3, errInvalid.Code},
+		{edited(at(now)[:producerEpochAt-1], func(Batch) {}), 3, errUnknown.Code},
 	} {
 		if got := reject.Code(CheckFraming(c.records, c.version)); got != c.want {
 			t.Errorf("%d bytes at version %d: got code %d, want %d", len(c.records), c.version, got, c.want)
