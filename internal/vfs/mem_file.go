@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"slices"
 	"syscall"
+	"time"
 )
 
 // memFile is a handle on a file of a Mem.
@@ -106,10 +107,11 @@ func (f *memFile) do(kind OpKind, effect func() error, failure func()) error {
 	})
 }
 
-// account charges the disk for what resize does to the file's size.
+// account charges the disk for what resize does to the file's size, and notes the time.
 func (f *memFile) account(resize func()) {
 	before := f.content.size()
 	resize()
+	f.content.modified = time.Now()
 	if f.content.named {
 		f.mem.disk.used += f.content.size() - before
 	}
@@ -122,6 +124,7 @@ type content struct {
 	data     []byte
 	unsynced []undo
 	named    bool
+	modified time.Time
 }
 
 // undo reverts one edit.

@@ -22,7 +22,7 @@ func (m *Mem) Create(name string) (File, error) {
 		}
 		switch node := at.node(); {
 		case node == nil:
-			f.content = &content{named: true}
+			f.content = &content{named: true, modified: time.Now()}
 			at.bind(&inode{file: f.content}, new(nameChange))
 		case node.file == nil:
 			return syscall.EISDIR
@@ -157,7 +157,7 @@ func (m *Mem) Stat(name string) (info fs.FileInfo, err error) {
 		if node.dir != nil {
 			info = memInfo{name: path.Base(name), mode: fs.ModeDir | 0o755}
 		} else {
-			info = memInfo{name: path.Base(name), mode: 0o644, size: node.file.size()}
+			info = memInfo{name: path.Base(name), mode: 0o644, size: node.file.size(), modified: node.file.modified}
 		}
 		return nil
 	})
@@ -274,14 +274,15 @@ func (l *memLock) Close() error {
 }
 
 type memInfo struct {
-	name string
-	mode fs.FileMode
-	size int64
+	name     string
+	mode     fs.FileMode
+	size     int64
+	modified time.Time
 }
 
 func (i memInfo) Name() string       { return i.name }
 func (i memInfo) Size() int64        { return i.size }
 func (i memInfo) Mode() fs.FileMode  { return i.mode }
-func (i memInfo) ModTime() time.Time { return time.Time{} }
+func (i memInfo) ModTime() time.Time { return i.modified }
 func (i memInfo) IsDir() bool        { return i.mode.IsDir() }
 func (i memInfo) Sys() any           { return nil }
