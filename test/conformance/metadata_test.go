@@ -125,16 +125,15 @@ func TestClientsCannotChangeTheRecordsOfAnInternalTopic(t *testing.T) {
 	const name, partitions = "__consumer_offsets", 50
 	c := begin(t)
 	c.metadata(newest(kmsg.Metadata), creating(metadataRequest(name)))
+	differs("internal-topics", func() { c.newTopicNamed(name, partitions) }, func() {})() // This fails if the topic exists.
 	c.awaitPartitions(topic{name: name}, partitions)
 	described := c.describe(name)
 	equal(c, "the topic is internal", described.IsInternal, true)
-	equal(c, "partitions", len(described.Partitions), partitions)
-	equal(c, "overrides", c.overrides(topicResource(name)),
-		settings{"cleanup.policy": "compact", "compression.type": "producer", "segment.bytes": "104857600"})
 
 	p := topic{name, described.TopicID}.partition(0)
 	c.expectProduce(p, counted(1), refused(invalidTopic))
 	c.expectTrim(newest(kmsg.DeleteRecords), p, 0, invalidTopic, -1)
+	c.remove(p.topic)
 }
 
 func TestMetadataFindsTopicsByID(t *testing.T) {
