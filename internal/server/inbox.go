@@ -69,14 +69,21 @@ func (in *inbox) compact() {
 	in.start, in.end = 0, copy(in.buf[:], in.buf[in.start:in.end])
 }
 
+// patience returns how long the client may send nothing, and the error that
+// follows. Half a request does not buy an idle connection more time.
+func (in *inbox) patience(halfSent bool) (time.Duration, error) {
+	idle := in.server.settings.ConnectionsMaxIdle
+	if halfSent && (idle <= 0 || idle >= frameTimeout) {
+		return frameTimeout, errHalfSent
+	}
+	return idle, errEnded
+}
+
 // fill reads until n bytes, at most inboxSize, are buffered.
 func (in *inbox) fill(n int) error {
 	in.compact()
 	for in.end < n {
-		patience, tooLate := frameTimeout, errHalfSent
-		if in.end == 0 {
-			patience, tooLate = in.server.settings.ConnectionsMaxIdle, errEnded
-		}
+		patience, tooLate := in.patience(in.end > 0)
 		var deadline time.Time
 		if patience > 0 {
 			deadline = time.Now().Add(patience)
@@ -165,6 +172,7 @@ func (in *inbox) charge(n int) error {
 // readFull fills frame[filled:], as long as the client keeps pace.
 func (in *inbox) readFull(frame []byte, filled int) error {
 	var silent time.Duration
+	patience, tooLate := in.patience(true)
 	for filled < len(frame) {
 		before, check := filled, time.Now().Add(paceInterval)
 		for n := -1; n != 0 && filled < len(frame); filled += n {
@@ -178,8 +186,8 @@ func (in *inbox) readFull(frame []byte, filled int) error {
 		}
 		switch {
 		case filled == len(frame):
-		case silent >= frameTimeout:
-			return errHalfSent
+		case silent >= patience:
+			return tooLate
 		case filled-before < len(frame)/paceShare && in.server.budget.starved():
 			return errors.New("a large request arrived too slowly while others waited for its memory; see queued.max.request.bytes")
 		}
