@@ -50,6 +50,7 @@ type host struct {
 	settings map[string]string
 	disk     *vfs.Mem
 	port     *port
+	logLevel slog.LevelVar
 	node     *node.Node // nil while it is down
 }
 
@@ -131,7 +132,8 @@ func (c *Cluster) start(h *host, topics []node.Topic) {
 	c.t.Helper()
 	// Not the test's context, which has ended by the time that cleanups run.
 	ctx := context.Background()
-	logger := slog.New(slog.NewTextHandler(c.t.Output(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+	h.logLevel.Set(slog.LevelWarn)
+	logger := slog.New(slog.NewTextHandler(c.t.Output(), &slog.HandlerOptions{Level: &h.logLevel}))
 	settings, err := node.LoadSettings(ctx, config.Sources{Set: node.Pairs(h.settings), Listen: h.port.addr()}, logger)
 	if err == nil {
 		h.node, err = node.Start(ctx, node.Options{
@@ -153,9 +155,10 @@ func (h *host) stop() error {
 	return err
 }
 
-// crash takes the network away before the disk, so that no client hears the
-// errors of a node that is meant to be dead.
+// crash takes the log and the network away before the disk, so that nobody hears
+// the errors of a node that is meant to be dead.
 func (h *host) crash(die func(*vfs.Mem) *vfs.Mem) {
+	h.logLevel.Set(slog.LevelError + 1)
 	h.port.sever()
 	h.disk = die(h.disk)
 	_ = h.stop() // It fails for want of a disk, and only frees the goroutines.
