@@ -61,12 +61,8 @@ func partitionsRound(ctx context.Context, n *node, length time.Duration) (sample
 		return nil, err
 	}
 
-	// A JVM that is still compiling is not idle yet.
-	settle := length
-	if n.jit {
-		settle *= idleRounds
-	}
-	if err := pause(ctx, settle); err != nil {
+	// A broker that is still compiling, or syncing those records, is not idle yet.
+	if err := pause(ctx, idleRounds*length); err != nil {
 		return nil, err
 	}
 	idle, err := n.measure(func() error { return pause(ctx, idleRounds*length) })

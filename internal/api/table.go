@@ -22,6 +22,7 @@ func table() []spec {
 		{kmsg.DeleteTopics, 0, 6, listFrame, onBoth, rule{auth.Delete, auth.Topic}, handle((*Service).deleteTopics)},
 		{kmsg.CreatePartitions, 0, 3, listFrame, onBoth, rule{auth.Alter, auth.Topic}, handle((*Service).createPartitions)},
 		{kmsg.InitProducerID, 0, 5, smallFrame, onBroker, rule{auth.IdempotentWrite, auth.Cluster}, handle((*Service).initProducerID)},
+		{kmsg.FindCoordinator, 0, 6, smallFrame, onBroker, rule{}, handle((*Service).findCoordinator)},
 		{kmsg.DescribeConfigs, 0, 4, listFrame, onBoth, rule{auth.DescribeConfigs, auth.Topic}, handle((*Service).describeConfigs)},
 		{kmsg.AlterConfigs, 0, 2, listFrame, onBoth, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).alterConfigs)},
 		{kmsg.IncrementalAlterConfigs, 0, 1, listFrame, onBoth, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).incrementalAlterConfigs)},

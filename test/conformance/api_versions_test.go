@@ -20,6 +20,7 @@ func served() map[kmsg.Key]versionRange {
 		kmsg.Fetch:                   {4, 18},
 		kmsg.ListOffsets:             {droppedBelow(1), 11},
 		kmsg.Metadata:                {0, 13},
+		kmsg.FindCoordinator:         {0, 6},
 		kmsg.ApiVersions:             {0, 5},
 		kmsg.CreateTopics:            {droppedBelow(2), 7},
 		kmsg.DeleteTopics:            {droppedBelow(1), 6},

@@ -1,0 +1,29 @@
+package api
+
+import (
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/reject"
+)
+
+// findCoordinator answers that there is none, with a code that clients do not
+// retry. It is served because librdkafka takes this API as the sign that a broker
+// knows lz4, and without it silently sends such batches uncompressed.
+func (s *Service) findCoordinator(_ *Request, req *kmsg.FindCoordinatorRequest) *kmsg.FindCoordinatorResponse {
+	err := reject.With(kerr.UnsupportedVersion, "this broker has no consumer groups or transactions: assign partitions, and set no transactional.id")
+	resp := kmsg.NewPtrFindCoordinatorResponse()
+	resp.ErrorCode, resp.ErrorMessage = reject.Code(err), reject.Message(err)
+	resp.NodeID, resp.Port = int32(ids.NoNode), -1
+	// From version 4 these take the place of the fields above.
+	for _, key := range req.CoordinatorKeys {
+		resp.Coordinators = append(resp.Coordinators, kmsg.FindCoordinatorResponseCoordinator{
+			Key: key, ErrorCode: resp.ErrorCode, NodeID: resp.NodeID, Port: resp.Port,
+		})
+	}
+	if len(resp.Coordinators) > 0 {
+		resp.Coordinators[0].ErrorMessage = resp.ErrorMessage
+	}
+	return resp
+}
