@@ -30,8 +30,15 @@ func TestIdempotentProducersAreHeldToTheirSequence(t *testing.T) {
 			{0, 0, 3, appendedAt(1)}, {0, 0, 3, duplicateOf(1)}, {0, 3, 2, appendedAt(4)}, {0, 0, 3, duplicateOf(1)}, {0, 3, 2, duplicateOf(4)},
 		},
 		"five batches are remembered": {
-			{0, 0, 1, appendedAt(1)}, {0, 1, 1, appendedAt(2)}, {0, 2, 1, appendedAt(3)}, {0, 3, 1, appendedAt(4)}, {0, 4, 1, appendedAt(5)},
-			{0, 0, 1, duplicateOf(1)}, {0, 5, 1, appendedAt(6)}, {0, 0, 1, outOfOrder}, {0, 1, 1, duplicateOf(2)},
+			{0, 0, 1, appendedAt(1)},
+			{0, 1, 1, appendedAt(2)},
+			{0, 2, 1, appendedAt(3)},
+			{0, 3, 1, appendedAt(4)},
+			{0, 4, 1, appendedAt(5)},
+			{0, 0, 1, duplicateOf(1)},
+			{0, 5, 1, appendedAt(6)},
+			{0, 0, 1, outOfOrder},
+			{0, 1, 1, duplicateOf(2)},
 		},
 		"a gap is refused until it is filled": {
 			{0, 0, 2, appendedAt(1)}, {0, 3, 1, outOfOrder}, {0, math.MaxInt32, 1, outOfOrder}, {0, 2, 1, appendedAt(3)}, {0, 3, 1, appendedAt(4)},
@@ -46,8 +53,12 @@ func TestIdempotentProducersAreHeldToTheirSequence(t *testing.T) {
 			{0, 0, 2, appendedAt(1)}, {1, 2, 1, outOfOrder}, {0, 2, 1, appendedAt(3)}, {7, 0, 1, appendedAt(4)}, {7, 1, 1, appendedAt(5)},
 		},
 		"a higher epoch forgets the old one's batches": {
-			{0, 0, 2, appendedAt(1)}, {0, 2, 1, appendedAt(3)}, {1, 0, 2, appendedAt(4)}, {1, 2, 1, appendedAt(6)},
-			{1, 0, 2, duplicateOf(4)}, {0, 2, 1, fenced},
+			{0, 0, 2, appendedAt(1)},
+			{0, 2, 1, appendedAt(3)},
+			{1, 0, 2, appendedAt(4)},
+			{1, 2, 1, appendedAt(6)},
+			{1, 0, 2, duplicateOf(4)},
+			{0, 2, 1, fenced},
 		},
 		"a producer without state starts anywhere": {
 			{3, 1000, 2, appendedAt(1)}, {3, 0, 1, outOfOrder}, {3, 1002, 1, appendedAt(3)},

@@ -178,6 +178,14 @@ func TestListOffsetsPassesOverDeletedRecords(t *testing.T) {
 	equal(c, "lookup by time with nothing left", c.lookUp(p, 0), notFound(none))
 }
 
+func TestListOffsetsLooksPastASegmentWhoseMatchesAreDeleted(t *testing.T) {
+	c := begin(t)
+	p := c.newPartition("segment.ms=100")
+	c.append(p, stamped(t0+50, t0+10), stamped(t0+500))
+	c.trim(p, 1)
+	equal(c, "lookup by time", c.lookUp(p, t0+20), differs("time-after-deletion", found(2, t0+500), notFound(none)))
+}
+
 func TestListOffsetsAnswersEachPartitionOnItsOwn(t *testing.T) {
 	c := begin(t)
 	known, missing, illegal := c.newTopic(2), missingTopic(), topic{name: ".."}

@@ -202,6 +202,13 @@ func TestProduceNamesTheRecordsWithBadTimestamps(t *testing.T) {
 	})
 }
 
+func TestProduceNamesABoundedNumberOfRecords(t *testing.T) {
+	c := begin(t)
+	result := c.offer(c.newPartition(), stamped(slices.Repeat([]int64{math.MaxInt64}, 1000)...))
+	equal(c, "error", result.ErrorCode, invalidTimestamp)
+	equal(c, "records named", len(result.ErrorRecords), differs("record-errors", 256, 1000))
+}
+
 func TestProduceNamesTheRecordsThatLackAKeyOnACompactedTopic(t *testing.T) {
 	c := begin(t)
 	keyed, emptyKey, keyless := record{timestamp: t0, key: []byte("k")}, record{timestamp: t0, key: []byte{}}, record{timestamp: t0}
