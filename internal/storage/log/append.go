@@ -88,9 +88,9 @@ func (s *segment) began(first batch.Batch, nowMs int64) {
 // write puts b, which has its offsets, at the end of the log. l.writing is held.
 func (l *Log) write(b batch.Batch, indexInterval int, nowMs int64) (Mark, error) {
 	l.mu.Lock()
-	active, at, presence := last(l.segments), l.end, l.presence
+	active, at, birth := last(l.segments), l.end, l.birth
 	l.mu.Unlock()
-	if presence == absent {
+	if birth == unborn {
 		if err := l.create(active); err != nil {
 			return Mark{}, err
 		}
@@ -128,7 +128,7 @@ func (l *Log) create(first *segment) error {
 		return errors.Join(err, l.env.FS.RemoveAll(l.dir()))
 	}
 	l.mu.Lock()
-	l.presence, l.newNames = created, true
+	l.birth, l.newNames = l.env.newTicket(), true
 	l.mu.Unlock()
 	return nil
 }

@@ -17,24 +17,13 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/ids"
-	"github.com/odradek-mq/odradek/internal/storage/filecache"
 	"github.com/odradek-mq/odradek/internal/storage/iolock"
 	"github.com/odradek-mq/odradek/internal/storage/producer"
-	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // ErrClosed is returned by a log that was closed. Clients take it as a reason
 // to ask where the partition is now.
 var ErrClosed error = kerr.NotLeaderForPartition
-
-// Env is what all logs of one log directory share.
-type Env struct {
-	FS     vfs.FS
-	Dir    string
-	Files  *filecache.Cache
-	Now    func() time.Time
-	Logger *slog.Logger
-}
 
 // Mark is a boundary between two batches, as an offset and as a place on disk.
 type Mark struct {
@@ -85,20 +74,12 @@ type Log struct {
 	end      Mark
 	newest   Mark // where the last batch that was appended begins
 	epochs   epochs
-	presence presence
-	newNames bool // the directory has entries that are not synced
+	// birth is the ticket of the log's directory, for Env.syncDir. A log that
+	// never held a record has none, which makes creating a partition free.
+	birth    ticket
+	newNames bool // the directory has entries that may not be synced
 	closed   bool
 }
-
-// presence is how far the log's directory has come into being. A log that never
-// held a record has none, which makes creating a partition free.
-type presence int8
-
-const (
-	absent presence = iota
-	created
-	durable
-)
 
 // New returns an empty log. It touches the disk at its first append.
 func New(env *Env, id ids.Partition) *Log {
@@ -128,7 +109,7 @@ func (l *Log) End() Mark {
 func (l *Log) OnDisk() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.presence != absent
+	return l.birth != unborn
 }
 
 // Size returns the bytes in all segments.

@@ -98,6 +98,7 @@ func (l *Log) listSegments(known *State) ([]*segment, error) {
 	}
 
 	var segments []*segment
+	var unsynced bool // a name that the rest relies on may be in memory only
 	l.snapshots = snapshots{}
 	for _, name := range names {
 		path := filepath.Join(l.dir(), name)
@@ -110,7 +111,7 @@ func (l *Log) listSegments(known *State) ([]*segment, error) {
 			}
 			segments = append(segments, l.newSegment(offset, info.Size()))
 		case ext == startExt && offset != known.Start:
-			known.Start, known.Bytes = offset, 0
+			known.Start, known.Bytes, unsynced = offset, 0, true
 		case ext == snapshotExt:
 			l.snapshots.offsets = append(l.snapshots.offsets, offset)
 		case strings.HasSuffix(ext, diskfile.TempSuffix), ext == indexExt && !hasSegment(names, name):
@@ -127,7 +128,12 @@ func (l *Log) listSegments(known *State) ([]*segment, error) {
 		if err := first.create(); err != nil {
 			return nil, err
 		}
-		segments = slices.Insert(segments, 0, first)
+		segments, unsynced = slices.Insert(segments, 0, first), true
+	}
+	if unsynced {
+		if err := l.env.FS.SyncDir(l.dir()); err != nil {
+			return nil, err
+		}
 	}
 	n := holding(segments, known.Start)
 	for _, s := range segments[:n] {
@@ -143,13 +149,17 @@ func hasSegment(sortedNames []string, indexName string) bool {
 	return found
 }
 
-// restoreDir puts back the directory, or the topic id in it, of a log that is
-// known to have had them.
+// restoreDir durably puts back the directory, or the topic id in it, of a log
+// that is known to have had them.
 func (l *Log) restoreDir(exists bool) error {
+	restore := l.createDir
 	if exists {
-		return l.writeTopicID()
+		restore = l.writeTopicID
 	}
-	return l.createDir()
+	if err := restore(); err != nil {
+		return err
+	}
+	return errors.Join(l.env.FS.SyncDir(l.dir()), l.env.FS.SyncDir(l.env.Dir))
 }
 
 // checkSizes finds synced bytes that are missing, without reading any.
@@ -199,11 +209,8 @@ func (l *Log) replay(segments []*segment, known State, from snapshot) error {
 	l.segments, l.synced, l.end, l.newest = segments, known.Synced, r.at, r.at
 	l.start = min(max(known.Start, segments[0].base), r.at.Offset)
 	l.epochs = r.epochs.from(l.start)
-	l.presence = durable
-	if l.end != l.synced || l.end == (Mark{}) {
-		// After a kill, what is past the sync point may be in memory only.
-		l.presence, l.newNames = created, true
-	}
+	// After a kill, what came after the sync point may be in memory only.
+	l.birth, l.newNames = inherited, l.end.Segment != l.synced.Segment || l.synced == Mark{}
 	return nil
 }
 

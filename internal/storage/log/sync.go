@@ -12,7 +12,7 @@ func (l *Log) Sync() (Mark, error) {
 	l.mu.Lock()
 	end, unchanged, closed := l.end, l.end == l.synced && !l.newNames, l.closed
 	segments := l.segments[holding(l.segments, l.synced.Segment):]
-	newNames, presence := l.newNames, l.presence
+	newNames, birth := l.newNames, l.birth
 	l.newNames = false
 	l.mu.Unlock()
 	if closed {
@@ -22,7 +22,7 @@ func (l *Log) Sync() (Mark, error) {
 		return end, nil
 	}
 
-	err := l.syncFiles(segments, newNames, presence == created)
+	err := l.syncFiles(segments, newNames, birth)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if err != nil {
@@ -30,25 +30,23 @@ func (l *Log) Sync() (Mark, error) {
 		l.newNames = l.newNames || newNames
 		return Mark{}, err
 	}
-	l.synced, l.presence = end, durable
+	l.synced = end
 	return end, nil
 }
 
-func (l *Log) syncFiles(segments []*segment, dir, parent bool) error {
+func (l *Log) syncFiles(segments []*segment, newNames bool, birth ticket) error {
 	for _, s := range segments {
 		if err := s.sync(); err != nil {
 			return err
 		}
 	}
-	if dir {
-		if err := l.env.FS.SyncDir(l.dir()); err != nil {
-			return err
-		}
+	if !newNames {
+		return nil
 	}
-	if parent {
-		return l.env.FS.SyncDir(l.env.Dir)
+	if err := l.env.FS.SyncDir(l.dir()); err != nil {
+		return err
 	}
-	return nil
+	return l.env.syncDir(birth)
 }
 
 // StartWriteback asks the disk to write n bytes of a segment from position on,
