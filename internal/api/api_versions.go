@@ -27,16 +27,13 @@ func (s *Service) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) *kmsg.Ap
 	case r.Version >= 3 && !validSoftware, r.Version >= 5 && namesCluster != namesNode:
 		resp.ErrorCode = kerr.InvalidRequest.Code
 		return resp
-	case namesCluster && !r.Listener.Controller &&
-		(*req.ClusterID != image.ClusterID || ids.NodeID(req.NodeID) != s.Settings.NodeID):
+	case namesCluster && (*req.ClusterID != image.ClusterID || ids.NodeID(req.NodeID) != s.Settings.NodeID):
 		resp.ErrorCode = kerr.RebootstrapRequired.Code
 		return resp
 	}
 
 	for _, key := range slices.Sorted(maps.Keys(s.routes)) {
-		if api := s.routes[key]; api.listeners.include(r.Listener) {
-			resp.ApiKeys = append(resp.ApiKeys, api.advertised())
-		}
+		resp.ApiKeys = append(resp.ApiKeys, s.routes[key].advertised())
 	}
 	resp.SupportedFeatures = []kmsg.ApiVersionsResponseSupportedFeature{
 		{Name: metadata.KafkaVersionFeature, MinVersion: oldestKafkaVersionLevel, MaxVersion: metadata.KafkaVersionLevel},

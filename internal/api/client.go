@@ -18,8 +18,8 @@ type Client struct {
 	request Request // reused, so that a request allocates nothing
 }
 
-// Connect returns the Client for a new connection, which ends with ctx.
-func (s *Service) Connect(ctx context.Context, listener Listener) *Client {
+// Connect returns the Client for a new connection to the named listener, which ends with ctx.
+func (s *Service) Connect(ctx context.Context, listener string) *Client {
 	return &Client{
 		service: s,
 		request: Request{Context: ctx, Principal: auth.Anonymous, Listener: listener, authorizer: s.Authorizer},
@@ -96,8 +96,6 @@ func (c *Client) route(kind wire.Kind) (*route, error) {
 	switch {
 	case api == nil:
 		return nil, fmt.Errorf("API %d (%s) is not served", kind.Key, kmsg.NameForKey(kind.Key))
-	case !api.listeners.include(c.request.Listener):
-		return nil, fmt.Errorf("%s is not served on this kind of listener: point the client at another", api.key.Name())
 	case !api.serves(kind.Version) && api.key != kmsg.ApiVersions:
 		return nil, fmt.Errorf("%s v%d is not served: use v%d to v%d", api.key.Name(), kind.Version, api.oldest, api.newest)
 	}

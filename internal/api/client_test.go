@@ -6,33 +6,26 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
-func TestEachListenerAdmitsExactlyWhatItAdvertises(t *testing.T) {
+func TestExactlyWhatIsAdvertisedIsAdmitted(t *testing.T) {
 	run(t, func(r *rig) {
-		for _, controller := range []bool{false, true} {
-			r.client = r.service.Connect(r.Context(), api.Listener{Controller: controller})
-			advertised := map[wire.Kind]bool{}
-			for _, served := range ask[*kmsg.ApiVersionsResponse](r, &kmsg.ApiVersionsRequest{}).ApiKeys {
-				if newest := kmsg.RequestForKey(served.ApiKey).MaxVersion(); served.MaxVersion > newest {
-					r.Errorf("API %d is advertised up to v%d, but kmsg ends at v%d", served.ApiKey, served.MaxVersion, newest)
-				}
-				for version := served.MinVersion; version <= served.MaxVersion; version++ {
-					advertised[wire.Kind{Key: served.ApiKey, Version: version}] = served.ApiKey != 0 || version >= 3
-				}
+		advertised := map[wire.Kind]bool{}
+		for _, served := range ask[*kmsg.ApiVersionsResponse](r, &kmsg.ApiVersionsRequest{}).ApiKeys {
+			if newest := kmsg.RequestForKey(served.ApiKey).MaxVersion(); served.MaxVersion > newest {
+				r.Errorf("API %d is advertised up to v%d, but kmsg ends at v%d", served.ApiKey, served.MaxVersion, newest)
 			}
-			if advertised[wire.Kind{Key: 0, Version: 3}] == controller {
-				r.Errorf("controller listener: %v, yet Produce is advertised: %v", controller, !controller)
+			for version := served.MinVersion; version <= served.MaxVersion; version++ {
+				advertised[wire.Kind{Key: served.ApiKey, Version: version}] = served.ApiKey != 0 || version >= 3
 			}
-			for key := int16(-1); key <= kmsg.MaxKey+1; key++ {
-				for version := int16(-1); version < 25; version++ {
-					kind := wire.Kind{Key: key, Version: version}
-					_, err := r.client.Admit(kind, 100)
-					if want := advertised[kind] || key == kmsg.ApiVersions.Int16(); (err == nil) != want {
-						r.Errorf("controller listener: %v, %+v: %v", controller, kind, err)
-					}
+		}
+		for key := int16(-1); key <= kmsg.MaxKey+1; key++ {
+			for version := int16(-1); version < 25; version++ {
+				kind := wire.Kind{Key: key, Version: version}
+				_, err := r.client.Admit(kind, 100)
+				if want := advertised[kind] || key == kmsg.ApiVersions.Int16(); (err == nil) != want {
+					r.Errorf("%+v: %v", kind, err)
 				}
 			}
 		}

@@ -21,7 +21,7 @@ type clusterView struct {
 }
 
 func (s *Service) view(r *Request) *clusterView {
-	return &clusterView{image: s.Member.Image(), listener: r.Listener.Name, self: s.Member.Settings().NodeID}
+	return &clusterView{image: s.Member.Image(), listener: r.Listener, self: s.Member.Settings().NodeID}
 }
 
 // brokers yields the brokers that have the listener, with their addresses on it.

@@ -52,7 +52,7 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 		service:        s,
 		correlationID:  r.correlationID,
 		version:        r.Version,
-		listener:       r.Listener.Name,
+		listener:       r.Listener,
 		throttleMillis: r.throttleMillis(),
 		fromReplica:    replicaID(req) >= 0,
 		readCommitted:  req.IsolationLevel == readCommitted,

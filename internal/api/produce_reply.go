@@ -49,7 +49,7 @@ func (s *Service) newProduceReply(r *Request) *produceReply {
 	if !ok {
 		p = new(produceReply)
 	}
-	p.service, p.correlationID, p.version, p.listener = s, r.correlationID, r.Version, r.Listener.Name
+	p.service, p.correlationID, p.version, p.listener = s, r.correlationID, r.Version, r.Listener
 	p.resp.ThrottleMillis = r.throttleMillis()
 	return p
 }

@@ -7,12 +7,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/auth"
 )
 
-// Listener is the listener that a connection came in on.
-type Listener struct {
-	Name       string
-	Controller bool // named in controller.listener.names
-}
-
 // Request is what a handler knows besides the message itself. It is valid only
 // until the handler returns, and so are the message's byte slices.
 type Request struct {
@@ -21,7 +15,7 @@ type Request struct {
 	Version   int16
 	ClientID  string
 	Principal auth.Principal
-	Listener  Listener
+	Listener  string // its name
 	// Throttle is how long the client is told to hold back, in the reply.
 	Throttle time.Duration
 

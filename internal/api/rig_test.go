@@ -78,7 +78,7 @@ func newRig(t *testing.T, disk vfs.FS, dir string, set ...string) *rig {
 			return !slices.Contains(r.denied, resource)
 		},
 	})
-	r.client = r.service.Connect(t.Context(), api.Listener{Name: "PLAINTEXT"})
+	r.client = r.service.Connect(t.Context(), "PLAINTEXT")
 	return r
 }
 

@@ -11,27 +11,27 @@ import (
 // table lists every API that is served. ApiVersions is made from it.
 func table() []spec {
 	return []spec{
-		// key, oldest and newest version, frame limit, listeners, rule, handler
-		{kmsg.Produce, 3, 13, recordsFrame, onBroker, rule{auth.Write, auth.Topic}, produceHandler()},
-		{kmsg.Fetch, 4, 18, listFrame, onBroker, rule{auth.Read, auth.Topic}, fetchHandler()},
-		{kmsg.ApiVersions, 0, 5, smallFrame, onBoth, rule{}, handle((*Service).apiVersions)},
-		{kmsg.Metadata, 0, 13, listFrame, onBroker, rule{auth.Describe, auth.Topic}, handle((*Service).metadata)},
-		{kmsg.DescribeCluster, 0, 2, smallFrame, onBroker, rule{}, handle((*Service).describeCluster)},
-		{kmsg.DescribeTopicPartitions, 0, 0, listFrame, onBroker, rule{auth.Describe, auth.Topic}, handle((*Service).describeTopicPartitions)},
-		{kmsg.CreateTopics, 0, 7, listFrame, onBoth, rule{auth.Create, auth.Topic}, handle((*Service).createTopics)},
-		{kmsg.DeleteTopics, 0, 6, listFrame, onBoth, rule{auth.Delete, auth.Topic}, handle((*Service).deleteTopics)},
-		{kmsg.CreatePartitions, 0, 3, listFrame, onBoth, rule{auth.Alter, auth.Topic}, handle((*Service).createPartitions)},
-		{kmsg.InitProducerID, 0, 5, smallFrame, onBroker, rule{auth.IdempotentWrite, auth.Cluster}, handle((*Service).initProducerID)},
-		{kmsg.FindCoordinator, 0, 6, smallFrame, onBroker, rule{}, handle((*Service).findCoordinator)},
-		{kmsg.DescribeConfigs, 0, 4, listFrame, onBoth, rule{auth.DescribeConfigs, auth.Topic}, handle((*Service).describeConfigs)},
-		{kmsg.AlterConfigs, 0, 2, listFrame, onBoth, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).alterConfigs)},
-		{kmsg.IncrementalAlterConfigs, 0, 1, listFrame, onBoth, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).incrementalAlterConfigs)},
-		{kmsg.ListConfigResources, 0, 1, smallFrame, onBroker, rule{auth.DescribeConfigs, auth.Cluster}, handle((*Service).listConfigResources)},
-		{kmsg.ListOffsets, 0, 11, listFrame, onBroker, rule{auth.Describe, auth.Topic}, handle((*Service).listOffsets)},
-		{kmsg.OffsetForLeaderEpoch, 0, 4, listFrame, onBroker, rule{auth.Describe, auth.Topic}, handle((*Service).offsetForLeaderEpoch)},
-		{kmsg.DeleteRecords, 0, 2, listFrame, onBroker, rule{auth.Delete, auth.Topic}, handle((*Service).deleteRecords)},
-		{kmsg.DescribeProducers, 0, 0, listFrame, onBroker, rule{auth.Read, auth.Topic}, handle((*Service).describeProducers)},
-		{kmsg.DescribeLogDirs, 0, 5, listFrame, onBroker, rule{auth.Describe, auth.Cluster}, handle((*Service).describeLogDirs)},
+		// key, oldest and newest version, frame limit, rule, handler
+		{kmsg.Produce, 3, 13, recordsFrame, rule{auth.Write, auth.Topic}, produceHandler()},
+		{kmsg.Fetch, 4, 18, listFrame, rule{auth.Read, auth.Topic}, fetchHandler()},
+		{kmsg.ApiVersions, 0, 5, smallFrame, rule{}, handle((*Service).apiVersions)},
+		{kmsg.Metadata, 0, 13, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).metadata)},
+		{kmsg.DescribeCluster, 0, 2, smallFrame, rule{}, handle((*Service).describeCluster)},
+		{kmsg.DescribeTopicPartitions, 0, 0, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).describeTopicPartitions)},
+		{kmsg.CreateTopics, 0, 7, listFrame, rule{auth.Create, auth.Topic}, handle((*Service).createTopics)},
+		{kmsg.DeleteTopics, 0, 6, listFrame, rule{auth.Delete, auth.Topic}, handle((*Service).deleteTopics)},
+		{kmsg.CreatePartitions, 0, 3, listFrame, rule{auth.Alter, auth.Topic}, handle((*Service).createPartitions)},
+		{kmsg.InitProducerID, 0, 5, smallFrame, rule{auth.IdempotentWrite, auth.Cluster}, handle((*Service).initProducerID)},
+		{kmsg.FindCoordinator, 0, 6, smallFrame, rule{}, handle((*Service).findCoordinator)},
+		{kmsg.DescribeConfigs, 0, 4, listFrame, rule{auth.DescribeConfigs, auth.Topic}, handle((*Service).describeConfigs)},
+		{kmsg.AlterConfigs, 0, 2, listFrame, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).alterConfigs)},
+		{kmsg.IncrementalAlterConfigs, 0, 1, listFrame, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).incrementalAlterConfigs)},
+		{kmsg.ListConfigResources, 0, 1, smallFrame, rule{auth.DescribeConfigs, auth.Cluster}, handle((*Service).listConfigResources)},
+		{kmsg.ListOffsets, 0, 11, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).listOffsets)},
+		{kmsg.OffsetForLeaderEpoch, 0, 4, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).offsetForLeaderEpoch)},
+		{kmsg.DeleteRecords, 0, 2, listFrame, rule{auth.Delete, auth.Topic}, handle((*Service).deleteRecords)},
+		{kmsg.DescribeProducers, 0, 0, listFrame, rule{auth.Read, auth.Topic}, handle((*Service).describeProducers)},
+		{kmsg.DescribeLogDirs, 0, 5, listFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).describeLogDirs)},
 	}
 }
 
@@ -40,7 +40,6 @@ type spec struct {
 	key            kmsg.Key
 	oldest, newest int16
 	frameLimit     int
-	listeners      listenerKinds
 	rule           rule
 	handler        handler
 }
@@ -55,23 +54,6 @@ const (
 	// recordsFrame is for requests that carry records.
 	recordsFrame = math.MaxInt32
 )
-
-// listenerKinds says where an API is served: as in Kafka, a controller
-// listener serves few of them.
-type listenerKinds uint8
-
-const (
-	onBroker listenerKinds = 1 << iota
-	onController
-	onBoth = onBroker | onController
-)
-
-func (k listenerKinds) include(l Listener) bool {
-	if l.Controller {
-		return k&onController != 0
-	}
-	return k&onBroker != 0
-}
 
 // rule is the right that an API needs on each resource that a request names.
 // Its handler applies it with Request.Authorize. An API that is open to all

@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership"
@@ -20,7 +19,7 @@ func (r *rig) grant(resource auth.Resource, ops ...auth.Operation) {
 	r.service.Authorizer = func(_ auth.Principal, op auth.Operation, on auth.Resource) bool {
 		return on == resource && slices.Contains(ops, op)
 	}
-	r.client = r.service.Connect(r.Context(), api.Listener{Name: "PLAINTEXT"})
+	r.client = r.service.Connect(r.Context(), "PLAINTEXT")
 }
 
 func (r *rig) exists(topic string) bool { return r.service.Member.Image().Topic(topic) != nil }

@@ -33,7 +33,7 @@ func TestARoundTripAllocatesNothing(t *testing.T) {
 		server := start(Options{
 			Listeners: []Listener{{Socket: listener}},
 			Settings:  &config.Broker{SocketRequestMaxBytes: testMaxFrame, ConnectionsMaxIdle: testIdle},
-		}, func(context.Context, api.Listener) handler { return &constant{ready} })
+		}, func(context.Context, string) handler { return &constant{ready} })
 		t.Cleanup(server.Close)
 		c := must(net.Dial("tcp", listener.Addr().String()))
 		t.Cleanup(func() { c.Close() })

@@ -34,9 +34,8 @@ const (
 // Listener is a bound socket with the name that it has in the settings.
 // Several may share a name, as the two loopback addresses do.
 type Listener struct {
-	Socket     net.Listener
-	Name       string
-	Controller bool
+	Socket net.Listener
+	Name   string
 }
 
 // Options say what a Server serves, and where.
@@ -56,7 +55,7 @@ type handler interface {
 // Server accepts and serves connections until it is closed.
 type Server struct {
 	listeners []Listener
-	connect   func(context.Context, api.Listener) handler
+	connect   func(context.Context, string) handler
 	settings  *config.Broker
 	log       quietLog
 	budget    budget
@@ -72,10 +71,10 @@ type Server struct {
 
 // Start begins to serve.
 func Start(opts Options) *Server {
-	return start(opts, func(ctx context.Context, l api.Listener) handler { return opts.Service.Connect(ctx, l) })
+	return start(opts, func(ctx context.Context, l string) handler { return opts.Service.Connect(ctx, l) })
 }
 
-func start(opts Options, connect func(context.Context, api.Listener) handler) *Server {
+func start(opts Options, connect func(context.Context, string) handler) *Server {
 	s := &Server{
 		listeners: opts.Listeners,
 		connect:   connect,
