@@ -21,7 +21,8 @@ func (c *client) expectReplace(v int16, req *kmsg.AlterConfigsRequest, codes ...
 	c.Helper()
 	want := &kmsg.AlterConfigsResponse{}
 	for i, r := range req.Resources {
-		want.Resources = append(want.Resources, kmsg.AlterConfigsResponseResource{ResourceType: r.ResourceType, ResourceName: r.ResourceName, ErrorCode: codes[i]})
+		want.Resources = append(want.Resources,
+			kmsg.AlterConfigsResponseResource{ResourceType: r.ResourceType, ResourceName: r.ResourceName, ErrorCode: codes[i]})
 	}
 	expect(c, call[*kmsg.AlterConfigsResponse](c, v, req), want)
 }

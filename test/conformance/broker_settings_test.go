@@ -94,7 +94,8 @@ func topicsInheritASettingInAnotherUnit(c *client) {
 
 	c.alter(allBrokers, set("log.retention.ms=99000000"))
 	equal(c, "the topic's setting", only(c, c.configsOf(r, "retention.ms")), entry("retention.ms", "99000000", long,
-		source(fromCluster, "log.retention.ms", "99000000"), source(fromStartup, "log.retention.hours", "48"), source(fromDefault, "log.retention.hours", "168")))
+		source(fromCluster, "log.retention.ms", "99000000"),
+		source(fromStartup, "log.retention.hours", "48"), source(fromDefault, "log.retention.hours", "168")))
 	c.alter(allBrokers, unset("log.retention.ms"))
 }
 

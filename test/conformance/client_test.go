@@ -194,7 +194,8 @@ func (c *client) expectOpen() {
 // Load cannot fail it, so it suits only a broker that will never do either.
 func (c *client) expectSilence() {
 	c.Helper()
-	if err := errors.Join(c.conn.SetReadDeadline(time.Now().Add(briefly)), second(c.conn.Read(make([]byte, 1)))); !errors.Is(err, os.ErrDeadlineExceeded) {
+	err := errors.Join(c.conn.SetReadDeadline(time.Now().Add(briefly)), second(c.conn.Read(make([]byte, 1))))
+	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		c.Errorf("a read ended with %v, want silence", err)
 	}
 }

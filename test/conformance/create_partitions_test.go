@@ -47,6 +47,7 @@ func TestCreatePartitionsAddsEmptyPartitionsWithTheTopicsSettings(t *testing.T) 
 func TestCreatePartitionsRefuses(t *testing.T) {
 	c := begin(t)
 	known, here := c.newTopic(2), []int32{nodeID}
+	unplaced := growth{Topic: known.name, Count: 3, Assignment: []kmsg.CreatePartitionsRequestTopicAssignment{}}
 	for name, test := range map[string]struct {
 		growth growth
 		want   int16
@@ -58,7 +59,7 @@ func TestCreatePartitionsRefuses(t *testing.T) {
 		"a negative count":            {known.growTo(math.MinInt32), invalidPartitions},
 		"over 10,000 more":            {known.growTo(10_003), policyViolation},
 		"two billion partitions":      {known.growTo(math.MaxInt32), policyViolation},
-		"an empty placement":          {growth{Topic: known.name, Count: 3, Assignment: []kmsg.CreatePartitionsRequestTopicAssignment{}}, invalidReplicaAssignment},
+		"an empty placement":          {unplaced, invalidReplicaAssignment},
 		"too few placements":          {known.growTo(4, here), invalidReplicaAssignment},
 		"too many placements":         {known.growTo(3, here, here), invalidReplicaAssignment},
 		"placement on no broker":      {known.growTo(3, nil), invalidReplicaAssignment},

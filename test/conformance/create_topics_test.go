@@ -58,7 +58,9 @@ func (c *client) validateTopic(v int16, spec newTopicSpec) kmsg.CreateTopicsResp
 }
 
 func notCreated(name string, code int16) kmsg.CreateTopicsResponseTopic {
-	return kmsg.CreateTopicsResponseTopic{Topic: name, ErrorCode: code, NumPartitions: -1, ReplicationFactor: -1, Configs: []kmsg.CreateTopicsResponseTopicConfig{}}
+	return kmsg.CreateTopicsResponseTopic{
+		Topic: name, ErrorCode: code, NumPartitions: -1, ReplicationFactor: -1, Configs: []kmsg.CreateTopicsResponseTopicConfig{},
+	}
 }
 
 func TestCreateTopicsReturnsTheTopicWithAllItsSettings(t *testing.T) {

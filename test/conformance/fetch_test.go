@@ -224,7 +224,8 @@ func TestFetchChecksTheLeaderEpochBeforeTheOffset(t *testing.T) {
 	c.eachVersionFrom(kmsg.Fetch, 9, func(c *client, v int16) {
 		expect(c, c.fetch(v, fetchRequest(p.at(0).inEpoch(0))), fetchResponse(p.entry(p.fetched(1, stored...))))
 		expect(c, c.fetch(v, fetchRequest(p.at(9).inEpoch(1))), fetchResponse(p.entry(p.notFetched(unknownLeaderEpoch))))
-		expect(c, c.fetch(v, fetchRequest(p.at(0).inEpoch(-2).afterEpoch(-2))), fetchResponse(p.entry(p.fetched(1, stored...)))) // Any negative epoch is none.
+		// Any negative epoch is none.
+		expect(c, c.fetch(v, fetchRequest(p.at(0).inEpoch(-2).afterEpoch(-2))), fetchResponse(p.entry(p.fetched(1, stored...))))
 	})
 }
 

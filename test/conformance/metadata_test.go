@@ -113,16 +113,14 @@ func TestMetadataRefusesIllegalNames(t *testing.T) {
 
 func TestMetadataMarksInternalTopicsThatDoNotExistYet(t *testing.T) {
 	c := begin(t)
-	for _, name := range list("__transaction_state", "__share_group_state") {
-		want := noMetadata(name, unknownTopicOrPartition)
-		want.IsInternal = true
-		equal(c, "topic", c.describe(name), want)
-	}
+	want := noMetadata("__transaction_state", unknownTopicOrPartition)
+	want.IsInternal = true
+	equal(c, "topic", c.describe(*want.Topic), want)
 	equal(c, "the metadata log", c.describe("__cluster_metadata"), noMetadata("__cluster_metadata", unknownTopicOrPartition))
 }
 
 func TestClientsCannotChangeTheRecordsOfAnInternalTopic(t *testing.T) {
-	const name, partitions = "__consumer_offsets", 50
+	const name, partitions = "__share_group_state", 50 // The one that no other test makes Kafka create.
 	c := begin(t)
 	c.metadata(newest(kmsg.Metadata), creating(metadataRequest(name)))
 	differs("internal-topics", func() { c.newTopicNamed(name, partitions) }, func() {})() // This fails if the topic exists.

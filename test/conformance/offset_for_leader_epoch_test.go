@@ -69,7 +69,8 @@ func TestOffsetForLeaderEpochEchoesTheRequest(t *testing.T) {
 	beyond, unknown := p.partition(1), noEpochEnd(unknownTopicOrPartition)
 	c.eachVersion(kmsg.OffsetForLeaderEpoch, func(c *client, v int16) {
 		resp := c.offsetForLeaderEpoch(v,
-			missing.epochQuery(-1, 0), p.epochQuery(-1, 0), beyond.epochQuery(-1, 0), p.epochQuery(-1, 1), kmsg.OffsetForLeaderEpochRequestTopic{Topic: "empty"})
+			missing.epochQuery(-1, 0), p.epochQuery(-1, 0), beyond.epochQuery(-1, 0), p.epochQuery(-1, 1),
+			kmsg.OffsetForLeaderEpochRequestTopic{Topic: "empty"})
 		expect(c, resp, &kmsg.OffsetForLeaderEpochResponse{Topics: list(
 			missing.epochEntry(unknown), p.epochEntry(endsAt(0, 0)), beyond.epochEntry(unknown), p.epochEntry(noEpochEnd(none)),
 			kmsg.OffsetForLeaderEpochResponseTopic{Topic: "empty"},

@@ -13,7 +13,9 @@ type produced = kmsg.ProduceResponseTopicPartition
 
 // holding is a request's entry that gives the partition these bytes.
 func (p partition) holding(records []byte) kmsg.ProduceRequestTopic {
-	return kmsg.ProduceRequestTopic{Topic: p.name, TopicID: p.id, Partitions: list(kmsg.ProduceRequestTopicPartition{Partition: p.index, Records: records})}
+	return kmsg.ProduceRequestTopic{
+		Topic: p.name, TopicID: p.id, Partitions: list(kmsg.ProduceRequestTopicPartition{Partition: p.index, Records: records}),
+	}
 }
 
 func produceRequest(entries ...kmsg.ProduceRequestTopic) *kmsg.ProduceRequest {
@@ -141,7 +143,8 @@ func TestProduceRefusesUnknownAcksAfterItsOtherChecks(t *testing.T) {
 	known := c.newTopic(2)
 	c.eachVersion(kmsg.Produce, func(c *client, v int16) {
 		for _, acks := range []int16{2, -2, math.MaxInt16} {
-			req := produceRequest(known.partition(0).holding(counted(1).bytes()), known.partition(1).holding([]byte{}), known.partition(2).holding(counted(1).bytes()))
+			good := counted(1).bytes()
+			req := produceRequest(known.partition(0).holding(good), known.partition(1).holding([]byte{}), known.partition(2).holding(good))
 			expectAnyOrder(c, c.produce(v, withAcks(acks, req)), &kmsg.ProduceResponse{Topics: list(known.produced(map[int32]produced{
 				0: refused(invalidRequiredAcks), 1: refused(invalidRecord), 2: refused(unknownTopicOrPartition),
 			}))})
