@@ -67,10 +67,14 @@ func (m *Manager) applyRetention(ctx context.Context) {
 		if !p.Config().Delete || p.log.Dir().Err() != nil {
 			continue
 		}
+		before := p.log.Start()
 		start, err := p.log.Retained(p.Config(), p.highWatermark().Offset)
-		if err == nil && start > p.log.Start() {
-			m.opts.Logger.Info("deleting expired segments", "partition", p.ID().String(), "new_start", start)
+		if err == nil {
+			// Even if the start stays, a full disk may have left a segment behind.
 			err = p.log.Trim(start)
+		}
+		if p.log.Start() > before {
+			m.opts.Logger.Info("deleted expired records", "partition", p.ID().String(), "new_start", start)
 			p.notify()
 		}
 		if err != nil && !errors.Is(err, log.ErrClosed) {

@@ -19,6 +19,14 @@ func IsFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
+// IsOutOfDescriptors reports whether err means that no more files can be opened.
+func IsOutOfDescriptors(err error) bool {
+	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
+}
+
+// IsPassing reports whether err says nothing about the health of the disk.
+func IsPassing(err error) bool { return IsFull(err) || IsOutOfDescriptors(err) }
+
 // MkdirAll makes dir and any missing parents, durably.
 func MkdirAll(fsys FS, dir string) error {
 	dir = filepath.Clean(dir)

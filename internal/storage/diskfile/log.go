@@ -165,10 +165,10 @@ func (l *Log) Rewrite(records ...[]byte) error {
 	return nil
 }
 
-// fail retires the Log. A full disk is not passed on as the cause, because that
-// would tell the caller that the Log is still usable.
+// fail retires the Log. A cause that can pass is flattened, because it would tell
+// the caller that the Log is still usable.
 func (l *Log) fail(err error) error {
-	if vfs.IsFull(err) {
+	if vfs.IsPassing(err) {
 		err = errors.New(err.Error())
 	}
 	l.broken = err

@@ -16,13 +16,13 @@ import (
 //
 // The header is a checksum (4 bytes), the magic (4), the format version (4), the
 // lap (8) and the salt (8). A frame is a checksum (4), the length of its entries
-// (4), the salt (8) and the entries.
+// (4), the lap and salt again, and the entries.
 const (
 	blockSize       = 4096
 	magic           = "ODJN"
 	version         = 1
 	headerSize      = 28
-	frameHeaderSize = 16
+	frameHeaderSize = 24
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -35,28 +35,41 @@ type header struct {
 	salt uint64
 }
 
+func (h header) put(b []byte) {
+	binary.BigEndian.PutUint64(b, h.lap)
+	binary.BigEndian.PutUint64(b[8:], h.salt)
+}
+
+func headerAt(b []byte) header {
+	return header{lap: binary.BigEndian.Uint64(b), salt: binary.BigEndian.Uint64(b[8:])}
+}
+
 func (h header) encode() []byte {
 	b := make([]byte, blockSize)
 	copy(b[4:], magic)
 	binary.BigEndian.PutUint32(b[8:], version)
-	binary.BigEndian.PutUint64(b[12:], h.lap)
-	binary.BigEndian.PutUint64(b[20:], h.salt)
+	h.put(b[12:])
 	binary.BigEndian.PutUint32(b, crc32.Checksum(b[4:headerSize], castagnoli))
 	return b
 }
 
 var errNewer = errors.New("it was written by a newer release of Odradek; run that release")
 
-// decodeHeader is not ok for a header that was never completely written.
+// decodeHeader returns the header of a file, or the copy in its first frame if
+// the header is damaged. It is not ok for a file that has neither.
 func decodeHeader(b []byte) (h header, ok bool, err error) {
-	if len(b) < headerSize || string(b[4:8]) != magic ||
-		binary.BigEndian.Uint32(b) != crc32.Checksum(b[4:headerSize], castagnoli) {
+	if len(b) < blockSize+frameHeaderSize {
 		return h, false, nil
+	}
+	if string(b[4:8]) != magic || binary.BigEndian.Uint32(b) != crc32.Checksum(b[4:headerSize], castagnoli) {
+		h = headerAt(b[blockSize+8:])
+		_, ok = decodeFrame(b[blockSize:], h)
+		return h, ok, nil
 	}
 	if binary.BigEndian.Uint32(b[8:]) > version {
 		return h, false, errNewer
 	}
-	return header{lap: binary.BigEndian.Uint64(b[12:]), salt: binary.BigEndian.Uint64(b[20:])}, true, nil
+	return headerAt(b[12:]), true, nil
 }
 
 // Frame collects entries that become durable together. The zero Frame is empty.
@@ -88,9 +101,9 @@ func (f *Frame) Add(id ids.Partition, b batch.Batch) {
 func (f *Frame) Forget(id ids.Partition) { f.Add(id, nil) }
 
 // seal returns the frame as whole blocks.
-func (f *Frame) seal(salt uint64) []byte {
+func (f *Frame) seal(h header) []byte {
 	binary.BigEndian.PutUint32(f.buf[4:], uint32(f.Len()))
-	binary.BigEndian.PutUint64(f.buf[8:], salt)
+	h.put(f.buf[8:])
 	binary.BigEndian.PutUint32(f.buf, crc32.Checksum(f.buf[4:], castagnoli))
 	n := len(f.buf)
 	sealed := append(f.buf, make([]byte, roundUp(n)-n)...) //nolint:gocritic // f.buf is cut back below
@@ -101,8 +114,8 @@ func (f *Frame) seal(salt uint64) []byte {
 func roundUp(n int) int { return (n + blockSize - 1) &^ (blockSize - 1) }
 
 // decodeFrame returns the entries of the frame at the head of b, if there is one.
-func decodeFrame(b []byte, salt uint64) (entries []byte, ok bool) {
-	if len(b) < frameHeaderSize || binary.BigEndian.Uint64(b[8:]) != salt {
+func decodeFrame(b []byte, h header) (entries []byte, ok bool) {
+	if len(b) < frameHeaderSize || headerAt(b[8:]) != h {
 		return nil, false
 	}
 	end := frameHeaderSize + int64(binary.BigEndian.Uint32(b[4:]))

@@ -46,7 +46,7 @@ type Writer struct {
 	released atomic.Uint64 // the laps before this one are no longer needed
 
 	files    [2]file
-	salt     uint64
+	header   header
 	position int64
 }
 
@@ -84,7 +84,7 @@ func (w *Writer) Write(frame *Frame) error {
 		}
 	}
 	f := &w.files[w.Lap()%2]
-	blocks := frame.seal(w.salt)
+	blocks := frame.seal(w.header)
 	end := w.position + int64(len(blocks))
 	if end > f.size {
 		size := end + min(max(f.size, minGrowth), maxGrowth)
@@ -124,7 +124,7 @@ func (w *Writer) begin(lap uint64) (err error) {
 		}
 		f.size = blockSize
 	}
-	w.salt, w.position = h.salt, blockSize
+	w.header, w.position = h, blockSize
 	w.lap.Store(lap)
 	return nil
 }

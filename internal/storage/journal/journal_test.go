@@ -141,7 +141,7 @@ func TestAFullDiskLeavesTheWriterUsable(t *testing.T) {
 }
 
 func TestANewerJournalIsRefused(t *testing.T) {
-	raw := header{lap: 1}.encode()
+	raw := append(header{lap: 1}.encode(), make([]byte, blockSize)...)
 	raw[11]++
 	binary.BigEndian.PutUint32(raw, crc32.Checksum(raw[4:headerSize], castagnoli))
 	if _, _, err := decodeHeader(raw); !errors.Is(err, errNewer) {

@@ -64,7 +64,7 @@ func Read(fsys vfs.FS, dir string) (*Contents, error) {
 // only the last can be torn: a bad frame before a good one is damage.
 func (c *Contents) addLap(f lapFile) {
 	for position, expected := blockSize, blockSize; position < len(f.data); {
-		entries, ok := decodeFrame(f.data[position:], f.salt)
+		entries, ok := decodeFrame(f.data[position:], f.header)
 		if !ok {
 			position += blockSize
 			continue

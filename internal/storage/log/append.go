@@ -88,9 +88,9 @@ func (s *segment) began(first batch.Batch, nowMs int64) {
 // write puts b, which has its offsets, at the end of the log. l.writing is held.
 func (l *Log) write(b batch.Batch, indexInterval int, nowMs int64) (Mark, error) {
 	l.mu.Lock()
-	active, at, birth := last(l.segments), l.end, l.birth
+	active, at := last(l.segments), l.end
 	l.mu.Unlock()
-	if birth == unborn {
+	if !l.laidOut {
 		if err := l.create(active); err != nil {
 			return Mark{}, err
 		}
@@ -119,16 +119,24 @@ func (l *Log) write(b batch.Batch, indexInterval int, nowMs int64) (Mark, error)
 	return end, nil
 }
 
-// create puts a new log on disk, or leaves no trace. l.writing is held.
+// create puts a new log on disk. If it fails it can be repeated. l.writing is held.
 func (l *Log) create(first *segment) error {
-	if err := l.createDir(); err != nil {
+	if !l.OnDisk() {
+		if err := l.createDir(); err != nil {
+			return err
+		}
+		l.mu.Lock()
+		l.birth = l.env.newTicket()
+		l.mu.Unlock()
+	}
+	if err := touch(l.env.FS, l.markerPath(0)); err != nil {
 		return err
 	}
 	if err := first.create(); err != nil {
-		return errors.Join(err, l.env.FS.RemoveAll(l.dir()))
+		return err
 	}
 	l.mu.Lock()
-	l.birth, l.newNames = l.env.newTicket(), true
+	l.laidOut, l.newNames = true, true
 	l.mu.Unlock()
 	return nil
 }

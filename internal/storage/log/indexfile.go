@@ -194,7 +194,12 @@ func (l *Log) replaceIndex(s *segment, old *index) (*index, error) {
 	x, err := s.loadIndex(s.size)
 	if isDamage(err) {
 		l.reportDamage(err)
-	} else if err != nil {
+		// The records behind the damage must not expire by those before it.
+		var written int64
+		written, err = l.lastWritten(s)
+		x.maxTimestamp = max(x.maxTimestamp, written)
+	}
+	if err != nil {
 		return nil, err
 	}
 	l.mu.Lock()

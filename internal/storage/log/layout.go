@@ -19,10 +19,10 @@ const (
 	indexExt    = ".idx"
 	snapshotExt = ".state"
 	damagedExt  = ".damaged"
-	// These two end the names of empty files, named for the log's start offset
-	// and for its topic's id. A name cannot be torn and takes no space.
-	startExt = ".start"
-	topicExt = ".topic"
+	// markerExt ends the name of the one empty file, which is named for the
+	// log's start offset and its topic's id. A name cannot be torn, and it can
+	// be changed on a full disk.
+	markerExt = ".start"
 
 	offsetDigits = 20
 )
@@ -42,6 +42,21 @@ func parseName(name string) (offset ids.Offset, ext string, ok bool) {
 	return ids.Offset(n), name[offsetDigits:], err == nil
 }
 
+func (l *Log) markerPath(start ids.Offset) string {
+	return l.path(start, "."+l.id.TopicID.String()+markerExt)
+}
+
+// parseMarker is the inverse of markerPath, for a file's base name.
+func parseMarker(name string) (start ids.Offset, topic ids.TopicID, ok bool) {
+	start, ext, ok := parseName(name)
+	text, isMarker := strings.CutSuffix(strings.TrimPrefix(ext, "."), markerExt)
+	if !ok || !isMarker {
+		return 0, topic, false
+	}
+	topic, err := ids.ParseUUID(text)
+	return start, topic, err == nil
+}
+
 // Identify returns the partition whose directory is name in env.Dir. It is not
 // ok if name is anything else.
 func Identify(env *Env, name string) (id ids.Partition, ok bool, err error) {
@@ -57,10 +72,8 @@ func Identify(env *Env, name string) (id ids.Partition, ok bool, err error) {
 	}
 	files, err := env.FS.List(path)
 	for _, file := range files {
-		if text, isID := strings.CutSuffix(file, topicExt); isID {
-			if id.TopicID, parseErr = ids.ParseUUID(text); parseErr == nil {
-				return id, true, nil
-			}
+		if _, id.TopicID, ok = parseMarker(file); ok {
+			return id, true, nil
 		}
 	}
 	return id, false, err
@@ -75,16 +88,13 @@ func SetAside(env *Env, id ids.Partition) (string, error) {
 	return path, env.FS.Rename(filepath.Join(env.Dir, id.String()), path)
 }
 
-// createDir makes the log's directory with the topic's id in it.
+// createDir makes the log's directory, empty.
 func (l *Log) createDir() error {
 	err := l.env.FS.Mkdir(l.dir())
 	if errors.Is(err, fs.ErrExist) {
-		err = l.reclaimName()
+		return l.reclaimName()
 	}
-	if err != nil {
-		return err
-	}
-	return l.writeTopicID()
+	return err
 }
 
 // reclaimName deals with something unknown that has the directory's name, such
@@ -103,10 +113,6 @@ func (l *Log) reclaimName() error {
 	}
 	l.logger().Warn("set aside a directory that has no topic id", "path", path)
 	return l.env.FS.Mkdir(l.dir())
-}
-
-func (l *Log) writeTopicID() error {
-	return touch(l.env.FS, filepath.Join(l.dir(), l.id.TopicID.String()+topicExt))
 }
 
 func touch(fsys vfs.FS, path string) error {

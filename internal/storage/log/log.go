@@ -5,7 +5,8 @@
 // when to sync: package logdir does. It touches nothing outside its own
 // directory, except to create that directory and sync its name.
 //
-// All methods are safe for concurrent use. Readers never wait for a write.
+// All methods are safe for concurrent use. A reader waits for others only the
+// first time that it needs the index of an old segment.
 package log
 
 import (
@@ -60,12 +61,16 @@ type Log struct {
 	syncing     iolock.Mutex // so that a failure cannot go to one Sync and success to another
 	mu          sync.Mutex
 
-	snapshots      snapshots // guarded by maintaining
+	// Guarded by maintaining.
+	snapshots snapshots
+	marked    ids.Offset // the start in the marker's name
+
 	damageReported atomic.Bool
 
 	// Guarded by writing.
 	producers producer.State
 	leading   ids.LeaderEpoch
+	laidOut   bool // the marker and the active segment exist
 
 	// Guarded by mu, with segments[0].base <= start <= synced.Offset <= end.Offset.
 	segments []*segment // ascending, never empty

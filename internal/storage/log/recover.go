@@ -1,16 +1,10 @@
 package log
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
-	"github.com/odradek-mq/odradek/internal/storage/diskfile"
 )
 
 // Recover opens a log that was last known in the given state, which is the zero
@@ -58,13 +52,12 @@ func (l *Log) load(known State) error {
 	if err != nil {
 		return err
 	}
+	err = l.checkSizes(segments, known)
 	if !ok || from.at.Segment < segments[0].base {
 		from.at = Mark{Offset: segments[0].base, Segment: segments[0].base}
 	} else if from.at.Offset > known.Synced.Offset {
-		known.Synced, known.Bytes = from.at, bytesBetween(segments, known.Start, from.at)
+		known.Synced = from.at
 	}
-
-	err = l.checkSizes(segments, known)
 	if err == nil {
 		err = l.replay(segments, known, from)
 	}
@@ -78,88 +71,6 @@ func (l *Log) load(known State) error {
 		retire(segments)
 	}
 	return err
-}
-
-// listSegments returns the segments that hold the log from its start on. It takes
-// note of the snapshots, brings known.Start up to date, and removes what a crash
-// left behind. It returns none only for a log that was never on disk.
-func (l *Log) listSegments(known *State) ([]*segment, error) {
-	names, err := l.env.FS.List(l.dir())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	if !slices.Contains(names, l.id.TopicID.String()+topicExt) {
-		if *known == (State{}) {
-			return nil, nil
-		}
-		if err := l.restoreDir(err == nil); err != nil {
-			return nil, err
-		}
-	}
-
-	var segments []*segment
-	var unsynced bool // a name that the rest relies on may be in memory only
-	l.snapshots = snapshots{}
-	for _, name := range names {
-		path := filepath.Join(l.dir(), name)
-		switch offset, ext, ok := parseName(name); {
-		case !ok:
-		case ext == segmentExt:
-			info, err := l.env.FS.Stat(path)
-			if err != nil {
-				return nil, err
-			}
-			segments = append(segments, l.newSegment(offset, info.Size()))
-		case ext == startExt && offset != known.Start:
-			known.Start, known.Bytes, unsynced = offset, 0, true
-		case ext == snapshotExt:
-			l.snapshots.offsets = append(l.snapshots.offsets, offset)
-		case strings.HasSuffix(ext, diskfile.TempSuffix), ext == indexExt && !hasSegment(names, name):
-			if err := l.env.FS.Remove(path); err != nil {
-				return nil, err
-			}
-		}
-	}
-
-	// Segments are created in order, so the log begins with the one that
-	// holds its start, though a power cut may have kept a later one only.
-	if len(segments) == 0 || known.Synced.Offset <= known.Start && segments[0].base > known.Start && len(l.snapshots.offsets) == 0 {
-		first := l.newSegment(known.Start, 0)
-		if err := first.create(); err != nil {
-			return nil, err
-		}
-		segments, unsynced = slices.Insert(segments, 0, first), true
-	}
-	if unsynced {
-		if err := l.env.FS.SyncDir(l.dir()); err != nil {
-			return nil, err
-		}
-	}
-	n := holding(segments, known.Start)
-	for _, s := range segments[:n] {
-		if err := l.removeSegment(s); err != nil {
-			return nil, err
-		}
-	}
-	return segments[n:], nil
-}
-
-func hasSegment(sortedNames []string, indexName string) bool {
-	_, found := slices.BinarySearch(sortedNames, strings.TrimSuffix(indexName, indexExt)+segmentExt)
-	return found
-}
-
-// restoreDir durably puts back the directory, or the topic id in it, of a log
-// that is known to have had them.
-func (l *Log) restoreDir(exists bool) error {
-	restore := l.createDir
-	if exists {
-		restore = l.writeTopicID
-	}
-	if err := restore(); err != nil {
-		return err
-	}
-	return errors.Join(l.env.FS.SyncDir(l.dir()), l.env.FS.SyncDir(l.env.Dir))
 }
 
 // checkSizes finds synced bytes that are missing, without reading any.
@@ -203,7 +114,7 @@ func (l *Log) replay(segments []*segment, known State, from snapshot) error {
 		return err
 	}
 
-	l.producers, l.snapshots.newest = r.producers, from.at
+	l.producers, l.snapshots.newest, l.laidOut = r.producers, from.at, true
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.segments, l.synced, l.end, l.newest = segments, known.Synced, r.at, r.at

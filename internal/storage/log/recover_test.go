@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -13,6 +14,9 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
+
+// magicField is where a batch has its format version.
+const magicField = 16
 
 func TestRecoveryReadsLittleOfWhatWasSynced(t *testing.T) {
 	f := newFixture(t, 1)
@@ -134,6 +138,33 @@ func TestMissingRecordsAreReportedAndTheirOffsetsNotReused(t *testing.T) {
 	}
 }
 
+func TestANewerSnapshotDoesNotHideAMissingSegment(t *testing.T) {
+	f := newFixture(t, 1)
+	f.settings.SegmentBytes = 600
+	f.addMany(9, 100)
+	f.checkpoint(true)
+	f.addMany(3, 100)
+	_, err := f.Checkpoint(true)
+	f.must(errors.Join(err, f.disk.Remove(f.path(3, segmentExt))))
+	f.restart(f.disk.Kill())
+	f.wantLogged("records are lost")
+}
+
+func TestDamageDoesNotMakeASegmentExpireEarly(t *testing.T) {
+	f := newFixture(t, 1)
+	f.settings.SegmentBytes, f.settings.RetentionMs, f.now = 600, 60_000, time.Now()
+	first := f.add(100, 0)
+	for range 3 {
+		f.add(100, f.now.UnixMilli())
+	}
+	f.checkpoint(true)
+	f.edit(f.path(0, segmentExt), flip(len(first)+magicField))
+	f.restart(f.disk.Kill())
+	if start, err := f.Retained(&f.settings, 4); start != 0 || err != nil {
+		t.Errorf("the log is kept from %d, %v", start, err)
+	}
+}
+
 func TestDerivedFilesCanBeLostOrDamaged(t *testing.T) {
 	for name, harm := range map[string]func(f *fixture, path string){
 		"removed":    func(f *fixture, path string) { f.must(f.disk.Remove(path)) },
@@ -170,7 +201,6 @@ func TestDamageFoundByAReadIsReportedAndCanBeRepaired(t *testing.T) {
 	f.settings.SegmentBytes = 600
 	want := f.addMany(9, 100)
 	f.checkpoint(true)
-	const magicField = 16
 	f.edit(f.path(3, segmentExt), flip(magicField))
 	f.restart(f.disk.Kill())
 

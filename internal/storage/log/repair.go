@@ -26,7 +26,16 @@ func Salvage(env *Env, id ids.Partition, journaled []batch.Batch) (*Log, error) 
 	if err != nil {
 		return nil, fmt.Errorf("checking %s: %w", l.dir(), err)
 	}
-	return Recover(env, id, known, journaled)
+	if l, err = Recover(env, id, known, journaled); err != nil {
+		return nil, err
+	}
+	// Until its State is recorded, only a snapshot can say that the log's gaps
+	// lie below its sync point.
+	if err := l.writeSnapshot(); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
 }
 
 const unknownSyncPoint ids.Offset = math.MaxInt64
@@ -99,7 +108,7 @@ type sifted struct {
 }
 
 // sift finds the sound batches of s, whose offsets lie below limit. Below the
-// sync point it searches on past damage. Past it, it stops at the first fault.
+// sync point they may have gaps between them, and past it they may not.
 func (l *Log) sift(s *segment, synced, limit ids.Offset) (sifted, error) {
 	sound := sifted{next: s.base}
 	scan, err := s.scan(0, s.size, walkWindow)

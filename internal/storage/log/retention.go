@@ -1,8 +1,6 @@
 package log
 
 import (
-	"errors"
-	"io/fs"
 	"slices"
 
 	"github.com/odradek-mq/odradek/internal/config"
@@ -53,6 +51,10 @@ func (l *Log) newestTime(s *segment) (int64, error) {
 	if newest, err := l.maxTimestamp(s); err != nil || newest >= 0 {
 		return newest, err
 	}
+	return l.lastWritten(s)
+}
+
+func (l *Log) lastWritten(s *segment) (int64, error) {
 	info, err := l.env.FS.Stat(s.file.Path())
 	if err != nil {
 		return 0, err
@@ -68,12 +70,17 @@ func (l *Log) Trim(offset ids.Offset) error {
 	if l.Closed() {
 		return ErrClosed
 	}
-	if offset <= l.Start() {
-		return nil
-	}
+	offset = max(offset, l.Start())
 	// On a full disk, making room comes before remembering idle producers.
 	if err := l.prepareTrim(offset); err != nil && !vfs.IsFull(err) {
 		return err
+	}
+	l.mu.Lock()
+	n := holding(l.segments, offset)
+	expired, first, moves := l.segments[:n], l.segments[n].base, offset > l.start
+	l.mu.Unlock()
+	if n == 0 && !moves {
+		return nil
 	}
 	if _, err := l.Sync(); err != nil {
 		return err
@@ -84,8 +91,6 @@ func (l *Log) Trim(offset ids.Offset) error {
 
 	l.syncing.Lock()
 	l.mu.Lock()
-	n := holding(l.segments, l.start)
-	expired, first := l.segments[:n], l.segments[n].base
 	l.segments = slices.Clone(l.segments[n:])
 	l.mu.Unlock()
 	l.syncing.Unlock()
@@ -99,15 +104,13 @@ func (l *Log) Trim(offset ids.Offset) error {
 
 // moveStart durably sets the start of the log. l.maintaining is held.
 func (l *Log) moveStart(offset ids.Offset) error {
-	path := l.path(offset, startExt)
-	err := l.env.FS.Rename(l.path(l.Start(), startExt), path)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = touch(l.env.FS, path)
+	if offset != l.marked {
+		if err := l.env.FS.Rename(l.markerPath(l.marked), l.markerPath(offset)); err != nil {
+			return err
+		}
+		l.marked = offset
 	}
-	if err == nil {
-		err = l.env.FS.SyncDir(l.dir())
-	}
-	if err != nil {
+	if err := l.env.FS.SyncDir(l.dir()); err != nil {
 		return err
 	}
 	l.mu.Lock()

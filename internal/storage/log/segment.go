@@ -49,11 +49,7 @@ func (s *segment) create() error {
 	return nil
 }
 
-// cut shortens the segment's file durably.
-func (s *segment) cut(size int64) error {
-	return cutFile(s.file, size)
-}
-
+// cutFile shortens a file durably.
 func cutFile(file *filecache.File, size int64) error {
 	f, err := file.Acquire()
 	if err != nil {
@@ -113,6 +109,9 @@ func totalSize(segments []*segment) (size int64) {
 
 // bytesBetween returns the bytes from the head of the segment that holds start up to end.
 func bytesBetween(segments []*segment, start ids.Offset, end Mark) (size int64) {
+	if start >= end.Offset {
+		return 0 // which segment holds start is not settled until it has a record
+	}
 	for _, s := range segments[holding(segments, start):] {
 		switch {
 		case s.base < end.Segment:

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/diskfile"
+	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // Truncate removes the batch that holds offset and all later ones, and rebuilds
@@ -86,7 +88,14 @@ func (l *Log) markBefore(offset ids.Offset, end Mark) (Mark, error) {
 }
 
 // cutTail durably cuts the first of segments at position and removes the others.
+//
+// A kill can leave the cut made and not synced, for a later power cut to undo
+// beneath new records. A temporary file tells the next start to sync it.
 func (l *Log) cutTail(segments []*segment, position int64) error {
+	unfinished := l.path(segments[0].base, ".cut"+diskfile.TempSuffix)
+	if err := touch(l.env.FS, unfinished); err != nil && !vfs.IsFull(err) {
+		return err
+	}
 	for _, s := range slices.Backward(segments[1:]) {
 		if err := l.removeSegment(s); err != nil {
 			return err
@@ -98,5 +107,8 @@ func (l *Log) cutTail(segments []*segment, position int64) error {
 	if _, err := segments[0].loadPages(position); err != nil {
 		return err
 	}
-	return segments[0].cut(position)
+	if err := cutFile(segments[0].file, position); err != nil {
+		return err
+	}
+	return remove(l.env.FS, unfinished)
 }

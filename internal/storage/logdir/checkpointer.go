@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // CheckpointDelay is how long an append may wait for its segment to be synced.
@@ -62,11 +63,11 @@ func (c *checkpointer) run(ctx context.Context) {
 		}
 		due = nil
 		err := c.round(false)
-		if passing(err) && !stuck {
+		if vfs.IsPassing(err) && !stuck {
 			c.dir.env.Logger.Warn("cannot checkpoint a log directory; trying again", "dir", c.dir.Path(), "error", err)
 		}
 		stuck = err != nil
-		c.dir.failUnlessFull(err)
+		c.dir.failUnlessPassing(err)
 	}
 }
 

@@ -146,8 +146,8 @@ func (d *Dir) discard(logs []*Log, move func(ids.Partition) (trash string, err e
 
 	// On a full disk, stale entries are the lesser evil: recovery tells by
 	// the topic id that they describe a log that is gone.
-	d.failUnlessFull(d.syncer.forget(written...))
-	d.failUnlessFull(d.manifest.forget(written))
+	d.failUnlessPassing(d.syncer.forget(written...))
+	d.failUnlessPassing(d.manifest.forget(written))
 	trash := make([]string, len(written))
 	for i, id := range written {
 		var err error
@@ -163,8 +163,8 @@ func (d *Dir) discard(logs []*Log, move func(ids.Partition) (trash string, err e
 	d.janitor.delete(slices.DeleteFunc(trash, func(path string) bool { return path == "" }))
 }
 
-func (d *Dir) failUnlessFull(err error) {
-	if err != nil && !passing(err) {
+func (d *Dir) failUnlessPassing(err error) {
+	if err != nil && !vfs.IsPassing(err) {
 		_ = d.disk.fail(err)
 	}
 }

@@ -6,12 +6,19 @@ import (
 	"io"
 	"io/fs"
 	"sync/atomic"
-	"syscall"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+const (
+	// retryDelay spaces the attempts at a file that could not be opened.
+	retryDelay = 50 * time.Millisecond
+	// descriptorWait bounds them, where the caller is kept waiting.
+	descriptorWait = 10 * time.Second
 )
 
 // disk is the file system as one directory sees it. All of the directory's I/O
@@ -54,17 +61,12 @@ func (d *disk) fail(cause error) error {
 	return d.offline()
 }
 
-// passing reports whether err says nothing about the health of the disk.
-func passing(err error) bool {
-	return vfs.IsFull(err) || errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)
-}
-
 // check judges the result of an operation other than a sync.
 func (d *disk) check(err error) error {
 	switch {
 	case err == nil || err == io.EOF: //nolint:errorlint // io.ReaderAt returns it bare, and so must we
 		return err
-	case passing(err) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist):
+	case vfs.IsPassing(err) || errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrExist):
 		return storageError{err}
 	default:
 		return d.fail(err)
@@ -85,7 +87,7 @@ func (d *disk) sync(op func() error) error {
 		return err
 	}
 	err := op()
-	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+	if vfs.IsOutOfDescriptors(err) {
 		return storageError{err} // a directory could not be opened, so nothing was tried
 	} else if err != nil {
 		return d.fail(err)
@@ -124,8 +126,15 @@ func (d *disk) RemoveAll(name string) error {
 	return d.do(func() error { return d.FS.RemoveAll(name) })
 }
 
+// SyncDir waits a while for a descriptor, because its callers have usually made a
+// change that they cannot take back.
 func (d *disk) SyncDir(dir string) error {
-	return d.sync(func() error { return d.FS.SyncDir(dir) })
+	for giveUp := time.Now().Add(descriptorWait); ; time.Sleep(retryDelay) {
+		err := d.sync(func() error { return d.FS.SyncDir(dir) })
+		if !vfs.IsOutOfDescriptors(err) || time.Now().After(giveUp) {
+			return err
+		}
+	}
 }
 
 func (d *disk) List(dir string) ([]string, error) {

@@ -29,6 +29,14 @@ type identity struct {
 	dir     ids.DirID
 	node    ids.NodeID
 	cluster string // "" until the node has joined one
+	// roster lists the node's log directories at its last start, so that any
+	// of them can tell that another is missing.
+	roster []member
+}
+
+type member struct {
+	id   ids.DirID
+	path string
 }
 
 func (d *Dir) identityPath() string { return filepath.Join(d.Path(), identityName) }
@@ -37,6 +45,10 @@ func (d *Dir) writeIdentity(fsys vfs.FS, id identity) error {
 	b := kbin.AppendUuid(nil, id.dir)
 	b = kbin.AppendInt32(b, int32(id.node))
 	b = kbin.AppendCompactString(b, id.cluster)
+	b = kbin.AppendArrayLen(b, len(id.roster))
+	for _, m := range id.roster {
+		b = kbin.AppendCompactString(kbin.AppendUuid(b, m.id), m.path)
+	}
 	if err := identityFormat.Replace(fsys, d.identityPath(), b); err != nil {
 		return err
 	}
@@ -51,6 +63,9 @@ func (d *Dir) readIdentity(fsys vfs.FS) error {
 	}
 	r := kbin.Reader{Src: b}
 	d.identity = identity{dir: r.Uuid(), node: ids.NodeID(r.Int32()), cluster: r.CompactString()}
+	for range r.ArrayLen() {
+		d.identity.roster = append(d.identity.roster, member{id: r.Uuid(), path: r.CompactString()})
+	}
 	if err := r.Complete(); err != nil {
 		return fmt.Errorf("reading %s: %w", d.identityPath(), err)
 	}
@@ -121,6 +136,29 @@ func wrongCluster(d *Dir, clusterID string) error {
 	return fmt.Errorf("the directory %s belongs to cluster %q, not to %q; correct the cluster id or choose another directory", d.Path(), d.identity.cluster, clusterID)
 }
 
+// checkRoster looks for log directories that the node had and has no more. Their
+// partitions would start again, empty, so it has to be the operator's choice.
+func (s *Set) checkRoster() error {
+	seen := make(map[ids.DirID]bool)
+	for _, d := range s.dirs {
+		seen[d.identity.dir] = true
+	}
+	for _, d := range s.all {
+		for _, m := range d.identity.roster {
+			switch listed := slices.Contains(s.dirs, s.dirAt(m.path)); {
+			case seen[m.id]:
+			case listed:
+				return fmt.Errorf("the log directory %s no longer holds this node's data; mount its disk, "+
+					"or give up its partitions by starting once without it in log.dirs", m.path)
+			default:
+				s.opts.Logger.Error("a log directory is no longer listed, so its partitions start again, empty", "dir", m.path)
+				seen[m.id] = true
+			}
+		}
+	}
+	return nil
+}
+
 // format makes d if it is missing and gives it an id if it has none.
 func (s *Set) format(d *Dir) error {
 	if !d.locked {
@@ -131,7 +169,7 @@ func (s *Set) format(d *Dir) error {
 			return err
 		}
 	}
-	if d.identity != (identity{}) {
+	if d.identity.dir != (ids.DirID{}) {
 		return nil
 	}
 	// An earlier start may have made the directory and died before syncing it.
@@ -151,18 +189,23 @@ func (s *Set) ClusterID() string {
 	return ""
 }
 
-// Bind ties the directories to the cluster that the node has joined.
+// Bind ties the directories to each other and to the cluster that the node has
+// joined. It comes before the first append.
 func (s *Set) Bind(clusterID string) error {
+	var roster []member
+	for _, d := range s.dirs {
+		roster = append(roster, member{id: d.identity.dir, path: d.Path()})
+	}
 	for _, d := range s.all {
-		switch id := d.identity; id.cluster {
-		case clusterID:
-		case "":
-			id.cluster = clusterID
+		id := d.identity
+		if id.cluster != "" && id.cluster != clusterID {
+			return wrongCluster(d, clusterID)
+		}
+		if id.cluster == "" || !slices.Equal(id.roster, roster) {
+			id.cluster, id.roster = clusterID, roster
 			if err := d.writeIdentity(s.opts.FS, id); err != nil {
 				return err
 			}
-		default:
-			return wrongCluster(d, clusterID)
 		}
 	}
 	return nil

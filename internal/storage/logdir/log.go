@@ -65,8 +65,12 @@ func (l *Log) Append(b batch.Batch, epoch ids.LeaderEpoch, settings *config.Topi
 
 // Trim durably raises the start of the log to offset and frees the space before it.
 func (l *Log) Trim(offset ids.Offset) error {
-	defer l.dir.checkpointer.add(l)
-	return l.Log.Trim(offset)
+	before := l.State()
+	err := l.Log.Trim(offset)
+	if l.State() != before {
+		l.dir.checkpointer.add(l)
+	}
+	return err
 }
 
 // Truncate durably removes the batch that holds offset and all later ones. No

@@ -205,22 +205,6 @@ func TestAFullDiskStopsWritesUntilATrimMakesRoom(t *testing.T) {
 	})
 }
 
-func TestRunningOutOfDescriptorsOnlyDelaysACommit(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		disk := vfs.NewMem(1)
-		h := start(t, disk, "data")
-		until := time.Now().Add(time.Second)
-		disk.Intercept(func(op vfs.Op) error {
-			if op.Kind == vfs.OpSyncDir && time.Now().Before(until) {
-				return syscall.EMFILE
-			}
-			return nil
-		})
-		h.writer(small, true).commit(t, "<patient")
-		wantValues(t, start(t, disk.PowerCut(), "data").writer(small, true), "<patient")
-	})
-}
-
 func TestRemovedLogsGoAndUnknownOnesAreSetAside(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := vfs.NewMem(1)

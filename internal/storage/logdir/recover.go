@@ -10,6 +10,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/journal"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // progressInterval spaces the log lines of a long recovery.
@@ -122,7 +123,7 @@ func (d *Dir) settle(s *survey) error {
 	// A full disk must not keep the broker from starting, and the checkpointer
 	// records the logs again.
 	for _, err := range []error{d.manifest.record(d.Logs()...), d.manifest.forget(gone)} {
-		if err != nil && !passing(err) {
+		if err != nil && !vfs.IsPassing(err) {
 			return err
 		}
 	}

@@ -87,6 +87,9 @@ func Open(opts Options) (_ *Set, err error) {
 			return nil, err
 		}
 	}
+	if err := s.checkRoster(); err != nil {
+		return nil, err
+	}
 	for _, d := range s.all {
 		if err := s.format(d); err != nil {
 			return nil, err

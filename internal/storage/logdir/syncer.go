@@ -12,6 +12,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/journal"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 const (
@@ -20,8 +21,6 @@ const (
 	maxJournaledPerLog = 64 << 10
 	// maxFrameBytes bounds what a round journals in all.
 	maxFrameBytes = 4 << 20
-	// retryDelay spaces the attempts at a file that could not be opened.
-	retryDelay = 50 * time.Millisecond
 )
 
 // syncer makes appends durable in rounds. Whatever arrives during one round
@@ -178,7 +177,7 @@ func (s *syncer) report(r *round) (retry bool) {
 		switch {
 		case req.err == nil:
 			req.log.stored(req.upTo)
-		case passing(req.err):
+		case vfs.IsPassing(req.err):
 			s.mu.Lock()
 			s.request(req.log).direct = true
 			s.mu.Unlock()
