@@ -44,6 +44,20 @@ type Config struct {
 	Logger *slog.Logger
 }
 
+// Check reports a mistake in Listen or Topics, and touches nothing. Start refuses
+// the same mistakes, and judges the settings too.
+func (cfg Config) Check() error {
+	return cmp.Or(config.CheckListen(cfg.Listen), node.CheckTopics(cfg.topics()))
+}
+
+func (cfg Config) topics() []node.Topic {
+	topics := make([]node.Topic, len(cfg.Topics))
+	for i, topic := range cfg.Topics {
+		topics[i] = node.Topic(topic)
+	}
+	return topics
+}
+
 // Topic is a topic to create at the start.
 type Topic struct {
 	Name string
@@ -65,12 +79,8 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	topics := make([]node.Topic, len(cfg.Topics))
-	for i, topic := range cfg.Topics {
-		topics[i] = node.Topic(topic)
-	}
 	n, err := node.Start(ctx, node.Options{
-		Settings: settings, Topics: topics,
+		Settings: settings, Topics: cfg.topics(),
 		FS: vfs.OS, Listen: new(net.ListenConfig).Listen, Now: time.Now, Logger: logger,
 	})
 	if err != nil {

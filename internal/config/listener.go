@@ -70,6 +70,9 @@ func parseEndpoints(list string) ([]endpoint, error) {
 // parseAddress parses host:port. The host may be empty and, as in Kafka, an
 // IPv6 address may go without its brackets.
 func parseAddress(address string) (host string, port int, err error) {
+	if strings.Contains(address, "://") {
+		return "", 0, errors.New("want only host:port, so drop the NAME:// before it")
+	}
 	colon := strings.LastIndexByte(address, ':')
 	number, err := strconv.ParseUint(address[colon+1:], 10, 16)
 	if colon < 0 || err != nil {
@@ -115,4 +118,12 @@ func isWildcard(host string) bool {
 func isLoopback(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return err == nil && ip.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+// CheckListen returns an error unless address is fit for Sources.Listen.
+func CheckListen(address string) error {
+	if _, _, err := parseAddress(address); err != nil && address != "" {
+		return fmt.Errorf("cannot listen on %s: %w", quote(address), err)
+	}
+	return nil
 }

@@ -205,7 +205,6 @@ func TestABadValueNamesItsKeyItsSourceAndWhatIsAllowed(t *testing.T) {
 		"queued.max.request.bytes=1000":       "at least socket.request.max.bytes",
 		"num.partitions=3 # three":            "a comment needs a line of its own",
 		"num.partitions='3'":                  "the quotes are part of the value",
-		"num.partitions":                      "--set num.partitions: want key=value",
 	} {
 		expectFault(t, Sources{Set: []string{pair}}, words)
 	}
@@ -283,7 +282,6 @@ func TestSecretsStayOutOfMessages(t *testing.T) {
 			"ssl.keystore.password=" + secret,
 		}, "\n")),
 		Env: []string{"KAFKA_DELEGATION_TOKEN_SECRET_KEY=" + secret},
-		Set: []string{secret},
 	})
 	if err == nil {
 		t.Fatal("Load found no fault")

@@ -146,18 +146,10 @@ func isLauncherVariable(variable string) bool {
 		strings.Contains(variable, "_LOG4J_") || strings.HasPrefix(variable, "KAFKA_JMX_")
 }
 
-// addFlags takes the arguments of --set.
+// addFlags takes the arguments of --set, whose form the command has checked.
 func (ld *loader) addFlags(pairs []string) {
-	for i, pair := range pairs {
-		name, value, ok := strings.Cut(pair, "=")
-		if name = strings.TrimSpace(name); !ok || name == "" {
-			which := fmt.Sprintf("number %d", i+1)
-			if brokerKey(name) != nil {
-				which = name
-			}
-			ld.faults = append(ld.faults, fmt.Errorf("--set %s: want key=value", which))
-			continue
-		}
-		ld.set(name, value, "--set")
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		ld.set(strings.TrimSpace(name), value, "--set")
 	}
 }

@@ -76,6 +76,9 @@ func Start(ctx context.Context, opts Options) (*Node, error) {
 
 func (n *Node) start(ctx context.Context) error {
 	began := n.opts.Now()
+	if err := CheckTopics(n.opts.Topics); err != nil {
+		return err
+	}
 	dirs, err := n.openDirs(ctx)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/membership"
 )
 
@@ -18,17 +20,27 @@ type Topic struct {
 	Partitions int32 // 0: num.partitions
 }
 
-// createTopics makes the topics that are missing, and leaves the others as they are.
-func createTopics(ctx context.Context, member *membership.Member, topics []Topic, logger *slog.Logger) error {
-	const byDefault = -1
-	var missing []kmsg.CreateTopicsRequestTopic
+// CheckTopics finds the mistakes that need no look at the node's data.
+func CheckTopics(topics []Topic) error {
 	for i, topic := range topics {
+		if err := cmp.Or(controller.CheckTopicName(topic.Name), controller.CheckUnreserved(topic.Name)); err != nil {
+			return err
+		}
 		if slices.ContainsFunc(topics[:i], func(t Topic) bool { return t.Name == topic.Name }) {
 			return fmt.Errorf("topic %q is listed twice: keep one", topic.Name)
 		}
-		if topic.Partitions < 0 {
-			return fmt.Errorf("topic %q cannot have %d partitions: want 1 or more", topic.Name, topic.Partitions)
+		if topic.Partitions < 0 || topic.Partitions > controller.MaxNewPartitions {
+			return fmt.Errorf("topic %q cannot start with %d partitions: want 1 to %d", topic.Name, topic.Partitions, controller.MaxNewPartitions)
 		}
+	}
+	return nil
+}
+
+// createTopics makes the topics that are missing, and leaves the others as they are.
+func createTopics(ctx context.Context, member *membership.Member, topics []Topic, logger *slog.Logger) error {
+	const byDefault = -1
+	var errs []error
+	for _, topic := range topics {
 		if existing := member.Image().Topic(topic.Name); existing != nil {
 			if has := existing.NumPartitions(); topic.Partitions != 0 && topic.Partitions != has {
 				logger.Warn("the topic exists with another number of partitions, and is left as it is",
@@ -40,20 +52,13 @@ func createTopics(ctx context.Context, member *membership.Member, topics []Topic
 		if topic.Partitions == 0 {
 			request.NumPartitions = byDefault
 		}
-		missing = append(missing, request)
-	}
-	if len(missing) == 0 {
-		return nil
-	}
-
-	outcomes, err := member.CreateTopics(ctx, missing, false)
-	if err != nil {
-		return fmt.Errorf("create topics: %w", err)
-	}
-	var errs []error
-	for i, outcome := range outcomes {
-		if outcome.Err != nil {
-			errs = append(errs, fmt.Errorf("create topic %q: %w", missing[i].Topic, outcome.Err))
+		// One at a time, since together they may exceed what a request can add.
+		outcomes, err := member.CreateTopics(ctx, []kmsg.CreateTopicsRequestTopic{request}, false)
+		if err == nil {
+			err = outcomes[0].Err
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("create topic %q: %w", topic.Name, err))
 		}
 	}
 	return errors.Join(errs...)

@@ -39,9 +39,6 @@ KAFKA_* variables, --set, and the other flags.`,
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if err := refuseEmpty(cmd, "config", "data", "listen"); err != nil {
-				return err
-			}
 			if cfg.Settings, err = parseSettings(sets); err != nil {
 				return err
 			}
@@ -50,6 +47,9 @@ KAFKA_* variables, --set, and the other flags.`,
 			}
 			if dev && cfg.DataDir != "" {
 				return errors.New("--dev deletes its data at exit, so it cannot be used with --data")
+			}
+			if err := cfg.Check(); err != nil {
+				return err
 			}
 			cfg.Environ = os.Environ()
 			cfg.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
@@ -68,23 +68,31 @@ KAFKA_* variables, --set, and the other flags.`,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&cfg.SettingsFile, "config", "", "read settings from `FILE`, such as Kafka's server.properties")
+	flags.Var(once{&cfg.SettingsFile}, "config", "read settings from `FILE`, such as Kafka's server.properties")
 	flags.StringArrayVar(&sets, "set", nil, "change one setting, as `KEY=VALUE` (repeatable)")
-	flags.StringVar(&cfg.DataDir, "data", "", "keep all data in `DIR`")
-	flags.StringVar(&cfg.Listen, "listen", "", "listen for clients on `HOST:PORT`; port 0 takes a free one")
+	flags.Var(once{&cfg.DataDir}, "data", "keep all data in `DIR`")
+	flags.Var(once{&cfg.Listen}, "listen", "listen for clients on `HOST:PORT`; port 0 takes a free one")
 	flags.StringArrayVar(&topics, "topic", nil, "create a topic before serving, as `NAME[:PARTITIONS]` (repeatable)")
 	flags.BoolVar(&dev, "dev", false, "do not wait for the disk, and delete all data at exit")
 	return cmd
 }
 
-// refuseEmpty catches a shell variable that was not set, which would otherwise
-// select the default in silence.
-func refuseEmpty(cmd *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if flag := cmd.Flags().Lookup(name); flag.Changed && flag.Value.String() == "" {
-			return fmt.Errorf("--%s is empty: give it a value or leave it out", name)
-		}
+// once is the value of a flag that may not be repeated, which would drop the
+// earlier value in silence. Nor may it be empty, as a shell variable that was not
+// set is, which would select the default.
+type once struct{ value *string }
+
+func (once) Type() string     { return "string" }
+func (o once) String() string { return *o.value }
+
+func (o once) Set(value string) error {
+	switch {
+	case *o.value != "":
+		return errors.New("it may be given only once")
+	case value == "":
+		return errors.New("it is empty: give it a value or leave it out")
 	}
+	*o.value = value
 	return nil
 }
 
@@ -93,8 +101,8 @@ func parseSettings(args []string) (map[string]string, error) {
 	for i, arg := range args {
 		key, value, ok := strings.Cut(arg, "=")
 		if key = strings.TrimSpace(key); !ok || key == "" {
-			// The text is not quoted, because it may be a password.
-			return nil, fmt.Errorf("--set number %d is not KEY=VALUE", i+1)
+			return nil, fmt.Errorf("--set needs KEY=VALUE, as in --set num.partitions=3; "+
+				"the one at position %d of %d has another form, and is not shown in case it is a password", i+1, len(args))
 		}
 		settings[key] = value
 	}
