@@ -45,6 +45,8 @@ func Load(src Sources) (*Broker, []Notice, error) {
 	ld.loadListeners(src.Listen)
 	ld.checkAlone()
 	ld.checkLimits()
+	ld.noteShadowed()
+	ld.noteTopicDefaults()
 
 	if len(ld.faults) > 0 {
 		return nil, ld.notices, errors.Join(ld.faults...)
@@ -138,9 +140,11 @@ func (ld *loader) mergeNodeID() {
 
 func (ld *loader) loadDirs(dataDir string) {
 	if dataDir != "" {
-		if ld.isSet("metadata.log.dir") {
-			ld.warn("metadata.log.dir", "setting ignored: --data holds all data")
-			delete(ld.static, "metadata.log.dir")
+		for _, name := range []string{"log.dirs", "log.dir", "metadata.log.dir"} {
+			if ld.isSet(name) {
+				ld.warn(name, "setting ignored: --data or --dev puts all data in %q", dataDir)
+				delete(ld.static, name)
+			}
 		}
 		ld.set("log.dirs", dataDir, "--data")
 		ld.LogDirs, ld.MetadataLogDir = []string{dataDir}, dataDir
@@ -148,9 +152,6 @@ func (ld *loader) loadDirs(dataDir string) {
 	}
 	name := "log.dir"
 	if ld.isSet("log.dirs") {
-		if ld.isSet(name) {
-			ld.warn(name, "setting ignored: log.dirs (%s) is set too", ld.source("log.dirs"))
-		}
 		name = "log.dirs"
 	}
 	if ld.LogDirs = splitList(ld.value(name)); len(ld.LogDirs) == 0 {

@@ -57,13 +57,18 @@ func (ld *loader) addFile(path, text string) {
 				ld.notices = append(ld.notices, Notice{slog.LevelWarn, "", source, "the line is not a setting and is ignored"})
 				continue
 			}
-			if earlier, ok := seen[name]; ok {
-				ld.notices = append(ld.notices, Notice{slog.LevelWarn, name, source, "setting repeated, replacing the value at " + earlier})
-			}
-			seen[name] = source
-			ld.set(name, value, source)
+			ld.setOnce(seen, name, value, source)
 		}
 	}
+}
+
+// setOnce is set, with a warning if seen has the name from the same kind of source.
+func (ld *loader) setOnce(seen map[string]string, name, value, source string) {
+	if earlier, ok := seen[name]; ok {
+		ld.notices = append(ld.notices, Notice{slog.LevelWarn, name, source, "setting repeated, replacing the value at " + earlier})
+	}
+	seen[name] = source
+	ld.set(name, value, source)
 }
 
 // An entry is one key and its value, with continued lines joined.
@@ -104,10 +109,20 @@ func mayBeKey(name, value string) bool {
 		value != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_-") == ""
 }
 
-// addEnv takes the KAFKA_* variables as the official image maps them, and CLUSTER_ID.
+// addEnv takes the KAFKA_* variables as the official image maps them, and
+// CLUSTER_ID. Bitnami's image has KAFKA_CFG_* for the same, and these win.
 func (ld *loader) addEnv(env []string) {
+	var official, bitnami []string
 	// In sorted order KAFKA_CLUSTER_ID follows CLUSTER_ID, and so wins.
 	for _, variable := range slices.Sorted(slices.Values(env)) {
+		if strings.HasPrefix(variable, "KAFKA_CFG_") {
+			bitnami = append(bitnami, variable)
+		} else {
+			official = append(official, variable)
+		}
+	}
+	seen := map[string]string{}
+	for _, variable := range append(official, bitnami...) {
 		variable, value, _ := strings.Cut(variable, "=")
 		if variable == "CLUSTER_ID" && value != "" {
 			ld.set("cluster.id", value, variable)
@@ -116,10 +131,10 @@ func (ld *loader) addEnv(env []string) {
 		if !ok {
 			continue
 		}
-		name = strings.NewReplacer("___", "-", "__", "_", "_", ".").Replace(strings.ToLower(name))
+		name = strings.NewReplacer("___", "-", "__", "_", "_", ".").Replace(strings.ToLower(strings.TrimPrefix(name, "CFG_")))
 		switch {
 		case brokerKey(name) != nil || listenerKey(name) != nil:
-			ld.set(name, value, variable)
+			ld.setOnce(seen, name, value, variable)
 		case isServiceLink(variable, value):
 		case isLauncherVariable(variable):
 			ld.notices = append(ld.notices, Notice{slog.LevelInfo, "", variable, "setting has no effect: " + jvmOnly.reason()})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/reject"
@@ -14,7 +15,7 @@ import (
 const (
 	// MaxNewPartitions bounds the partitions that one request may add, and with
 	// them the size of an entry.
-	MaxNewPartitions = 10_000
+	MaxNewPartitions = config.MaxNewPartitions
 
 	// maxDefaultReplicas caps a replication factor that nobody chose.
 	maxDefaultReplicas = 3
