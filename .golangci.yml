@@ -69,6 +69,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/quietlog
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         server:
@@ -89,6 +90,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/quietlog
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         api:
@@ -108,6 +110,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/quietlog
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         replica:

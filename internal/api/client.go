@@ -11,6 +11,9 @@ import (
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
+// maxClientID is how many bytes of a client's id are kept. It serves only the log.
+const maxClientID = 100
+
 // Client is the Service as one connection sees it. It is not safe for
 // concurrent use, but its Replies may be finished on another goroutine.
 type Client struct {
@@ -76,15 +79,15 @@ func (c *Client) Serve(frame []byte) (Reply, error) {
 	}
 	r := &c.request
 	r.Version, r.correlationID, r.rule, r.Throttle = header.Version, header.CorrelationID, api.rule, 0
-	if r.ClientID != header.ClientID {
-		r.ClientID = strings.Clone(header.ClientID)
+	if id := header.ClientID[:min(len(header.ClientID), maxClientID)]; r.ClientID != id {
+		r.ClientID = strings.Clone(id)
 	}
 	if !known {
 		return unsupportedAPIVersions(r, api.spec)
 	}
 	reply, err := api.handler.serve(c.service, r, body)
 	if err != nil {
-		return nil, fmt.Errorf("%s v%d from client %.100q: %w", api.key.Name(), r.Version, r.ClientID, err)
+		return nil, fmt.Errorf("%s v%d from client %q: %w", api.key.Name(), r.Version, r.ClientID, err)
 	}
 	return reply, nil
 }

@@ -46,7 +46,7 @@ func (s *Service) createTopics(r *Request, req *kmsg.CreateTopicsRequest) *kmsg.
 func (s *Service) logIdleSettings(r *Request, topic string, overrides map[string]string) {
 	for name := range overrides {
 		if notice, ok := config.TopicNotice(name, "topic "+topic); ok {
-			notice.Log(r.Context, s.Logger)
+			notice.Log(r.Context, s.notices)
 		}
 	}
 }

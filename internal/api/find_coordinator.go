@@ -8,11 +8,12 @@ import (
 	"github.com/odradek-mq/odradek/internal/reject"
 )
 
-// findCoordinator answers that there is none, with a code that clients do not
-// retry. It is served because librdkafka takes this API as the sign that a broker
-// knows lz4, and without it silently sends such batches uncompressed.
-func (s *Service) findCoordinator(_ *Request, req *kmsg.FindCoordinatorRequest) *kmsg.FindCoordinatorResponse {
+// findCoordinator answers that there is none. librdkafka retries that in silence,
+// so the log says it too. The API is served because librdkafka takes it as the sign
+// that a broker knows lz4, and without it sends such batches uncompressed.
+func (s *Service) findCoordinator(r *Request, req *kmsg.FindCoordinatorRequest) *kmsg.FindCoordinatorResponse {
 	err := reject.With(kerr.UnsupportedVersion, "this broker has no consumer groups or transactions: assign partitions, and set no transactional.id")
+	s.refusals.Warn("refused to name a coordinator", "client", r.ClientID, "reason", err)
 	resp := kmsg.NewPtrFindCoordinatorResponse()
 	resp.ErrorCode, resp.ErrorMessage = reject.Code(err), reject.Message(err)
 	resp.NodeID, resp.Port = int32(ids.NoNode), -1

@@ -59,12 +59,14 @@ func (s *Service) changeConfigs(r *Request, changes []controller.ConfigChange, v
 		}
 	}
 
+	before := s.Member.Image()
 	outcomes, err := s.Member.AlterConfigs(r.Context, stored, validateOnly)
 	if err != nil {
 		outcomes = slices.Repeat([]error{err}, len(stored))
 	}
+	changed := !validateOnly && s.Member.Image() != before
 	for j, err := range outcomes {
-		if errs[places[j]] = err; err == nil && !validateOnly {
+		if errs[places[j]] = err; err == nil && changed {
 			s.logConfigChange(r, stored[j])
 		}
 	}
@@ -118,13 +120,13 @@ func (s *Service) logConfigChange(r *Request, change controller.ConfigChange) {
 	} else if change.Name == "" {
 		source = "all brokers"
 	}
-	s.Logger.InfoContext(r.Context, "settings altered", "of", source, "client", r.ClientID)
+	s.changes.InfoContext(r.Context, "settings altered", "of", source, "client", r.ClientID)
 	for _, edit := range change.Edits {
 		if edit.Op == kmsg.IncrementalAlterConfigOpDelete {
 			continue
 		}
 		if n, ok := notice(edit.Name, source); ok {
-			n.Log(r.Context, s.Logger)
+			n.Log(r.Context, s.notices)
 		}
 	}
 }

@@ -32,7 +32,7 @@ func (s *Service) newProducerID(r *Request, req *kmsg.InitProducerIDRequest) (id
 	}
 	if req.TransactionalID != nil {
 		// The reply has no room for a message. Clients do not retry this code.
-		s.Logger.Warn("refused a transactional producer: transactions are not supported; remove its transactional.id",
+		s.refusals.Warn("refused a transactional producer: transactions are not supported; remove its transactional.id",
 			"client", r.ClientID)
 		return ids.NoProducerID, kerr.UnsupportedVersion
 	}

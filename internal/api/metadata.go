@@ -211,6 +211,6 @@ func (s *Service) autoCreate(r *Request, topics []kmsg.CreateTopicsRequestTopic)
 		}
 	}
 	if err != nil {
-		s.Logger.Warn("could not create a topic on first use", "topic", name, "client", r.ClientID, "error", err)
+		s.refusals.Warn("could not create a topic on first use", "topic", name, "client", r.ClientID, "error", err)
 	}
 }

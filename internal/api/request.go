@@ -13,7 +13,7 @@ type Request struct {
 	// Context is done when the connection closes or the node stops.
 	Context   context.Context
 	Version   int16
-	ClientID  string
+	ClientID  string // cut to maxClientID
 	Principal auth.Principal
 	Listener  string // its name
 	// Throttle is how long the client is told to hold back, in the reply.

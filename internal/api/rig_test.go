@@ -35,6 +35,7 @@ type rig struct {
 	service *api.Service
 	client  *api.Client
 	disk    *vfs.Mem
+	log     bytes.Buffer // of the Service alone
 	// denied lists what the authorizer refuses.
 	denied []auth.Resource
 }
@@ -73,7 +74,7 @@ func newRig(t *testing.T, disk vfs.FS, dir string, set ...string) *rig {
 	r.must(dirs.Bind(member.Image().ClusterID))
 
 	r.service = api.New(api.Options{
-		Member: member, Replicas: replicas, Settings: settings, Now: time.Now, Logger: logger,
+		Member: member, Replicas: replicas, Settings: settings, Now: time.Now, Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
 		Authorizer: func(_ auth.Principal, _ auth.Operation, resource auth.Resource) bool {
 			return !slices.Contains(r.denied, resource)
 		},

@@ -19,6 +19,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/membership"
+	"github.com/odradek-mq/odradek/internal/quietlog"
 	"github.com/odradek-mq/odradek/internal/replica"
 )
 
@@ -40,6 +41,9 @@ type Service struct {
 	sessions       *fetchsession.Cache
 	pollBytes      *semaphore.Weighted // see maxPollBytes
 	produceReplies sync.Pool           // of *produceReply
+
+	// Clients cause these lines. Each kind has a quota, so that it cannot hide the others.
+	refusals, changes, notices *slog.Logger
 }
 
 // New returns a Service over the given parts.
@@ -49,6 +53,9 @@ func New(opts Options) *Service {
 		routes:    make(map[kmsg.Key]*route),
 		sessions:  fetchsession.NewCache(opts.Settings.FetchSessionSlots, fetchsession.MaxBytes),
 		pollBytes: semaphore.NewWeighted(maxPollBytes),
+		refusals:  quietlog.New(opts.Logger),
+		changes:   quietlog.New(opts.Logger),
+		notices:   quietlog.New(opts.Logger),
 	}
 	for _, api := range table() {
 		s.routes[api.key] = newRoute(api)

@@ -73,11 +73,14 @@ type Notice struct {
 	Message string
 }
 
+// maxLoggedKey cuts an unknown key, which a client can make any length.
+const maxLoggedKey = 200
+
 // Log writes the notice to logger at its level.
 func (n Notice) Log(ctx context.Context, logger *slog.Logger) {
 	var attrs []slog.Attr
 	if n.Key != "" {
-		attrs = append(attrs, slog.String("setting", n.Key))
+		attrs = append(attrs, slog.String("setting", n.Key[:min(len(n.Key), maxLoggedKey)]))
 	}
 	logger.LogAttrs(ctx, n.Level, n.Message, append(attrs, slog.String("from", n.Source))...)
 }

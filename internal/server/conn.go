@@ -58,7 +58,7 @@ func (s *Server) serve(socket net.Conn, l Listener) {
 		err = c.out.err
 	}
 	if err != nil && !errors.Is(err, errEnded) {
-		s.log.warn("closed a connection", "listener", l.Name, "client", socket.RemoteAddr().String(), "reason", err)
+		s.log.Warn("closed a connection", "listener", l.Name, "client", socket.RemoteAddr().String(), "reason", err)
 	}
 }
 

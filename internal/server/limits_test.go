@@ -4,6 +4,8 @@ import (
 	"errors"
 	"testing"
 	"time"
+
+	"github.com/odradek-mq/odradek/internal/quietlog"
 )
 
 func TestBadInputClosesItsConnectionOnlyAndSaysWhy(t *testing.T) {
@@ -28,11 +30,11 @@ func TestBadInputClosesItsConnectionOnlyAndSaysWhy(t *testing.T) {
 
 func TestAFloodOfBadInputDoesNotFloodTheLog(t *testing.T) {
 	run(t, func(r *rig) {
-		for range logBurst + 7 {
+		for range quietlog.Burst + 7 {
 			r.dial().send([]byte("GET "))
 		}
-		r.wantLogged("HTTP", logBurst)
-		time.Sleep(logWindow)
+		r.wantLogged("HTTP", quietlog.Burst)
+		time.Sleep(quietlog.Window)
 		r.dial().send([]byte("GET "))
 		r.wantLogged("suppressed_before=7", 1)
 	})

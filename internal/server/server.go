@@ -18,6 +18,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/quietlog"
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
@@ -57,7 +58,7 @@ type Server struct {
 	listeners []Listener
 	connect   func(context.Context, string) handler
 	settings  *config.Broker
-	log       quietLog
+	log       *slog.Logger
 	budget    budget
 	buffers   buffers
 	replies   sync.Pool // of *wire.Replies
@@ -79,7 +80,7 @@ func start(opts Options, connect func(context.Context, string) handler) *Server 
 		listeners: opts.Listeners,
 		connect:   connect,
 		settings:  opts.Settings,
-		log:       quietLog{logger: opts.Logger},
+		log:       quietlog.New(opts.Logger),
 		budget:    budget{free: int(cmp.Or(max(opts.Settings.QueuedMaxRequestBytes, 0), defaultBudget))},
 		replies:   sync.Pool{New: func() any { return new(wire.Replies) }},
 	}
@@ -117,7 +118,7 @@ func (s *Server) accept(l Listener) {
 		if s.accepting.Err() != nil || errors.Is(err, net.ErrClosed) {
 			return
 		}
-		s.log.warn("cannot accept a connection; will try again", "listener", l.Name, "error", err)
+		s.log.Warn("cannot accept a connection; will try again", "listener", l.Name, "error", err)
 		select {
 		case <-time.After(pause):
 			pause = min(2*pause, maxAcceptPause)
