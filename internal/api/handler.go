@@ -70,5 +70,9 @@ func (encoded) Ready() bool { return true }
 func (e encoded) Size() int { return len(e) }
 
 func (e encoded) AppendTo(_ context.Context, out *wire.Replies) {
+	if len(out.Bytes) == 0 && len(e) > cap(out.Bytes) {
+		out.Bytes = e // rather than grow a second buffer
+		return
+	}
 	out.Bytes = append(out.Bytes, e...)
 }

@@ -7,6 +7,7 @@ package server
 import (
 	"context"
 	"io"
+	"log/slog"
 	"net"
 	"testing"
 
@@ -33,6 +34,7 @@ func TestARoundTripAllocatesNothing(t *testing.T) {
 		server := start(Options{
 			Listeners: []Listener{{Socket: listener}},
 			Settings:  &config.Broker{SocketRequestMaxBytes: testMaxFrame, ConnectionsMaxIdle: testIdle},
+			Logger:    slog.New(slog.DiscardHandler),
 		}, func(context.Context, string) handler { return &constant{ready} })
 		t.Cleanup(server.Close)
 		c := must(net.Dial("tcp", listener.Addr().String()))

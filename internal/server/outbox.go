@@ -123,7 +123,7 @@ func (o *outbox) send() {
 	}
 	o.gathered = nil
 	if o.err == nil && o.alive.Err() == nil {
-		if o.err = o.sender.send(replies); o.err != nil {
+		if o.err = o.sendCounted(replies); o.err != nil {
 			o.abort()
 		}
 	}
@@ -131,4 +131,18 @@ func (o *outbox) send() {
 	if cap(replies.Bytes) <= maxKeptReplies {
 		o.server.replies.Put(replies)
 	}
+}
+
+// sendCounted sends replies, within the server's bound on large ones.
+func (o *outbox) sendCounted(replies *wire.Replies) error {
+	if len(replies.Bytes) <= largeReply {
+		return o.sender.send(replies)
+	}
+	h := &hold{bytes: cap(replies.Bytes), abort: o.abort}
+	o.server.unsent.add(h)
+	err := o.sender.send(replies)
+	if o.server.unsent.remove(h) {
+		return errEvicted
+	}
+	return err
 }

@@ -60,6 +60,7 @@ type Server struct {
 	settings  *config.Broker
 	log       *slog.Logger
 	budget    budget
+	unsent    unsent
 	buffers   buffers
 	replies   sync.Pool // of *wire.Replies
 
