@@ -179,7 +179,7 @@ func (p *produceReply) appendBatch(topic *metadata.Topic, index int32, records [
 	if err != nil {
 		return notAppended(), err
 	}
-	return partition.Append(records, p.req.Acks)
+	return partition.Append(records, p.req.Acks, &p.allowance)
 }
 
 // noSuchTransaction is what a coordinator says, at every version of Produce,

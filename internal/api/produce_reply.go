@@ -36,6 +36,7 @@ type produceReply struct {
 
 	req          wire.ProduceRequest
 	resp         wire.ProduceResponse
+	allowance    batch.Allowance
 	recordErrors int
 	failedNames  int // bytes; an unknown topic's name can be any length
 
@@ -50,6 +51,7 @@ func (s *Service) newProduceReply(r *Request) *produceReply {
 		p = new(produceReply)
 	}
 	p.service, p.correlationID, p.version, p.listener = s, r.correlationID, r.Version, r.Listener
+	p.allowance.Done = r.Context.Done()
 	p.resp.ThrottleMillis = r.throttleMillis()
 	return p
 }

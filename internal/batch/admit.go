@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"context"
 	"errors"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -37,7 +38,7 @@ type Rules struct {
 // order of checks. That is why some are UNKNOWN_SERVER_ERROR although the client
 // is at fault: clients retry the better-named CORRUPT_MESSAGE without end. Faults
 // in single records come as a *RecordErrors.
-func Admit(records []byte, rules *Rules, nowMs int64) (Batch, error) {
+func Admit(records []byte, rules *Rules, nowMs int64, allowance *Allowance) (Batch, error) {
 	b, err := only(records)
 	if err != nil {
 		return nil, err
@@ -48,7 +49,7 @@ func Admit(records []byte, rules *Rules, nowMs int64) (Batch, error) {
 	if err := checkClientHeader(b); err != nil {
 		return nil, err
 	}
-	body, s, err := b.unpack(rules.maxRecord(b))
+	body, s, err := b.unpack(rules.maxRecord(b), allowance)
 	if err != nil {
 		return nil, unreadable(b, err)
 	}
@@ -137,6 +138,8 @@ func unreadable(b Batch, err error) error {
 	code := kerr.InvalidRecord
 	_, undecodable := errors.AsType[*codecError](err)
 	switch {
+	case errors.Is(err, errAllowanceSpent), errors.Is(err, context.Canceled):
+		return err
 	case errors.Is(err, errUnpacksTooLarge):
 		code = kerr.MessageTooLarge
 	case undecodable, errors.Is(err, errLengthVarint) && b.Codec() == None:
@@ -181,7 +184,8 @@ func rewrite(b Batch, body []byte, found findings, codec Codec, rules *Rules) (B
 }
 
 // renumber returns body, which inspect has passed, with offsets that count from
-// 0 and timestamps that count from baseTimestamp.
+// 0 and timestamps that count from baseTimestamp. The caller holds body's scratch
+// meanwhile, which bounds how many copies of unpacked records there are.
 func renumber(b Batch, body []byte, baseTimestamp int64) []byte {
 	out := make([]byte, 0, len(body))
 	var index int32

@@ -19,7 +19,7 @@ func checkAdmitted(t *testing.T, b Batch) {
 	if err := b.Verify(); err != nil {
 		t.Fatal(err)
 	}
-	body, s, err := b.unpack(anyLength)
+	body, s, err := b.unpack(anyLength, new(Allowance))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +37,7 @@ func checkAdmitted(t *testing.T, b Batch) {
 
 func admitted(t rapid.TB, b Batch, topic func(*Rules)) Batch {
 	t.Helper()
-	b, err := Admit(b, verdict{topic: topic}.rules(), now)
+	b, err := Admit(b, verdict{topic: topic}.rules(), now, new(Allowance))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -138,7 +138,7 @@ func TestRecompressionKeepsATimeThatTheClientStamped(t *testing.T) {
 
 func TestTimestampLimitsAreInclusive(t *testing.T) {
 	rules := verdict{topic: hourOld}.rules()
-	_, err := Admit(at(now-hour-1, now-hour, now+hour, now+hour+1), rules, now)
+	_, err := Admit(at(now-hour-1, now-hour, now+hour, now+hour+1), rules, now, new(Allowance))
 	faults, ok := errors.AsType[*RecordErrors](err)
 	if !ok || len(faults.Records) != 2 || faults.Records[0].Index != 0 || faults.Records[1].Index != 3 {
 		t.Fatalf("got %v, want faults in records 0 and 3", err)
@@ -147,7 +147,7 @@ func TestTimestampLimitsAreInclusive(t *testing.T) {
 
 func TestRecordErrorsAreBoundedButAllCount(t *testing.T) {
 	records := append(make([]Record, 2*MaxRecordErrors), Record{Key: []byte("k"), Timestamp: now + 2*hour})
-	_, err := Admit(Build(Anonymous(Zstd), records...), verdict{topic: compacted}.rules(), now)
+	_, err := Admit(Build(Anonymous(Zstd), records...), verdict{topic: compacted}.rules(), now, new(Allowance))
 	faults, ok := errors.AsType[*RecordErrors](err)
 	if !ok || len(faults.Records) != MaxRecordErrors || !errors.Is(err, kerr.InvalidTimestamp) {
 		t.Fatalf("got %v, want INVALID_TIMESTAMP and %d faults", err, MaxRecordErrors)
@@ -196,7 +196,7 @@ func FuzzAdmit(f *testing.F) {
 		rules.Recompress, rules.Codec = options&8 != 0, allCodecs[int(options>>4)%len(allCodecs)]
 
 		framing := CheckFraming(data, firstZstdProduceVersion)
-		b, err := Admit(data, rules, now)
+		b, err := Admit(data, rules, now, new(Allowance))
 		if err != nil {
 			if _, ok := errors.AsType[*kerr.Error](err); !ok {
 				t.Fatalf("the error has no code: %v", err)
@@ -222,7 +222,7 @@ func BenchmarkAdmit(b *testing.B) {
 			b.SetBytes(count * size)
 			b.ReportAllocs()
 			for b.Loop() {
-				if _, err := Admit(sent, rules, now); err != nil {
+				if _, err := Admit(sent, rules, now, new(Allowance)); err != nil {
 					b.Fatal(err)
 				}
 			}

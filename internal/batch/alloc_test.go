@@ -20,7 +20,7 @@ func TestAdmitDoesNotAllocate(t *testing.T) {
 			if err := CheckFraming(b, firstZstdProduceVersion); err != nil {
 				t.Fatal(err)
 			}
-			if _, err := Admit(b, rules, now); err != nil {
+			if _, err := Admit(b, rules, now, new(Allowance)); err != nil {
 				t.Fatal(err)
 			}
 		})

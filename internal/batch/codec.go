@@ -50,18 +50,22 @@ func (e *codecError) Error() string {
 
 // unpack returns b's records uncompressed. They last until s is released. A
 // record longer than maxRecord is no reason to try a larger buffer.
-func (b Batch) unpack(maxRecord int32) (body []byte, s *scratch, err error) {
+func (b Batch) unpack(maxRecord int32, allowance *Allowance) (body []byte, s *scratch, err error) {
 	codec, packed := b.Codec(), b[HeaderSize:]
 	if codec == None {
 		return packed, nil, nil
 	}
+	if err := allowance.check(); err != nil {
+		return nil, nil, err
+	}
 	for size := int64(len(packed)); ; {
-		if s = acquire(size); s == nil {
-			return nil, nil, errUnpacksTooLarge
+		if s, err = acquire(size, allowance.Done); err != nil {
+			return nil, nil, err
 		}
 		body, err = s.decode(codec, packed)
 		switch {
 		case err == nil:
+			allowance.spent += int64(len(body))
 			return body, s, nil
 		case errors.Is(err, errNoRoom):
 			size, err = leastSize(body, b.Count(), maxRecord)
@@ -69,6 +73,8 @@ func (b Batch) unpack(maxRecord int32) (body []byte, s *scratch, err error) {
 		default:
 			err = &codecError{codec: codec, cause: err}
 		}
+		// A decoder that fails does not say how far it got.
+		allowance.spent += int64(len(s.buf))
 		s.release()
 		if err != nil {
 			return nil, nil, err

@@ -83,7 +83,7 @@ func (b Batch) Marker() (Marker, bool) {
 
 // read is walk for a stored batch, compressed or not. The body is only lent.
 func (b Batch) read(visit func(r rawRecord, body []byte) bool) error {
-	body, s, err := b.unpack(anyLength)
+	body, s, err := b.unpack(anyLength, new(Allowance))
 	if err == nil {
 		defer s.release()
 		err = b.walk(body, func(r rawRecord) bool { return visit(r, body) })

@@ -19,7 +19,7 @@ func TestTheRecordLimitAppliesToEachRecordOfACompressedBatch(t *testing.T) {
 			}
 			rules := defaultRules()
 			rules.MaxRecordBytes = limit
-			if _, err := Admit(Build(Header{Codec: codec}, records...), rules, now); !errors.Is(err, want) {
+			if _, err := Admit(Build(Header{Codec: codec}, records...), rules, now, new(Allowance)); !errors.Is(err, want) {
 				t.Errorf("codec %v, limit %d: Admit = %v, want %v", codec, limit, err, want)
 			}
 		}

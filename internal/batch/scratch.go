@@ -2,6 +2,7 @@ package batch
 
 import (
 	"bytes"
+	"context"
 	"sync"
 	"sync/atomic"
 	"weak"
@@ -62,12 +63,12 @@ func newShelf(size, count int) *shelf {
 	return sh
 }
 
-// acquire returns scratch with a buffer of at least size bytes, or nil if size
-// exceeds MaxUnpackedBytes. It may wait, so the caller must hold no other.
-func acquire(size int64) *scratch {
+// acquire returns scratch with a buffer of at least size bytes. It may wait, until
+// done is closed, so the caller must hold no other.
+func acquire(size int64, done <-chan struct{}) (*scratch, error) {
 	if size <= ordinaryBytes {
 		if ordinaryInUse.Add(1) <= maxOrdinary {
-			return ordinary.Get().(*scratch)
+			return ordinary.Get().(*scratch), nil
 		}
 		ordinaryInUse.Add(-1)
 	}
@@ -75,12 +76,17 @@ func acquire(size int64) *scratch {
 		if size > int64(sh.size) {
 			continue
 		}
-		if s := (<-sh.slots).Value(); s != nil {
-			return s
+		select {
+		case slot := <-sh.slots:
+			if s := slot.Value(); s != nil {
+				return s, nil
+			}
+			return &scratch{buf: make([]byte, sh.size), shelf: sh}, nil
+		case <-done:
+			return nil, context.Canceled
 		}
-		return &scratch{buf: make([]byte, sh.size), shelf: sh}
 	}
-	return nil
+	return nil, errUnpacksTooLarge
 }
 
 // release ends the use of s, and of what was unpacked into it. s may be nil.

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"runtime"
 	"slices"
@@ -23,7 +24,7 @@ func TestBatchesOutgrowTheOrdinaryBufferInEveryCodec(t *testing.T) {
 			batches = append(batches, packed(codec, 1, body))
 		}
 		for _, b := range batches {
-			got, s, err := admitted(t, b, nil).unpack(anyLength)
+			got, s, err := admitted(t, b, nil).unpack(anyLength, new(Allowance))
 			if err != nil || !bytes.Equal(got, body) {
 				t.Errorf("%v: unpacked %d of %d bytes: %v", b.Codec(), len(got), size, err)
 			}
@@ -50,7 +51,7 @@ func TestABombThatStatesItsSizeNeedsNoLargeBuffer(t *testing.T) {
 		"in a zstd header":     {around(Zstd, 1, statesAGigabyte), kerr.MessageTooLarge},
 		"in a snappy header":   {around(Snappy, 1, []byte{0x80, 0x80, 0x80, 0x20, 0}), kerr.UnknownServerError},
 	} {
-		if _, err := Admit(c.bomb, defaultRules(), now); !errors.Is(err, c.want) {
+		if _, err := Admit(c.bomb, defaultRules(), now, new(Allowance)); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
@@ -59,7 +60,7 @@ func TestABombThatStatesItsSizeNeedsNoLargeBuffer(t *testing.T) {
 func TestABombOfModestRecordsIsRefusedAtTheLimit(t *testing.T) {
 	const count = MaxUnpackedBytes>>19 + 1
 	bomb := around(Zstd, count, bytes.Repeat(zeroValue(1 << 19)[HeaderSize:], count))
-	if _, err := Admit(bomb, defaultRules(), now); !errors.Is(err, kerr.MessageTooLarge) {
+	if _, err := Admit(bomb, defaultRules(), now, new(Allowance)); !errors.Is(err, kerr.MessageTooLarge) {
 		t.Fatalf("got %v", err)
 	}
 }
@@ -72,7 +73,7 @@ func TestLargeBatchesShareTheBuffersAndLeaveNoneBehind(t *testing.T) {
 	var wg sync.WaitGroup
 	for range clients {
 		wg.Go(func() {
-			if _, err := Admit(slices.Clone(large), defaultRules(), now); err != nil {
+			if _, err := Admit(slices.Clone(large), defaultRules(), now, new(Allowance)); err != nil {
 				t.Error(err)
 			}
 		})
@@ -97,10 +98,30 @@ func TestLargeBatchesShareTheBuffersAndLeaveNoneBehind(t *testing.T) {
 
 func TestOrdinaryBuffersAreBounded(t *testing.T) {
 	for i := range maxOrdinary + 1 {
-		s := acquire(1)
+		s, _ := acquire(1, nil)
 		defer s.release()
 		if fromShelf := s.shelf != nil; fromShelf != (i == maxOrdinary) {
 			t.Fatalf("buffer %d came from a shelf: %v", i, fromShelf)
+		}
+	}
+}
+
+func TestTheWaitForALargeBufferEndsWithItsRequest(t *testing.T) {
+	largest := shelves[len(shelves)-1]
+	slot := <-largest.slots
+	defer func() { largest.slots <- slot }()
+	done := make(chan struct{})
+	close(done)
+	if _, err := acquire(MaxUnpackedBytes, done); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestBatchesThatAreRefusedSpendTheAllowanceToo(t *testing.T) {
+	allowance := Allowance{spent: maxRequestUnpackedBytes - 1}
+	for _, want := range []error{kerr.MessageTooLarge, kerr.RequestTimedOut} {
+		if _, err := Admit(zeroValue(1<<30), defaultRules(), now, &allowance); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
 		}
 	}
 }

@@ -262,7 +262,7 @@ func TestAdmitGivesKafkasVerdicts(t *testing.T) {
 			var b Batch
 			err := CheckFraming(v.records, firstZstdProduceVersion)
 			if err == nil {
-				b, err = Admit(slices.Clone(v.records), v.rules(), now)
+				b, err = Admit(slices.Clone(v.records), v.rules(), now, new(Allowance))
 			}
 			if v.want == nil {
 				if err != nil {

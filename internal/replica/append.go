@@ -23,13 +23,13 @@ type Appended struct {
 // Append validates a producer's batch, which has passed batch.CheckFraming, and
 // writes it. It changes records in place and does not keep them. A duplicate
 // gets the outcome of its original, and waits for the same commit.
-func (p *Partition) Append(records []byte, acks int16) (Appended, error) {
+func (p *Partition) Append(records []byte, acks int16, allowance *batch.Allowance) (Appended, error) {
 	r, err := p.leading(ids.NoLeaderEpoch)
 	if err != nil {
 		return p.refused(err)
 	}
 	nowMs := p.now().UnixMilli()
-	b, err := batch.Admit(records, &r.rules.batches, nowMs)
+	b, err := batch.Admit(records, &r.rules.batches, nowMs, allowance)
 	if err != nil {
 		return p.refused(err)
 	}
