@@ -48,9 +48,12 @@ func TestOnlyProduceMayBeHugeOrRunAhead(t *testing.T) {
 
 func TestAMalformedBodyNamesItsAPIAndClient(t *testing.T) {
 	run(t, func(r *rig) {
-		frame := frameOf(&kmsg.FetchRequest{Version: 4})
-		if _, err := r.client.Serve(frame[:len(frame)-1]); err == nil || !strings.Contains(err.Error(), `Fetch v4 from client "test"`) {
-			r.Errorf("got %v", err)
+		for name, req := range map[string]kmsg.Request{"Fetch": &kmsg.FetchRequest{Version: 4}, "Metadata": &kmsg.MetadataRequest{Version: 4}} {
+			frame := frameOf(req)
+			want := name + ` v4 from client "test": malformed request: it is cut short`
+			if _, err := r.client.Serve(frame[:len(frame)-1]); err == nil || !strings.Contains(err.Error(), want) {
+				r.Errorf("got %v", err)
+			}
 		}
 	})
 }

@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -42,8 +41,8 @@ func decode[Req kmsg.Request](version int16, body []byte) (Req, error) {
 	var none Req // Key is a constant method, which a nil pointer can call
 	req := kmsg.RequestForKey(none.Key())
 	req.SetVersion(version)
-	if err := req.ReadFrom(body); err != nil {
-		return none, fmt.Errorf("malformed request: %w", err)
+	if req.ReadFrom(body) != nil { // kmsg's error speaks of a response
+		return none, wire.ErrMalformed
 	}
 	return req.(Req), nil
 }

@@ -200,6 +200,9 @@ func (s *Service) autoCreate(r *Request, topics []kmsg.CreateTopicsRequestTopic)
 	if len(topics) == 0 {
 		return
 	}
+	// Too many would be refused together. The client asks again for the rest.
+	fit := max(1, int(controller.MaxNewPartitions/s.Member.Settings().NumPartitions))
+	topics = topics[:min(len(topics), fit)]
 	ctx, cancel := context.WithTimeout(r.Context, autoCreateWait)
 	defer cancel()
 	outcomes, err := s.Member.CreateTopics(ctx, topics, false)

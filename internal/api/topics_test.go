@@ -211,3 +211,12 @@ func TestMetadataShowsOnlyBrokersThatAreUnfencedAndOnTheClientsListener(t *testi
 		}
 	}, "node.id=1")
 }
+
+func TestCreationOnFirstUseMakesTheTopicsThatFitInOneRequest(t *testing.T) {
+	run(t, func(r *rig) {
+		r.metadata(3, kmsg.MetadataRequestTopic{Topic: new("a")}, kmsg.MetadataRequestTopic{Topic: new("b")})
+		if !r.exists("a") || r.exists("b") {
+			r.Errorf("created a: %t, b: %t; want only a", r.exists("a"), r.exists("b"))
+		}
+	}, "num.partitions=5001")
+}

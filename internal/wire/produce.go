@@ -7,6 +7,9 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
+// ErrMalformed is the error for a request's body that does not decode.
+var ErrMalformed = errors.New("malformed request: it is cut short, or has a false length")
+
 // MaxProducePartitions bounds the partitions in one Produce. An entry takes as
 // few as six bytes of a frame, and far more once it is decoded and answered.
 const MaxProducePartitions = 1 << 15
@@ -57,7 +60,7 @@ func (p *ProduceRequest) Decode(version int16, body []byte) error {
 	}
 	d.skipTags()
 	if !d.Ok() {
-		return errors.New("malformed request: it is cut short, or has a false length")
+		return ErrMalformed
 	}
 	return nil
 }
