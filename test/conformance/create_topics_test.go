@@ -181,6 +181,12 @@ func TestCreateTopicsLimitsThePartitionsOfAWholeRequest(t *testing.T) {
 		&kmsg.CreateTopicsResponse{Topics: list(notCreated(a, policyViolation), notCreated(b, policyViolation))})
 }
 
+func TestCreateTopicsAtExactlyThePartitionLimit(t *testing.T) {
+	c := beginAlone(t, settings{})
+	result := only(c, c.createTopics(newest(kmsg.CreateTopics), creation(freshName(), 10_000, 1)).Topics)
+	equal(c, "error", result.ErrorCode, differs[int16]("partition-limit", none, policyViolation))
+}
+
 func TestCreateTopicsOnlyValidatesOnRequest(t *testing.T) {
 	c := begin(t)
 	name := freshName()

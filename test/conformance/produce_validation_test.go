@@ -114,6 +114,16 @@ func TestProduceRefusesBadRecordsInEveryEncoding(t *testing.T) {
 	c.expectProduce(p, raw(0, 0, 0, 1, 1, 0), appendedAt(0))
 }
 
+func TestProduceJudgesRecordsThatKafkaReadsLoosely(t *testing.T) {
+	c := begin(t)
+	// Each is a zigzag length, then attributes, time, offset, key, value and headers.
+	raw := func(record ...byte) batch { return counted(1).with(func(b *batch) { b.Records = record }) }
+	c.expectProduce(c.newPartition(), raw(14, 0, 0, 0, 1, 1, 0).compressed(gzipCodec),
+		differs("record-length", refusedByLog(invalidRecord), appendedAt(0)))
+	c.expectProduce(c.newPartition(), raw(20, 0, 0, 0x80, 0x80, 0x80, 0x80, 0x10, 1, 1, 0),
+		differs("wide-varint", refusedByLog(invalidRecord), appendedAt(0)))
+}
+
 func TestProduceRefusesWhatItCannotDecompress(t *testing.T) {
 	c := begin(t)
 	p := c.newPartition()
