@@ -128,13 +128,8 @@ var idleKeys = []key{
 	{"transaction.two.phase.commit.enable", boolT, "false", "", 0, noTransactions, ""},
 	{"transactional.id.expiration.ms", int32T, "604800000", "1..", 0, noTransactions, ""},
 
-	{"log.cleaner.backoff.ms", int64T, "15000", "0..", dynamic, noCleaner, ""},
-	{"log.cleaner.dedupe.buffer.size", int64T, "134217728", "", dynamic, noCleaner, ""},
-	{"log.cleaner.enable", boolT, "true", "", 0, noCleaner, ""},
-	{"log.cleaner.io.buffer.load.factor", floatT, "0.9", "", dynamic, noCleaner, ""},
-	{"log.cleaner.io.buffer.size", int32T, "524288", "0..", dynamic, noCleaner, ""},
-	{"log.cleaner.io.max.bytes.per.second", floatT, "1.7976931348623157E308", "", dynamic, noCleaner, ""},
-	{"log.cleaner.threads", int32T, "1", "0..", dynamic, noCleaner, ""},
+	{"log.cleaner.io.buffer.load.factor", floatT, "0.9", "", dynamic, ownDesign, ""},
+	{"log.cleaner.io.buffer.size", int32T, "524288", "0..", dynamic, ownDesign, ""},
 
 	{"follower.fetch.last.tiered.offset.enable", boolT, "false", "", dynamic, noTiering, ""},
 	{"remote.fetch.max.wait.ms", int32T, "500", "1..", dynamic, noTiering, ""},

@@ -28,6 +28,7 @@ type Live struct {
 	// replicas as there are brokers, up to three.
 	DefaultReplicationFactor int16
 	ProducerIDExpiration     time.Duration
+	Cleaner                  Cleaner
 
 	dynamic       Dynamic
 	topicDefaults map[string]sourced // by topic setting
@@ -54,6 +55,7 @@ func (b *Broker) Live(d Dynamic) *Live {
 		l.DefaultReplicationFactor = int16(toInt(b.value("default.replication.factor")))
 	}
 	l.ProducerIDExpiration = toDuration(l.resolve(brokerKey("producer.id.expiration.ms")).value)
+	l.Cleaner = l.newCleaner()
 	for i := range topicKeys {
 		l.topicDefaults[topicKeys[i].name] = l.inherit(&topicKeys[i])
 	}

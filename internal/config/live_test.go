@@ -27,6 +27,7 @@ func TestATopicHasKafkasDefaults(t *testing.T) {
 	expect(t, "topic", withSet(t).Live(Dynamic{}).Topic(nil), &Topic{
 		SegmentBytes: 1 << 30, SegmentAge: 168 * time.Hour, IndexIntervalBytes: 4096,
 		Delete: true, RetentionBytes: -1, RetentionMs: 604800000,
+		MinDirtyRatio: 0.5, MaxCompactionLagMs: math.MaxInt64, DeleteRetentionMs: 86400000,
 		MaxMessageBytes: 1048588, MaxDecompressedRecordBytes: 2147483639,
 		Compression: ProducerCompression, GzipLevel: -1, LZ4Level: 9, ZstdLevel: 3,
 		TimestampBeforeMaxMs: math.MaxInt64, TimestampAfterMaxMs: 3600000,
@@ -41,10 +42,12 @@ func TestEveryOverrideReachesTheTopic(t *testing.T) {
 		max.message.bytes=4 max.decompressed.message.bytes=5 compression.type=lz4
 		compression.gzip.level=6 compression.lz4.level=7 compression.zstd.level=8
 		message.timestamp.type=LogAppendTime message.timestamp.before.max.ms=9 message.timestamp.after.max.ms=10
-		min.insync.replicas=11 durability=buffered flush.messages=12 flush.ms=13`))
+		min.insync.replicas=11 durability=buffered flush.messages=12 flush.ms=13
+		min.cleanable.dirty.ratio=0.25 min.compaction.lag.ms=14 max.compaction.lag.ms=15 delete.retention.ms=16`))
 	expect(t, "topic", topic, &Topic{
-		SegmentBytes: 100, SegmentAge: math.MaxInt64, SegmentJitter: 2 * time.Millisecond, IndexIntervalBytes: 3,
+		SegmentBytes: 100, SegmentAge: 15 * time.Millisecond, SegmentJitter: 2 * time.Millisecond, IndexIntervalBytes: 3,
 		Compact: true, RetentionBytes: -1, RetentionMs: -1,
+		MinDirtyRatio: 0.25, MinCompactionLagMs: 14, MaxCompactionLagMs: 15, DeleteRetentionMs: 16,
 		MaxMessageBytes: 4, MaxDecompressedRecordBytes: 5, Compression: LZ4, GzipLevel: 6, LZ4Level: 7, ZstdLevel: 8,
 		LogAppendTime: true, TimestampBeforeMaxMs: 9, TimestampAfterMaxMs: 10,
 		MinInSyncReplicas: 11, Durability: Buffered, FlushMessages: 12, FlushMs: 13,

@@ -29,7 +29,4 @@ func (ld *loader) noteTopicDefaults() {
 	if toInt(ld.value("num.partitions")) > MaxNewPartitions {
 		ld.warn("num.partitions", "%s: want at most %d", refused, MaxNewPartitions)
 	}
-	if slices.Contains(splitList(ld.value("log.cleanup.policy")), "compact") {
-		ld.warn("log.cleanup.policy", "this release does not compact: topics keep their outdated records")
-	}
 }

@@ -13,7 +13,6 @@ func TestASettingThatWillNotDoWhatItSaysGetsOneWarning(t *testing.T) {
 	}{
 		{set("default.replication.factor=3"), "default.replication.factor (--set): a topic that asks for no"},
 		{set("num.partitions=10001"), "at most 10000"},
-		{set("log.cleanup.policy=delete, compact"), "does not compact"},
 		{set("log.retention.hours=1", "log.retention.ms=5"), "log.retention.hours (--set): setting ignored: log.retention.ms"},
 		{set("log.roll.hours=1", "log.roll.ms=5"), "log.roll.hours (--set): setting ignored: log.roll.ms"},
 		{set("log.dir=a", "log.dirs=b"), "log.dir (--set): setting ignored: log.dirs"},

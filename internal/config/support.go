@@ -14,7 +14,6 @@ const (
 	// These are accepted with a notice, and have no effect.
 	jvmOnly
 	ownDesign
-	noCleaner
 	noGroups
 	noMetrics
 	noQuotas
@@ -39,7 +38,6 @@ const (
 var reasons = [...]string{
 	jvmOnly:         "it tunes the Java broker",
 	ownDesign:       "it tunes a part of Kafka that Odradek builds another way",
-	noCleaner:       "it tunes log compaction, which this release lacks",
 	noGroups:        "it tunes consumer groups, which this release lacks",
 	noMetrics:       "it tunes metrics, which this release lacks",
 	noQuotas:        "it tunes quotas, which this release lacks",

@@ -19,6 +19,11 @@ type Topic struct {
 	RetentionBytes  int64 // -1: no limit
 	RetentionMs     int64 // -1: no limit
 
+	MinDirtyRatio      float64
+	MinCompactionLagMs int64
+	MaxCompactionLagMs int64 // math.MaxInt64: no limit
+	DeleteRetentionMs  int64
+
 	MaxMessageBytes                int
 	MaxDecompressedRecordBytes     int
 	Compression                    Compression
@@ -91,6 +96,11 @@ func (l *Live) newTopic(overrides map[string]string) *Topic {
 		RetentionBytes: max(number("retention.bytes"), -1),
 		RetentionMs:    number("retention.ms"),
 
+		MinDirtyRatio:      toFloat(value("min.cleanable.dirty.ratio")),
+		MinCompactionLagMs: number("min.compaction.lag.ms"),
+		MaxCompactionLagMs: number("max.compaction.lag.ms"),
+		DeleteRetentionMs:  number("delete.retention.ms"),
+
 		MaxMessageBytes:            int(number("max.message.bytes")),
 		MaxDecompressedRecordBytes: int(number("max.decompressed.message.bytes")),
 		Compression:                ProducerCompression + Compression(slices.Index(codecs, value("compression.type"))),
@@ -106,6 +116,9 @@ func (l *Live) newTopic(overrides map[string]string) *Topic {
 		Durability:        Durability(slices.Index([]string{"auto", "sync", "buffered"}, value("durability"))),
 		FlushMessages:     number("flush.messages"),
 		FlushMs:           number("flush.ms"),
+	}
+	if t.Compact {
+		t.SegmentAge = min(t.SegmentAge, toDuration(value("max.compaction.lag.ms")))
 	}
 	if small := value("internal.segment.bytes"); small != null {
 		t.SegmentBytes = toInt(small)

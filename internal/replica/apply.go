@@ -81,8 +81,8 @@ func (m *Manager) update(next *metadata.Topic) {
 		settings:   m.live.Load().Topic(next.Configs),
 		partitions: make([]*Partition, next.NumPartitions()),
 	}
-	if t.settings.Compact && (old.settings == nil || !old.settings.Compact) {
-		m.opts.Logger.Warn("this release does not compact: the topic keeps its outdated records", "topic", t.name)
+	if t.settings.Compact && t.settings != old.settings {
+		defer m.rouseCleaner()
 	}
 	rules := newRules(t.settings)
 	for index, state := range next.Partitions() {

@@ -40,6 +40,8 @@ type Manager struct {
 	byName sync.Map
 	byID   sync.Map
 
+	wakeCleaner chan struct{}
+
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
@@ -54,9 +56,10 @@ type topic struct {
 // NewManager returns a manager with no partitions. It must be closed.
 func NewManager(opts Options) *Manager {
 	ctx, stop := context.WithCancel(context.Background())
-	m := &Manager{opts: opts, stop: stop}
+	m := &Manager{opts: opts, stop: stop, wakeCleaner: make(chan struct{}, 1)}
 	m.live.Store(opts.Settings.Live(config.Dynamic{}))
 	m.running.Go(func() { m.keepUp(ctx) })
+	m.running.Go(func() { m.runCleaner(ctx) })
 	for _, dir := range opts.Dirs.Dirs() {
 		m.running.Go(func() { m.watchDir(ctx, dir) })
 	}

@@ -21,6 +21,8 @@ type Partition struct {
 	now  func() time.Time
 	role atomic.Pointer[role]
 
+	uncleanable atomic.Bool // compaction has met damage
+
 	mu sync.Mutex
 	// watermark is the end of what is committed. With one replica, that is
 	// what the log has stored as durably as the topic demands.

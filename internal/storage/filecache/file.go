@@ -39,6 +39,12 @@ func (f *File) Create() (vfs.File, error) {
 	return f.open(f.cache.fs.Create)
 }
 
+// Adopt acquires an entry that was never used, with handle as its open file. The
+// file need not have the entry's path until Release.
+func (f *File) Adopt(handle vfs.File) {
+	_, _ = f.open(func(string) (vfs.File, error) { return handle, nil })
+}
+
 func (f *File) open(open func(string) (vfs.File, error)) (vfs.File, error) {
 	fresh, openErr := open(f.path)
 	handle, err := f.share(fresh)

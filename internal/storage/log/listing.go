@@ -17,6 +17,7 @@ type listing struct {
 	marked    ids.Offset // ids.NoOffset if there is no marker
 	segments  []*segment
 	snapshots []ids.Offset
+	swaps     []swap
 	leftovers []string // of work that a crash interrupted
 }
 
@@ -29,6 +30,9 @@ func (l *Log) list() (listing, error) {
 	for _, name := range names {
 		if start, topic, ok := parseMarker(name); ok && topic == l.id.TopicID {
 			found.marked = start
+		}
+		if s, ok := parseSwap(name); ok {
+			found.swaps = append(found.swaps, s)
 		}
 		path := filepath.Join(l.dir(), name)
 		switch offset, ext, ok := parseName(name); {
@@ -60,6 +64,16 @@ func (l *Log) listSegments(known *State) ([]*segment, error) {
 	found, err := l.list()
 	if err != nil || found.marked == ids.NoOffset && *known == (State{}) {
 		return nil, err
+	}
+	if len(found.swaps) > 0 {
+		// The decision may be in memory only, like the changes below.
+		if err := l.env.FS.SyncDir(l.dir()); err != nil {
+			return nil, err
+		}
+		if err := l.finishSwap(found.swaps[0], found.segments); err != nil {
+			return nil, err
+		}
+		return l.listSegments(known)
 	}
 	// A killed process leaves changes that are visible and yet not durable.
 	unsynced := len(found.leftovers) > 0 || found.marked != known.Start

@@ -47,7 +47,10 @@ type State struct {
 	Synced Mark
 	// Bytes is the size of the segments, from the one that holds Start up to
 	// Synced. It reveals a missing or shortened segment without a read.
+	// It is 0 while they are being rewritten.
 	Bytes int64
+	// Cleaned is the offset below which the log has been compacted.
+	Cleaned ids.Offset
 }
 
 // Log is one partition's records.
@@ -79,6 +82,8 @@ type Log struct {
 	end      Mark
 	newest   Mark // where the last batch that was appended begins
 	epochs   epochs
+	cleaned  ids.Offset
+	resizing bool // segments are about to be swapped
 	// birth is the ticket of the log's directory, for Env.syncDir. A log that
 	// never held a record has none, which makes creating a partition free.
 	birth    ticket
@@ -128,7 +133,11 @@ func (l *Log) Size() int64 {
 func (l *Log) State() State {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return State{Start: l.start, Synced: l.synced, Bytes: bytesBetween(l.segments, l.start, l.synced)}
+	state := State{Start: l.start, Synced: l.synced, Cleaned: min(l.cleaned, l.synced.Offset)}
+	if !l.resizing {
+		state.Bytes = bytesBetween(l.segments, l.start, l.synced)
+	}
+	return state
 }
 
 // Producers describes the producers that have written to the log.

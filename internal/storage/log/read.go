@@ -77,6 +77,9 @@ func (l *Log) Read(from ids.Offset, limit Mark, maxBytes int, atLeastOne bool) (
 			return Range{file: v.segment.file, position: position, size: size}, v.more, nil
 		}
 		v.segment.file.Unpin()
+		if err != nil && l.replaced(v.segment) {
+			continue
+		}
 		if err != nil || size > 0 || !v.more {
 			return Range{}, v.more, l.readError(v.segment, err)
 		}
@@ -113,12 +116,14 @@ func (l *Log) viewAt(i int, limit Mark) view {
 	s := l.segments[i]
 	s.file.Pin()
 	v := view{segment: s, end: s.size, newest: l.newest}
-	if s.base == limit.Segment {
-		v.end = min(v.end, limit.Position)
-	}
 	if i+1 < len(l.segments) {
 		v.next = l.segments[i+1].base
 		v.more = v.next < limit.Offset
+	}
+	// A limit's position means nothing in a segment that was rewritten since,
+	// and such a one lies wholly below it.
+	if sealedBelow := v.next > 0 && v.next <= limit.Offset; s.base == limit.Segment && !sealedBelow {
+		v.end = min(v.end, limit.Position)
 	}
 	return v
 }
@@ -170,6 +175,13 @@ func (l *Log) searchIndex(s *segment, x *index, t target) (entry, error) {
 		return e, nil
 	}
 	return s.searchPages(t, pages)
+}
+
+// replaced reports whether s is no longer one of the log's segments.
+func (l *Log) replaced(s *segment) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.segments[holding(l.segments, s.base)] != s
 }
 
 // readError returns what a client is told about a failed read of s.

@@ -44,6 +44,9 @@ func (l *Log) recover(known State, journaled []batch.Batch) error {
 // load replaces the log's contents in memory with what is on disk. Nothing else
 // writes to the log meanwhile.
 func (l *Log) load(known State) error {
+	l.mu.Lock()
+	l.cleaned = known.Cleaned
+	l.mu.Unlock()
 	segments, err := l.listSegments(&known)
 	if err != nil || len(segments) == 0 {
 		return err

@@ -92,8 +92,9 @@ func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error
 	return segments, known, errors.Join(l.env.FS.SyncDir(l.dir()), l.env.FS.SyncDir(l.env.Dir))
 }
 
+// reportLoss logs a gap, unless compaction accounts for it.
 func (l *Log) reportLoss(from, to ids.Offset) {
-	if from < to {
+	if from = max(from, l.Cleaned()); from < to {
 		l.logger().Error("records are lost; readers will skip their offsets", "first", from, "last", to-1)
 	}
 }

@@ -11,55 +11,33 @@ import (
 // Retained returns the offset from which settings say that the log is to be
 // kept. Whole segments expire, oldest first, and only those below limit.
 func (l *Log) Retained(settings *config.Topic, limit ids.Offset) (ids.Offset, error) {
-	l.mu.Lock()
-	segments, start, end := l.segments, l.start, l.end
-	sizes := make([]int64, len(segments))
-	for i, s := range segments {
-		sizes[i] = s.size
+	extents, start := l.Extents(), l.Start()
+	var size int64
+	for _, e := range extents {
+		size += e.Size
 	}
-	size := totalSize(segments)
-	l.mu.Unlock()
-
-	for i, s := range segments {
-		next := end.Offset
-		if i+1 < len(segments) {
-			next = segments[i+1].base
-		}
-		if next > limit || next == s.base {
+	for _, e := range extents {
+		if e.Next > limit {
 			break
 		}
-		size -= sizes[i]
-		expired := next <= start || settings.RetentionBytes >= 0 && size >= settings.RetentionBytes
+		if e.Size == 0 {
+			continue // it goes with the next one that expires
+		}
+		size -= e.Size
+		expired := e.Next <= start || settings.RetentionBytes >= 0 && size >= settings.RetentionBytes
 		if !expired && settings.RetentionMs >= 0 {
-			newest, err := l.newestTime(s)
+			newest, err := l.NewestTime(e)
 			if err != nil {
-				return start, l.readError(s, err)
+				return start, err
 			}
 			expired = l.env.Now().UnixMilli()-newest > settings.RetentionMs
 		}
 		if !expired {
 			break
 		}
-		start = max(start, next)
+		start = max(start, e.Next)
 	}
 	return start, nil
-}
-
-// newestTime returns the time from which a segment ages: that of its newest
-// record, or of its last write if its records have none.
-func (l *Log) newestTime(s *segment) (int64, error) {
-	if newest, err := l.maxTimestamp(s); err != nil || newest >= 0 {
-		return newest, err
-	}
-	return l.lastWritten(s)
-}
-
-func (l *Log) lastWritten(s *segment) (int64, error) {
-	info, err := l.env.FS.Stat(s.file.Path())
-	if err != nil {
-		return 0, err
-	}
-	return info.ModTime().UnixMilli(), nil
 }
 
 // Trim durably raises the log's start to offset, which is not past its end, and

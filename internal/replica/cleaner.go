@@ -1,0 +1,110 @@
+package replica
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/odradek-mq/odradek/internal/storage/compact"
+	"github.com/odradek-mq/odradek/internal/storage/log"
+)
+
+// minCleanerPause keeps a log.cleaner.backoff.ms of 0 from spinning.
+const minCleanerPause = 10 * time.Millisecond
+
+// runCleaner compacts the partitions that are due for it. While no topic is
+// compacted it has no timer.
+func (m *Manager) runCleaner(ctx context.Context) {
+	for ctx.Err() == nil {
+		var pause <-chan time.Time
+		switch compacted, progressed := m.cleanRound(ctx); {
+		case progressed:
+			continue
+		case compacted:
+			pause = time.After(max(m.live.Load().Cleaner.Backoff, minCleanerPause))
+		}
+		select {
+		case <-ctx.Done():
+		case <-pause:
+		case <-m.wakeCleaner:
+		}
+	}
+}
+
+// rouseCleaner has the cleaner look at the topics and settings again.
+func (m *Manager) rouseCleaner() {
+	select {
+	case m.wakeCleaner <- struct{}{}:
+	default:
+	}
+}
+
+// cleanRound runs a pass over each partition that is due, dirtiest first. It
+// reports whether any partition is compacted at all, and whether a pass succeeded.
+func (m *Manager) cleanRound(ctx context.Context) (compacted, progressed bool) {
+	settings := m.live.Load().Cleaner
+	if settings.Threads == 0 {
+		return false, false
+	}
+	type job struct {
+		*Partition
+		plan *compact.Plan
+	}
+	var jobs []job
+	for p := range m.partitions {
+		if !p.Config().Compact || p.uncleanable.Load() || p.log.Dir().Err() != nil {
+			continue
+		}
+		compacted = true
+		plan, err := compact.Assess(p.log, p.Config(), p.highWatermark().Offset, m.opts.Now().UnixMilli())
+		if m.judgePass(p, err) && plan != nil {
+			jobs = append(jobs, job{p, plan})
+		}
+	}
+	slices.SortFunc(jobs, func(a, b job) int { return cmp.Compare(b.plan.DirtyRatio, a.plan.DirtyRatio) })
+
+	limits := compact.Limits{
+		MapBytes:       settings.MapBytes / int64(settings.Threads),
+		BytesPerSecond: settings.BytesPerSecond / float64(settings.Threads),
+	}
+	var passes errgroup.Group
+	var succeeded atomic.Bool
+	passes.SetLimit(settings.Threads)
+	for _, j := range jobs {
+		passes.Go(func() error {
+			if !j.Config().Compact {
+				return nil
+			}
+			outcome, err := j.plan.Run(ctx, limits, m.opts.Now().UnixMilli())
+			if m.judgePass(j.Partition, err) {
+				succeeded.Store(true)
+				m.opts.Logger.Info("compacted", "partition", j.ID().String(),
+					"up_to", outcome.Cleaned, "bytes_before", outcome.Before, "bytes_after", outcome.After)
+			}
+			return nil
+		})
+	}
+	_ = passes.Wait()
+	return compacted, succeeded.Load()
+}
+
+// judgePass reports whether err is nil, and deals with it if not.
+func (m *Manager) judgePass(p *Partition, err error) bool {
+	switch {
+	case err == nil:
+		return true
+	case errors.Is(err, log.ErrClosed), errors.Is(err, context.Canceled):
+	case errors.Is(err, kerr.KafkaStorageError):
+		m.opts.Logger.Warn("cannot compact a partition; trying again", "partition", p.ID().String(), "error", err)
+	default:
+		p.uncleanable.Store(true)
+		m.opts.Logger.Error("giving up compacting a partition until the next start", "partition", p.ID().String(), "error", err)
+	}
+	return false
+}

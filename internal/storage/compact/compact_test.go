@@ -1,0 +1,383 @@
+package compact
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/storage/logdir"
+	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+var unlimited = Limits{MapBytes: 1 << 20, BytesPerSecond: math.MaxFloat64}
+
+// tb is what *testing.T and *rapid.T share.
+type tb interface {
+	Helper()
+	Fatalf(format string, args ...any)
+}
+
+// fixture is a compacted log beside a list of all that was written to it.
+type fixture struct {
+	t        tb
+	disk     *vfs.Mem
+	dirs     *logdir.Set
+	log      *logdir.Log
+	settings config.Topic
+	nowMs    int64
+	written  []batch.Record // by offset
+	logged   bytes.Buffer
+}
+
+func newFixture(t tb, seed uint64) *fixture {
+	f := &fixture{t: t, disk: vfs.NewMem(seed), nowMs: 1000, settings: config.Topic{
+		SegmentBytes: 400, SegmentAge: math.MaxInt64, MaxCompactionLagMs: math.MaxInt64, DeleteRetentionMs: 100,
+	}}
+	f.open()
+	return f
+}
+
+func (f *fixture) must(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatalf("%v", err)
+	}
+}
+
+func (f *fixture) open() {
+	f.t.Helper()
+	var err error
+	f.logged.Reset()
+	f.dirs, err = logdir.Open(logdir.Options{
+		FS: f.disk, Paths: []string{"data"}, Now: time.Now, Fatal: func(error) {},
+		Logger: slog.New(slog.NewTextHandler(&f.logged, nil)),
+	})
+	f.must(err)
+	f.must(f.dirs.Recover(context.Background()))
+	if strings.Contains(f.logged.String(), "level=ERROR") {
+		f.t.Fatalf("compaction was taken for damage:\n%s", &f.logged)
+	}
+	f.log = f.dirs.Take(ids.Partition{Topic: "t", TopicID: ids.TopicID{1}}, func(log.Mark) {})
+	f.log.Lead(0)
+}
+
+func (f *fixture) close() { _ = f.dirs.Close() }
+
+// restart opens what a crash has left.
+func (f *fixture) restart(disk *vfs.Mem) {
+	f.t.Helper()
+	f.close()
+	f.disk = disk
+	f.open()
+}
+
+// putAs appends and syncs one batch of records like "key=value", or "key" for a tombstone.
+func (f *fixture) putAs(h batch.Header, pairs ...string) {
+	f.t.Helper()
+	var records []batch.Record
+	for _, pair := range pairs {
+		key, value, ok := strings.Cut(pair, "=")
+		r := batch.Record{Offset: ids.Offset(len(f.written)), Timestamp: f.nowMs, Key: []byte(key)}
+		if ok {
+			r.Value = []byte(value)
+		}
+		records, f.written = append(records, r), append(f.written, r)
+	}
+	_, err := f.log.Append(batch.Build(h, records...), 0, &f.settings, f.nowMs)
+	f.must(err)
+	_, err = f.log.Sync()
+	f.must(err)
+}
+
+func (f *fixture) put(pairs ...string) { f.putAs(batch.Anonymous(batch.None), pairs...) }
+
+func (f *fixture) seal() {
+	extents := f.log.Extents()
+	f.must(f.log.Seal(extents[len(extents)-1]))
+}
+
+// pass runs the pass that is due, and reports whether one was.
+func (f *fixture) pass(limits Limits) (bool, error) {
+	plan, err := Assess(f.log, &f.settings, f.log.End().Offset, f.nowMs)
+	if plan != nil {
+		_, err = plan.Run(context.Background(), limits, f.nowMs)
+	}
+	return plan != nil, err
+}
+
+func (f *fixture) wantPass(want bool) {
+	f.t.Helper()
+	if ran, err := f.pass(unlimited); ran != want || err != nil {
+		f.t.Fatalf("a pass was due: %t, with %v", ran, err)
+	}
+}
+
+// fetchAll reads the log as a consumer would, up to where it ended at first.
+func fetchAll(l *logdir.Log) (records []batch.Record, batches []batch.Batch, err error) {
+	for from, end := l.Start(), l.End(); from < end.Offset; {
+		r, _, err := l.Read(from, end, 1, true)
+		if err != nil || r.Len() == 0 {
+			return nil, nil, fmt.Errorf("nothing at offset %d of %d: %w", from, end.Offset, err)
+		}
+		b := make(batch.Batch, r.Len())
+		_, err = r.ReadAt(b, 0)
+		r.Release()
+		more, recordsErr := b.Records()
+		if err := errors.Join(err, b.Verify(), recordsErr); err != nil {
+			return nil, nil, err
+		}
+		more = slices.DeleteFunc(more, func(r batch.Record) bool { return r.Offset < from })
+		records, batches, from = append(records, more...), append(batches, b), b.NextOffset()
+	}
+	return records, batches, nil
+}
+
+func table(records []batch.Record) map[string]string {
+	values := make(map[string]string)
+	for _, r := range records {
+		if values[string(r.Key)] = string(r.Value); r.Value == nil {
+			delete(values, string(r.Key))
+		}
+	}
+	return values
+}
+
+// check returns the log's offsets, having seen that each holds what was written
+// there, and that together they give every key its last value.
+func (f *fixture) check() (offsets []ids.Offset) {
+	f.t.Helper()
+	records, _, err := fetchAll(f.log)
+	f.must(err)
+	for _, r := range records {
+		if want := f.written[r.Offset]; fmt.Sprint(r) != fmt.Sprint(want) {
+			f.t.Fatalf("read %v where %v was written", r, want)
+		}
+		offsets = append(offsets, r.Offset)
+	}
+	if got, want := table(records), table(f.written); !maps.Equal(got, want) || int(f.log.End().Offset) != len(f.written) {
+		f.t.Fatalf("the log gives %v up to offset %d, want %v up to %d", got, f.log.End().Offset, want, len(f.written))
+	}
+	return offsets
+}
+
+func (f *fixture) wantOffsets(want ...ids.Offset) {
+	f.t.Helper()
+	if got := f.check(); !slices.Equal(got, want) {
+		f.t.Fatalf("the log has offsets %v, want %v", got, want)
+	}
+}
+
+func TestCompactionKeepsEveryKeysLastValue(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		f := newFixture(t, rapid.Uint64().Draw(t, "disk"))
+		defer f.close()
+		pair := rapid.StringMatching(`[a-f](=[0-9]{1,20})?`)
+		t.Repeat(map[string]func(*rapid.T){
+			"": func(*rapid.T) { f.check() },
+			"put": func(t *rapid.T) {
+				codec := rapid.SampledFrom([]batch.Codec{batch.None, batch.None, batch.Snappy}).Draw(t, "codec")
+				for _, pairs := range rapid.SliceOfN(rapid.SliceOfN(pair, 1, 4), 1, 5).Draw(t, "batches") {
+					f.putAs(batch.Anonymous(codec), pairs...)
+				}
+			},
+			"pass": func(t *rapid.T) {
+				f.nowMs += 60
+				_, err := f.pass(Limits{MapBytes: rapid.Int64Range(0, 500).Draw(t, "map"), BytesPerSecond: math.MaxFloat64})
+				f.must(err)
+			},
+			"power cut": func(*rapid.T) { f.restart(f.disk.PowerCut()) },
+		})
+
+		f.seal()
+		for due := true; due; {
+			var err error
+			due, err = f.pass(Limits{BytesPerSecond: math.MaxFloat64})
+			f.must(err)
+		}
+		seen := make(map[string]bool)
+		for _, offset := range f.check() {
+			key := string(f.written[offset].Key)
+			if seen[key] {
+				t.Fatalf("key %q is left twice", key)
+			}
+			seen[key] = true
+		}
+	})
+}
+
+func TestAFaultAtAnyPointOfAPassLosesNoValueAndRevivesNone(t *testing.T) {
+	for _, fault := range []func(*vfs.Mem) error{
+		func(m *vfs.Mem) error { m.PowerCut(); return syscall.EIO },
+		func(m *vfs.Mem) error { m.Kill(); return syscall.EIO },
+		func(*vfs.Mem) error { return syscall.EIO },
+		func(*vfs.Mem) error { return syscall.ENOSPC },
+	} {
+		for k, reached := int64(1), true; reached; k++ {
+			for seed := range uint64(3) {
+				f := newFixture(t, seed<<32|uint64(k))
+				for i := range 12 {
+					f.put(fmt.Sprintf("k%d=%d", i%3, i), []string{"doomed=1", "doomed"}[i/11])
+				}
+				f.seal()
+				f.restart(f.disk.Kill()) // to have the sizes recorded
+				var ops atomic.Int64
+				disk := f.disk
+				disk.Intercept(func(op vfs.Op) error {
+					if op.Mutates() && ops.Add(1) == k {
+						return fault(disk)
+					}
+					return nil
+				})
+				// The second pass merges segments and drops the tombstone.
+				_, err := f.pass(unlimited)
+				if f.nowMs += 1000; err == nil {
+					f.log.SetCleaned(0)
+					_, _ = f.pass(unlimited)
+				}
+				reached = ops.Load() >= k
+
+				f.restart(disk.Kill())
+				f.check()
+				f.restart(f.disk.PowerCut())
+				f.check()
+				f.close()
+			}
+		}
+	}
+}
+
+func TestFetchesGoOnWhileSegmentsAreSwapped(t *testing.T) {
+	f := newFixture(t, 1)
+	defer f.close()
+	f.put("constant=1")
+	var done atomic.Bool
+	var readers sync.WaitGroup
+	for range 2 {
+		readers.Go(func() {
+			for !done.Load() {
+				if records, _, err := fetchAll(f.log); err != nil || table(records)["constant"] != "1" {
+					t.Errorf("read %v, %v", table(records), err)
+					return
+				}
+			}
+		})
+	}
+	for i := range 300 {
+		f.put(fmt.Sprintf("k%d=%d", i%7, i))
+		_, err := f.pass(unlimited)
+		f.must(err)
+	}
+	done.Store(true)
+	readers.Wait()
+	if left := len(f.check()); left > 20 {
+		t.Errorf("%d records are left of 8 keys", left)
+	}
+}
+
+func TestATombstoneStaysForDeleteRetention(t *testing.T) {
+	f := newFixture(t, 1)
+	defer f.close()
+	f.put("a=1", "a")
+	for _, want := range [][]ids.Offset{{1, 2}, {1, 3}, {4}} {
+		f.put("b=1")
+		f.seal()
+		f.wantPass(true)
+		f.wantOffsets(want...)
+		f.nowMs += 50
+	}
+}
+
+func TestTheLastBatchOfAProducerAndOfTheLogStayEmpty(t *testing.T) {
+	f := newFixture(t, 1)
+	defer f.close()
+	f.putAs(batch.Header{ProducerID: 7}, "a=1")
+	f.putAs(batch.Header{ProducerID: 7, BaseSequence: 1}, "a=2", "a=3")
+	f.put("a")
+	f.seal()
+	for range 2 {
+		f.log.SetCleaned(0)
+		f.wantPass(true)
+		f.nowMs += 100
+	}
+	f.wantOffsets()
+	_, batches, _ := fetchAll(f.log)
+	if len(batches) != 2 || batches[0].LastSequence() != 2 || batches[1].BaseOffset() != 3 {
+		t.Errorf("the batches are %v", batches)
+	}
+}
+
+func TestWhenAPassIsDue(t *testing.T) {
+	f := newFixture(t, 1)
+	defer f.close()
+	f.settings.MinDirtyRatio, f.settings.MinCompactionLagMs = 0.5, 10
+	f.put("a=1", "b=1", "c=1", "d=1", "a=2")
+	f.wantPass(false) // it is all in the active segment
+	f.seal()
+	f.wantPass(false) // too young
+	f.nowMs += 10
+	f.wantPass(true)
+	f.must(f.dirs.Close())
+	f.open()
+	f.wantPass(false) // clean, also after a restart
+
+	f.put("a=3")
+	f.seal()
+	f.put("a=4")
+	f.nowMs += 10
+	f.wantPass(false) // not dirty enough
+	f.settings.MaxCompactionLagMs = 20
+	f.wantPass(false)
+	f.nowMs += 11
+	f.wantPass(true)
+	f.wantOffsets(1, 2, 3, 6)
+}
+
+func TestNothingPastTheStableOffsetReplacesARecord(t *testing.T) {
+	f := newFixture(t, 1)
+	defer f.close()
+	for _, pair := range []string{"a=1", "a=2"} {
+		f.put(pair)
+		f.seal()
+	}
+	plan, err := Assess(f.log, &f.settings, 1, f.nowMs)
+	f.must(err)
+	_, err = plan.Run(t.Context(), unlimited, f.nowMs)
+	f.must(err)
+	f.wantOffsets(0, 1)
+}
+
+func TestAPassKeepsToItsRate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, 1)
+		defer f.close()
+		for i := range 20 {
+			f.put(fmt.Sprintf("k%d=1", i))
+		}
+		f.seal()
+		began := time.Now()
+		_, err := f.pass(Limits{MapBytes: 1 << 20, BytesPerSecond: 100})
+		f.must(err)
+		// Each byte is read for its key, read again and written.
+		if took, want := time.Since(began), time.Duration(3*f.log.Size())*time.Second/100; (took - want).Abs() > minPause {
+			t.Errorf("the pass took %v of simulated time, want %v", took, want)
+		}
+	})
+}

@@ -1,0 +1,97 @@
+package log
+
+import (
+	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/ids"
+)
+
+// Extent describes a segment to those who work on whole ones.
+type Extent struct {
+	Base, Next ids.Offset
+	Size       int64
+
+	segment *segment
+}
+
+// Extents describes the segments, oldest first. The last is the active one.
+func (l *Log) Extents() []Extent {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	extents := make([]Extent, len(l.segments))
+	for i, s := range l.segments {
+		extents[i] = Extent{Base: s.base, Next: l.end.Offset, Size: s.size, segment: s}
+		if i > 0 {
+			extents[i-1].Next = s.base
+		}
+	}
+	return extents
+}
+
+// NewestTime returns the time from which a segment ages: that of its newest
+// record, or of its last write if its records have none.
+func (l *Log) NewestTime(e Extent) (int64, error) {
+	newest, err := l.maxTimestamp(e.segment)
+	if err == nil && newest < 0 {
+		newest, err = l.lastWritten(e.segment)
+	}
+	return newest, l.readError(e.segment, err)
+}
+
+func (l *Log) lastWritten(s *segment) (int64, error) {
+	info, err := l.env.FS.Stat(s.file.Path())
+	if err != nil {
+		return 0, err
+	}
+	return info.ModTime().UnixMilli(), nil
+}
+
+// FirstTime returns the timestamp of a segment's first batch, if it has one.
+func (l *Log) FirstTime(e Extent) (int64, error) {
+	if e.Size == 0 {
+		return ids.NoTimestamp, nil
+	}
+	scan, err := e.segment.scan(0, e.Size, batch.HeaderSize)
+	if err != nil {
+		return 0, l.readError(e.segment, err)
+	}
+	defer scan.close()
+	first, err := scan.header()
+	if err != nil {
+		return 0, l.readError(e.segment, err)
+	}
+	return first.MaxTimestamp(), nil
+}
+
+// Walk lends visit each batch of a segment, whole and verified, until it fails.
+// It gives ErrClosed if the segment is gone.
+func (l *Log) Walk(e Extent, visit func(batch.Batch) error) error {
+	scan, err := e.segment.scan(0, e.Size, walkWindow)
+	if err != nil {
+		return l.readError(e.segment, err)
+	}
+	defer scan.close()
+	for scan.more() {
+		b, err := scan.batch()
+		if err != nil {
+			return l.readError(e.segment, err)
+		}
+		if err := visit(b); err != nil {
+			return err
+		}
+		scan.position += int64(len(b))
+	}
+	return nil
+}
+
+// Seal begins a new segment, if e is still the active one and has records.
+func (l *Log) Seal(e Extent) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	if l.Closed() {
+		return ErrClosed
+	}
+	if end := l.End(); end.Segment != e.Base || end.Position == 0 {
+		return nil
+	}
+	return l.roll()
+}
