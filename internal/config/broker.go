@@ -36,6 +36,8 @@ type Broker struct {
 	InitialTaskDelay                  time.Duration
 	RecoveryThreadsPerDir             int
 
+	Groups Groups
+
 	static map[string]string // every setting that was given, as it was written
 }
 
@@ -78,4 +80,6 @@ func (b *Broker) fill() {
 	b.RetentionCheckInterval = toDuration(b.value("log.retention.check.interval.ms"))
 	b.InitialTaskDelay = toDuration(b.value("log.initial.task.delay.ms"))
 	b.RecoveryThreadsPerDir = number("num.recovery.threads.per.data.dir")
+
+	b.Groups = b.newGroups()
 }

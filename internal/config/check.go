@@ -85,6 +85,11 @@ func (l *Live) CheckBroker(overrides map[string]string, clusterWide bool) error 
 	if name, err := l.Live(d).checkTopicDefaults(); err != nil {
 		return reject.With(kerr.InvalidRequest, "%s: %v", name, err)
 	}
+	if value, ok := brokerKey(assignmentInterval).given(overrides); ok {
+		if err := l.checkGroupRange(assignmentInterval, value); err != nil {
+			return reject.With(kerr.InvalidRequest, "%s: %v", assignmentInterval, err)
+		}
+	}
 	return nil
 }
 

@@ -25,6 +25,11 @@ func EditBroker(overrides map[string]string, edits []Edit) (map[string]string, e
 	return edit(overrides, edits, brokerKey)
 }
 
+// EditGroup is EditTopic for a group's settings and [Live.CheckGroup].
+func EditGroup(overrides map[string]string, edits []Edit) (map[string]string, error) {
+	return edit(overrides, edits, groupKey)
+}
+
 func edit(overrides map[string]string, edits []Edit, lookUp func(name string) *key) (map[string]string, error) {
 	edited := make(map[string]string, len(overrides))
 	maps.Copy(edited, overrides)

@@ -50,6 +50,7 @@ const (
 	perBroker                     // may be altered at run time, for one broker only
 	perListener                   // may be altered only under a listener's prefix
 	hidden                        // described only when it is set
+	anyCase                       // a word that may be written in either case
 )
 
 func (k *key) is(f flags) bool { return k.flags&f != 0 }
@@ -65,6 +66,9 @@ func find(table []key, name string) *key {
 
 // topicKey returns the topic setting of that name, or nil.
 func topicKey(name string) *key { return find(topicKeys, name) }
+
+// groupKey returns the group setting of that name, or nil.
+func groupKey(name string) *key { return find(groupKeys, name) }
 
 // brokerKey returns the broker setting of that name, or nil.
 func brokerKey(name string) *key {

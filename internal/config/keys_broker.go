@@ -1,7 +1,7 @@
 package config
 
 // brokerKeys is every broker setting.
-var brokerKeys = [...][]key{nodeKeys, topicDefaultKeys, refusedKeys, idleKeys}
+var brokerKeys = [...][]key{nodeKeys, coordinatorKeys, topicDefaultKeys, refusedKeys, idleKeys}
 
 // nodeKeys is the honoured settings that concern the node as a whole.
 //

@@ -33,6 +33,7 @@ type Live struct {
 	dynamic       Dynamic
 	topicDefaults map[string]sourced // by topic setting
 	plainTopic    *Topic             // shared by every topic without overrides
+	plainGroup    Group              // of every group without overrides
 }
 
 // sourced is a value in normal form, or null, and where it came from.
@@ -60,6 +61,7 @@ func (b *Broker) Live(d Dynamic) *Live {
 		l.topicDefaults[topicKeys[i].name] = l.inherit(&topicKeys[i])
 	}
 	l.plainTopic = l.newTopic(nil)
+	l.plainGroup = l.newGroup(nil)
 	return l
 }
 

@@ -45,6 +45,7 @@ func Load(src Sources) (*Broker, []Notice, error) {
 	ld.loadListeners(src.Listen)
 	ld.checkAlone()
 	ld.checkLimits()
+	ld.checkGroups()
 	ld.noteShadowed()
 	ld.noteTopicDefaults()
 

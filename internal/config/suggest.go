@@ -19,6 +19,14 @@ func suggestTopicKey(name string) string {
 	return suggest(name, topicKeys)
 }
 
+// suggestGroupKey is suggestBrokerKey for a group.
+func suggestGroupKey(name string) string {
+	if k := groupKey(strings.TrimPrefix(name, "group.")); k != nil {
+		return "; it is a broker setting, which groups call " + k.name
+	}
+	return suggest(name, groupKeys)
+}
+
 func suggest(name string, tables ...[]key) string {
 	name = strings.ReplaceAll(strings.ToLower(name), "_", ".")
 	nearest, within := "", len(name)/3+1 // any farther and the hint would mislead

@@ -14,7 +14,6 @@ const (
 	// These are accepted with a notice, and have no effect.
 	jvmOnly
 	ownDesign
-	noGroups
 	noMetrics
 	noQuotas
 	noReplication
@@ -38,7 +37,6 @@ const (
 var reasons = [...]string{
 	jvmOnly:         "it tunes the Java broker",
 	ownDesign:       "it tunes a part of Kafka that Odradek builds another way",
-	noGroups:        "it tunes consumer groups, which this release lacks",
 	noMetrics:       "it tunes metrics, which this release lacks",
 	noQuotas:        "it tunes quotas, which this release lacks",
 	noReplication:   "it tunes replication and traffic between nodes, and this release runs one node",
@@ -86,6 +84,14 @@ func (n Notice) Log(ctx context.Context, logger *slog.Logger) {
 // TopicNotice returns the notice, if any, that setting a topic's key earns.
 func TopicNotice(name, source string) (Notice, bool) {
 	if k := topicKey(name); k != nil {
+		return k.notice(name, source)
+	}
+	return Notice{}, false
+}
+
+// GroupNotice returns the notice, if any, that setting a group's key earns.
+func GroupNotice(name, source string) (Notice, bool) {
+	if k := groupKey(name); k != nil {
 		return k.notice(name, source)
 	}
 	return Notice{}, false

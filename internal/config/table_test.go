@@ -10,7 +10,7 @@ import (
 )
 
 func TestTheTableIsConsistent(t *testing.T) {
-	for _, table := range [][]key{topicKeys, slices.Concat(brokerKeys[:]...)} {
+	for _, table := range [][]key{topicKeys, groupKeys, slices.Concat(brokerKeys[:]...)} {
 		seen := map[string]bool{}
 		for _, k := range table {
 			if seen[k.name] {
@@ -71,7 +71,9 @@ Generated from the table in internal/config by ` + "`go test ./internal/config -
 		}
 	}
 	table("Topics", "Inherits from", topicKeys, func(k *key) string { return code(parents(k.name)...) })
+	table("One group", "Inherits from", groupKeys, func(k *key) string { return code(groupParents(k.name)...) })
 	table("The node", "Alter", nodeKeys, alterCell)
+	table("Groups and offsets", "Alter", coordinatorKeys, alterCell)
 	table("Defaults for topics", "Alter", topicDefaultKeys, alterCell)
 	table("Refused", "Alter", refusedKeys, alterCell)
 

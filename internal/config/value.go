@@ -61,7 +61,7 @@ func (k *key) normalise(raw string) (string, bool) {
 	case listT:
 		return k.normaliseList(splitList(value))
 	default:
-		return value, k.allows(value)
+		return value, k.allows(value) || k.is(anyCase) && k.allows(strings.ToLower(value))
 	}
 }
 

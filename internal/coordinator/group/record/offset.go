@@ -3,7 +3,7 @@ package record
 import "github.com/odradek-mq/odradek/internal/ids"
 
 // NoTime stands for a time that is not known or not set.
-const NoTime int64 = -1
+const NoTime = ids.NoTimestamp
 
 // Offset is the value of a committed offset.
 type Offset struct {
@@ -55,7 +55,7 @@ func (v *Offset) Decode(b []byte) error {
 	if err != nil {
 		return err
 	}
-	*v = Offset{Offset: ids.Offset(r.Int64()), LeaderEpoch: -1, Metadata: v.Metadata, ExpireMs: NoTime}
+	*v = Offset{Offset: ids.Offset(r.Int64()), LeaderEpoch: ids.NoLeaderEpoch, Metadata: v.Metadata, ExpireMs: NoTime}
 	if version >= offsetWithEpoch {
 		v.LeaderEpoch = ids.LeaderEpoch(r.Int32())
 	}
