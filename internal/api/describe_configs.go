@@ -118,19 +118,24 @@ func (s *Service) configEntries(r *Request, resource configResource) ([]config.E
 			return nil, err
 		}
 		return settings.DescribeBroker(), nil
+	case kmsg.ConfigResourceTypeGroupConfig:
+		if err := controller.CheckGroupName(resource.name); err != nil {
+			return nil, err
+		}
+		return settings.DescribeGroup(s.Member.Image().GroupConfigs(resource.name)), nil
 	default:
 		return nil, s.checkBareResource(resource)
 	}
 }
 
 // checkBareResource checks the name of a resource that has settings in Kafka
-// and none here: a broker's loggers, a group or a client metrics subscription.
+// and none here: a broker's loggers or a client metrics subscription.
 func (s *Service) checkBareResource(resource configResource) error {
 	if resource.typ == kmsg.ConfigResourceTypeBrokerLogger {
 		return controller.CheckBrokerName(resource.name, s.Member.Settings().NodeID)
 	}
 	if resource.name == "" {
-		return reject.With(kerr.InvalidRequest, "a group or a client metrics subscription needs a name")
+		return reject.With(kerr.InvalidRequest, "a client metrics subscription needs a name")
 	}
 	return nil
 }

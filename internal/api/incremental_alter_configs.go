@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -29,8 +30,8 @@ func (s *Service) incrementalAlterConfigs(r *Request, req *kmsg.IncrementalAlter
 	return resp
 }
 
-// changeConfigs returns an error or nil for each change. Those to topics and
-// brokers that are well formed and allowed go to the controller together.
+// changeConfigs returns an error or nil for each change. Those to topics, groups
+// and brokers that are well formed and allowed go to the controller together.
 func (s *Service) changeConfigs(r *Request, changes []controller.ConfigChange, validateOnly bool) []error {
 	mentions := make(map[configResource]int)
 	for _, change := range changes {
@@ -52,10 +53,10 @@ func (s *Service) changeConfigs(r *Request, changes []controller.ConfigChange, v
 		if errs[i] = resource.authorize(r); errs[i] != nil {
 			continue
 		}
-		if change.Type == kmsg.ConfigResourceTypeTopic || change.Type == kmsg.ConfigResourceTypeBroker {
-			stored, places = append(stored, change), append(places, i)
-		} else {
+		if change.Type == kmsg.ConfigResourceTypeBrokerLogger || change.Type == kmsg.ConfigResourceTypeClientMetrics {
 			errs[i] = s.changeBareResource(change)
+		} else {
+			stored, places = append(stored, change), append(places, i)
 		}
 	}
 
@@ -102,8 +103,6 @@ func (s *Service) changeBareResource(change controller.ConfigChange) error {
 		case loggers:
 			return reject.With(kerr.InvalidConfig, "there is no logger %.100q: log levels cannot change while the broker runs", edit.Name)
 		case edit.Op == kmsg.IncrementalAlterConfigOpDelete:
-		case change.Type == kmsg.ConfigResourceTypeGroupConfig:
-			return reject.With(kerr.InvalidConfig, "%.100q cannot be honoured: this release has no consumer groups", edit.Name)
 		default:
 			return reject.With(kerr.InvalidConfig, "%.100q cannot be honoured: this release collects no client metrics", edit.Name)
 		}
@@ -115,9 +114,12 @@ func (s *Service) changeBareResource(change controller.ConfigChange) error {
 // will do nothing. Values stay out of the log, since some are secrets.
 func (s *Service) logConfigChange(r *Request, change controller.ConfigChange) {
 	notice, source := config.BrokerNotice, "broker "+change.Name
-	if change.Type == kmsg.ConfigResourceTypeTopic {
+	switch {
+	case change.Type == kmsg.ConfigResourceTypeTopic:
 		notice, source = config.TopicNotice, "topic "+change.Name
-	} else if change.Name == "" {
+	case change.Type == kmsg.ConfigResourceTypeGroupConfig:
+		notice, source = config.GroupNotice, fmt.Sprintf("group %.200s", change.Name)
+	case change.Name == "":
 		source = "all brokers"
 	}
 	s.changes.InfoContext(r.Context, "settings altered", "of", source, "client", r.ClientID)

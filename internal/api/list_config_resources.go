@@ -11,8 +11,8 @@ import (
 	"github.com/odradek-mq/odradek/internal/reject"
 )
 
-// listConfigResources lists brokers and topics. Groups and client metrics
-// subscriptions are listed only if they have settings, which none has here.
+// listConfigResources lists brokers, topics and the groups that have settings.
+// There are no client metrics subscriptions to list.
 func (s *Service) listConfigResources(r *Request, req *kmsg.ListConfigResourcesRequest) *kmsg.ListConfigResourcesResponse {
 	resp := kmsg.NewPtrListConfigResourcesResponse()
 	if err := r.Authorize(auth.ClusterName); err != nil {
@@ -36,6 +36,11 @@ func (s *Service) listConfigResources(r *Request, req *kmsg.ListConfigResourcesR
 		resp.ConfigResources = append(resp.ConfigResources, kmsg.ListConfigResourcesResponseConfigResource{Name: name, Type: int8(typ)})
 	}
 	image := s.Member.Image()
+	if wanted(kmsg.ConfigResourceTypeGroupConfig) {
+		for group := range image.ConfiguredGroups() {
+			add(kmsg.ConfigResourceTypeGroupConfig, group)
+		}
+	}
 	for _, typ := range []kmsg.ConfigResourceType{kmsg.ConfigResourceTypeBrokerLogger, kmsg.ConfigResourceTypeBroker} {
 		if wanted(typ) {
 			for broker := range image.Brokers() {

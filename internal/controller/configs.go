@@ -18,9 +18,9 @@ import (
 // that the size of its entry.
 const MaxConfigChanges = 10_000
 
-// ConfigChange is a client's edits to the overrides of one topic or broker.
+// ConfigChange is a client's edits to the overrides of one topic, group or broker.
 type ConfigChange struct {
-	Type kmsg.ConfigResourceType // topic or broker
+	Type kmsg.ConfigResourceType // topic, group or broker
 	Name string                  // for a broker its id, or "" for all brokers
 	// Replace drops every override before the edits are made.
 	Replace bool
@@ -35,13 +35,17 @@ func AlterConfigs(image *metadata.Image, settings *config.Live, changes []Config
 	}
 	var records []metadata.Record
 	errs := make([]error, len(changes))
+	groups := image.NumConfiguredGroups()
 	for i, change := range changes {
-		alter := alterBroker
-		if change.Type == kmsg.ConfigResourceTypeTopic {
-			alter = alterTopic
-		}
 		var made []metadata.Record
-		made, errs[i] = alter(image, settings, change)
+		switch change.Type {
+		case kmsg.ConfigResourceTypeTopic:
+			made, errs[i] = alterTopic(image, settings, change)
+		case kmsg.ConfigResourceTypeGroupConfig:
+			made, errs[i] = alterGroup(image, settings, change, &groups)
+		default:
+			made, errs[i] = alterBroker(image, settings, change)
+		}
 		records = append(records, made...)
 	}
 	return records, errs, nil

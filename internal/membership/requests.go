@@ -39,7 +39,7 @@ func (m *Member) DeleteTopics(ctx context.Context, topics []ids.TopicID) ([]erro
 	})
 }
 
-// AlterConfigs changes the settings of distinct topics and brokers, or with
+// AlterConfigs changes the settings of distinct topics, groups and brokers, or with
 // validateOnly says what would happen. It returns an error or nil for each, or
 // one error for all.
 func (m *Member) AlterConfigs(ctx context.Context, changes []controller.ConfigChange, validateOnly bool) ([]error, error) {

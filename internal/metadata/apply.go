@@ -154,3 +154,12 @@ func (r ProducerIDsRecord) apply(e *edit) error {
 	e.After.NextProducerID = r.Next
 	return nil
 }
+
+func (r GroupConfigsRecord) apply(e *edit) error {
+	if len(r.Configs) == 0 {
+		e.After.groupConfigs.delete(e.generation, r.Group)
+	} else {
+		e.After.groupConfigs.set(e.generation, r.Group, r.Configs)
+	}
+	return nil
+}

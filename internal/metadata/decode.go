@@ -58,6 +58,8 @@ func (d *decoder) record() (Record, error) {
 		record = RemoveTopicRecord{ID: d.Uuid()}
 	case producerIDsKind:
 		record = ProducerIDsRecord{Next: ids.ProducerID(d.Varlong())}
+	case groupConfigsKind:
+		record = GroupConfigsRecord{Group: d.VarintString(), Configs: d.configs()}
 	default:
 		return nil, fmt.Errorf("%w: record type %d is unknown", ErrNewerFormat, kind)
 	}

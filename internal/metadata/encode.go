@@ -100,3 +100,8 @@ func (r PartitionRecord) encode(e *encoder) {
 func (r RemoveTopicRecord) encode(e *encoder) { e.id(r.ID) }
 
 func (r ProducerIDsRecord) encode(e *encoder) { e.int(int64(r.Next)) }
+
+func (r GroupConfigsRecord) encode(e *encoder) {
+	e.string(r.Group)
+	e.configs(r.Configs)
+}

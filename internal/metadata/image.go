@@ -26,6 +26,7 @@ type Image struct {
 	features      tree[string, int16]
 	brokers       tree[ids.NodeID, *Broker]
 	brokerConfigs tree[ids.NodeID, map[string]string] // the cluster's are under ids.NoNode
+	groupConfigs  tree[string, map[string]string]
 	topics        tree[string, *Topic]
 	topicsByID    tree[string, *Topic]
 	lookalikes    tree[string, string] // lookalikeKey(name)+name -> name
@@ -51,6 +52,20 @@ func (im *Image) BrokerConfigs(id ids.NodeID) map[string]string {
 
 // ClusterConfigs returns the dynamic settings made for all brokers.
 func (im *Image) ClusterConfigs() map[string]string { return im.BrokerConfigs(ids.NoNode) }
+
+// GroupConfigs returns the settings made for one group.
+func (im *Image) GroupConfigs(group string) map[string]string {
+	configs, _ := im.groupConfigs.get(group)
+	return configs
+}
+
+// ConfiguredGroups yields each group that has settings, and those, by id.
+func (im *Image) ConfiguredGroups() iter.Seq2[string, map[string]string] {
+	return im.groupConfigs.from("")
+}
+
+// NumConfiguredGroups returns how many groups have settings.
+func (im *Image) NumConfiguredGroups() int { return im.groupConfigs.len }
 
 // Topic returns the topic of that name, or nil.
 func (im *Image) Topic(name string) *Topic {
@@ -116,6 +131,9 @@ func (im *Image) Records() iter.Seq[Record] {
 		}
 		for node, configs := range im.brokerConfigs.from(ids.NoNode) {
 			emit(BrokerConfigsRecord{Node: node, Configs: configs})
+		}
+		for group, configs := range im.ConfiguredGroups() {
+			emit(GroupConfigsRecord{Group: group, Configs: configs})
 		}
 		for topic := range im.Topics() {
 			emit(TopicRecord{ID: topic.ID, Name: topic.Name})

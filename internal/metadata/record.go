@@ -65,6 +65,12 @@ type ProducerIDsRecord struct {
 	Next ids.ProducerID
 }
 
+// GroupConfigsRecord replaces a group's settings. The group need not exist.
+type GroupConfigsRecord struct {
+	Group   string
+	Configs map[string]string
+}
+
 // kind is a record's type as stored. The numbers are part of the format.
 type kind uint8
 
@@ -78,6 +84,7 @@ const (
 	partitionKind
 	removeTopicKind
 	producerIDsKind
+	groupConfigsKind
 )
 
 func (ClusterRecord) kind() kind       { return clusterKind }
@@ -89,3 +96,4 @@ func (TopicConfigsRecord) kind() kind  { return topicConfigsKind }
 func (PartitionRecord) kind() kind     { return partitionKind }
 func (RemoveTopicRecord) kind() kind   { return removeTopicKind }
 func (ProducerIDsRecord) kind() kind   { return producerIDsKind }
+func (GroupConfigsRecord) kind() kind  { return groupConfigsKind }

@@ -137,7 +137,6 @@ func TestAlteredSettingsReachALiveLog(t *testing.T) {
 func TestOnlyTopicsAndBrokersHaveSettings(t *testing.T) {
 	c := begin(t)
 	for r, pair := range map[resource]string{
-		{kmsg.ConfigResourceTypeGroupConfig, "readers"}:        "consumer.session.timeout.ms=50000",
 		{kmsg.ConfigResourceTypeClientMetrics, "subscription"}: "interval.ms=60000",
 		{kmsg.ConfigResourceTypeBrokerLogger, thisBroker.name}: "root=WARN",
 	} {
