@@ -38,6 +38,7 @@ linters:
           files:
             - "**/internal/storage/**"
             - "**/internal/replica/**"
+            - "**/internal/coordinator/**"
             - "**/internal/quorum/**"
             - "**/internal/membership/**"
             - "**/internal/controller/**"
@@ -58,6 +59,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/node
             - github.com/odradek-mq/odradek/internal/server
             - github.com/odradek-mq/odradek/internal/api
+            - github.com/odradek-mq/odradek/internal/coordinator
             - github.com/odradek-mq/odradek/internal/replica
             - github.com/odradek-mq/odradek/internal/membership
             - github.com/odradek-mq/odradek/internal/controller
@@ -79,6 +81,7 @@ linters:
           allow:
             - github.com/odradek-mq/odradek/internal/server
             - github.com/odradek-mq/odradek/internal/api
+            - github.com/odradek-mq/odradek/internal/coordinator
             - github.com/odradek-mq/odradek/internal/replica
             - github.com/odradek-mq/odradek/internal/membership
             - github.com/odradek-mq/odradek/internal/controller
@@ -99,6 +102,27 @@ linters:
           deny: *module
           allow:
             - github.com/odradek-mq/odradek/internal/api
+            - github.com/odradek-mq/odradek/internal/coordinator
+            - github.com/odradek-mq/odradek/internal/replica
+            - github.com/odradek-mq/odradek/internal/membership
+            - github.com/odradek-mq/odradek/internal/controller
+            - github.com/odradek-mq/odradek/internal/quorum
+            - github.com/odradek-mq/odradek/internal/metadata
+            - github.com/odradek-mq/odradek/internal/storage
+            - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/wire
+            - github.com/odradek-mq/odradek/internal/batch
+            - github.com/odradek-mq/odradek/internal/config
+            - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/quietlog
+            - github.com/odradek-mq/odradek/internal/reject
+            - github.com/odradek-mq/odradek/internal/ids
+        coordinator:
+          list-mode: lax
+          files: ["**/internal/coordinator/**", "!$test"]
+          deny: *module
+          allow:
+            - github.com/odradek-mq/odradek/internal/coordinator
             - github.com/odradek-mq/odradek/internal/replica
             - github.com/odradek-mq/odradek/internal/membership
             - github.com/odradek-mq/odradek/internal/controller
