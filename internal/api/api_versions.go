@@ -39,6 +39,11 @@ func (s *Service) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) *kmsg.Ap
 		{Name: metadata.KafkaVersionFeature, MinVersion: oldestKafkaVersionLevel, MaxVersion: metadata.KafkaVersionLevel},
 		{Name: metadata.FormatFeature, MinVersion: 1, MaxVersion: metadata.FormatLevel},
 	}
+	// Clients that know no later version than 3 fail on a range that starts at 0.
+	if r.Version >= 4 {
+		resp.SupportedFeatures = append(resp.SupportedFeatures,
+			kmsg.ApiVersionsResponseSupportedFeature{Name: metadata.GroupFeature, MaxVersion: metadata.GroupLevel})
+	}
 	// Clients only compare epochs, to keep the newest levels. Levels never fall,
 	// so their sum grows with every change, and is the same on every node.
 	resp.FinalizedFeaturesEpoch = 0

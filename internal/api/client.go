@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"fmt"
+	"net"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -11,8 +12,9 @@ import (
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
-// maxClientID is how many bytes of a client's id are kept. It serves only the log.
-const maxClientID = 100
+// maxClientID is how many bytes of a client's id are kept, for the log and for the
+// members of groups.
+const maxClientID = 512
 
 // Client is the Service as one connection sees it. It is not safe for
 // concurrent use, but its Replies may be finished on another goroutine.
@@ -21,11 +23,12 @@ type Client struct {
 	request Request // reused, so that a request allocates nothing
 }
 
-// Connect returns the Client for a new connection to the named listener, which ends with ctx.
-func (s *Service) Connect(ctx context.Context, listener string) *Client {
+// Connect returns the Client for a new connection from remote to the named
+// listener, which ends with ctx.
+func (s *Service) Connect(ctx context.Context, listener string, remote net.Addr) *Client {
 	return &Client{
 		service: s,
-		request: Request{Context: ctx, Principal: auth.Anonymous, Listener: listener, authorizer: s.Authorizer},
+		request: Request{Context: ctx, Principal: auth.Anonymous, Listener: listener, remote: remote, authorizer: s.Authorizer},
 	}
 }
 

@@ -11,7 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/controller"
+	"github.com/odradek-mq/odradek/internal/coordinator/group"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/reject"
@@ -26,7 +28,7 @@ func (s *Service) metadata(r *Request, req *kmsg.MetadataRequest) *kmsg.Metadata
 	if err != nil {
 		return refuseMetadata(req, err)
 	}
-	q := metadataQuery{r: r, req: req, view: s.view(r)}
+	q := metadataQuery{r: r, req: req, view: s.view(r), groups: &s.Settings.Groups}
 	resp := kmsg.NewPtrMetadataResponse()
 	switch {
 	case req.Topics == nil || r.Version == 0 && len(req.Topics) == 0:
@@ -97,9 +99,10 @@ func failedMetadata(name *string, id ids.TopicID, err error) kmsg.MetadataRespon
 
 // metadataQuery answers for the topics of one request, from one image.
 type metadataQuery struct {
-	r    *Request
-	req  *kmsg.MetadataRequest
-	view *clusterView
+	r      *Request
+	req    *kmsg.MetadataRequest
+	view   *clusterView
+	groups *config.Groups
 
 	autoCreate bool
 	missing    []kmsg.CreateTopicsRequestTopic // to be created
@@ -143,8 +146,11 @@ func (q *metadataQuery) byName(name string) kmsg.MetadataResponseTopic {
 		entry.ErrorCode = kerr.TopicAuthorizationFailed.Code
 		return entry
 	}
-	// A coordinator's topic needs settings that only the coordinator knows.
-	if q.autoCreate && errors.Is(err, kerr.UnknownTopicOrPartition) && !entry.IsInternal {
+	switch {
+	case !q.autoCreate || !errors.Is(err, kerr.UnknownTopicOrPartition):
+	case name == group.Topic:
+		q.missing = append(q.missing, group.NewTopic(q.view.image, q.groups))
+	case !entry.IsInternal: // the others have no coordinator here
 		q.missing = append(q.missing, controller.DefaultTopic(name))
 	}
 	q.addOperations(&entry)

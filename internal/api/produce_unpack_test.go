@@ -29,7 +29,7 @@ func TestAProduceUnpacksNothingOnceItsConnectionHasEnded(t *testing.T) {
 	run(t, func(r *rig) {
 		r.createTopic("t", 1)
 		ctx, end := context.WithCancel(r.Context())
-		r.client = r.service.Connect(ctx, "PLAINTEXT")
+		r.client = r.service.Connect(ctx, "PLAINTEXT", nil)
 		end()
 		resp := ask[*kmsg.ProduceResponse](r, produceRequest("t", batchOf(batch.Anonymous(batch.Zstd), 1)))
 		r.wantCode(resp.Topics[0].Partitions[0].ErrorCode, kerr.RequestTimedOut)

@@ -2,9 +2,15 @@ package api
 
 import (
 	"context"
+	"encoding/binary"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
 )
 
 // Request is what a handler knows besides the message itself. It is valid only
@@ -20,6 +26,7 @@ type Request struct {
 	Throttle time.Duration
 
 	correlationID int32
+	remote        net.Addr
 	rule          rule
 	authorizer    auth.Authorizer
 }
@@ -44,6 +51,29 @@ func (r *Request) Allowed(op auth.Operation, resource auth.Resource) bool {
 // resource.
 func (r *Request) AuthorizedOperations(resource auth.Resource) int32 {
 	return r.authorizer.Operations(r.Principal, resource)
+}
+
+// client describes the caller to a group. The host is written as Java writes it,
+// since tools show it and operators search for it.
+func (r *Request) client() kind.Client {
+	var host string
+	if tcp, ok := r.remote.(*net.TCPAddr); ok {
+		host = "/" + javaAddress(tcp.IP)
+	}
+	// The id may have been cut in the middle of a character.
+	return kind.Client{ID: strings.ToValidUTF8(r.ClientID, ""), Host: host}
+}
+
+// javaAddress leaves no run of zeros out of an IPv6 address.
+func javaAddress(ip net.IP) string {
+	if ip.To4() != nil {
+		return ip.String()
+	}
+	var groups []string
+	for pair := range slices.Chunk(ip, 2) {
+		groups = append(groups, fmt.Sprintf("%x", binary.BigEndian.Uint16(pair)))
+	}
+	return strings.Join(groups, ":")
 }
 
 func (r *Request) throttleMillis() int32 { return int32(r.Throttle.Milliseconds()) }

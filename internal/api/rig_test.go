@@ -17,6 +17,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/coordinator/group"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/metadata"
@@ -64,22 +65,29 @@ func newRig(t *testing.T, disk vfs.FS, dir string, set ...string) *rig {
 	r.must(dirs.Recover(t.Context()))
 	replicas := replica.NewManager(replica.Options{NodeID: settings.NodeID, Dirs: dirs, Settings: settings, Now: time.Now, Logger: logger})
 	t.Cleanup(replicas.Close)
+	groups := group.NewService(group.Options{Replicas: replicas, Settings: settings, Now: time.Now, Logger: logger})
+	t.Cleanup(groups.Close)
 	member, err := membership.Start(t.Context(), membership.Options{
 		FS: disk, Dir: settings.MetadataLogDir, Settings: settings, Logger: logger, Dirs: dirs.IDs(),
 		Endpoints: []metadata.Endpoint{{Listener: "PLAINTEXT", Host: "here", Port: 1234, Protocol: "PLAINTEXT"}},
-		Apply:     replicas.Apply, Fail: func(error) {},
+		Apply: func(change metadata.Change) {
+			replicas.Apply(change)
+			groups.Apply(change)
+		},
+		Fail: func(error) {},
 	})
 	r.must(err)
 	t.Cleanup(func() { member.Close() })
 	r.must(dirs.Bind(member.Image().ClusterID))
 
 	r.service = api.New(api.Options{
-		Member: member, Replicas: replicas, Settings: settings, Now: time.Now, Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
+		Member: member, Replicas: replicas, Groups: groups, Settings: settings, Now: time.Now,
+		Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
 		Authorizer: func(_ auth.Principal, _ auth.Operation, resource auth.Resource) bool {
 			return !slices.Contains(r.denied, resource)
 		},
 	})
-	r.client = r.service.Connect(t.Context(), "PLAINTEXT")
+	r.client = r.service.Connect(t.Context(), "PLAINTEXT", nil)
 	return r
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/api/fetchsession"
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/coordinator/group"
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/quietlog"
 	"github.com/odradek-mq/odradek/internal/replica"
@@ -27,6 +28,7 @@ import (
 type Options struct {
 	Member     *membership.Member
 	Replicas   *replica.Manager
+	Groups     *group.Service
 	Settings   *config.Broker  // the fixed ones; Member has those in force
 	Authorizer auth.Authorizer // nil allows everything
 	Logger     *slog.Logger

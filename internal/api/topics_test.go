@@ -19,7 +19,7 @@ func (r *rig) grant(resource auth.Resource, ops ...auth.Operation) {
 	r.service.Authorizer = func(_ auth.Principal, op auth.Operation, on auth.Resource) bool {
 		return on == resource && slices.Contains(ops, op)
 	}
-	r.client = r.service.Connect(r.Context(), "PLAINTEXT")
+	r.client = r.service.Connect(r.Context(), "PLAINTEXT", nil)
 }
 
 func (r *rig) exists(topic string) bool { return r.service.Member.Image().Topic(topic) != nil }

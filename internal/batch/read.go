@@ -2,6 +2,7 @@ package batch
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -37,6 +38,18 @@ func (b Batch) Records() ([]Record, error) {
 		return nil, err
 	}
 	return records, nil
+}
+
+// Each lends the records of a whole batch to visit, until that fails.
+func (b Batch) Each(visit func(Record) error) error {
+	var failure error
+	err := b.read(func(r rawRecord, body []byte) bool {
+		record := Record{Offset: b.offset(&r), Timestamp: b.timestamp(&r)}
+		record.setFields(body[r.fieldsAt:r.end])
+		failure = visit(record)
+		return failure == nil
+	})
+	return cmp.Or(failure, err)
 }
 
 // FirstAtOrAfter returns the offset and timestamp of the first record of a whole

@@ -15,6 +15,7 @@ func Found(image *metadata.Image, clusterID string) []metadata.Record {
 	return []metadata.Record{
 		metadata.ClusterRecord{ID: clusterID},
 		metadata.FeatureRecord{Name: metadata.KafkaVersionFeature, Level: metadata.KafkaVersionLevel},
+		metadata.FeatureRecord{Name: metadata.GroupFeature, Level: metadata.GroupLevel},
 		metadata.FeatureRecord{Name: metadata.FormatFeature, Level: metadata.FormatLevel},
 	}
 }

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -110,4 +111,13 @@ func (d *delivery) wait(ctx context.Context) error {
 		return forClient(err)
 	}
 	return d.err
+}
+
+// forClient puts the failure of a commit in terms that make a client look for
+// the coordinator and try again.
+func forClient(err error) error {
+	if errors.Is(err, kerr.RequestTimedOut) {
+		return kerr.CoordinatorNotAvailable
+	}
+	return kerr.NotCoordinator
 }

@@ -19,7 +19,9 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/coordinator/group"
 	"github.com/odradek-mq/odradek/internal/membership"
+	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/quorum"
 	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/server"
@@ -96,11 +98,17 @@ func (n *Node) start(ctx context.Context) error {
 		NodeID: settings.NodeID, Dirs: dirs, Settings: settings, Now: n.opts.Now, Logger: logger,
 	})
 	n.onStop(infallible(replicas.Close))
+	groups := group.NewService(group.Options{Replicas: replicas, Settings: settings, Now: n.opts.Now, Logger: logger})
+	n.onStop(infallible(groups.Close))
 
 	member, err := membership.Start(ctx, membership.Options{
 		FS: n.opts.FS, Dir: settings.MetadataLogDir, Settings: settings, Logger: logger,
 		ClusterID: cmp.Or(settings.ClusterID, dirs.ClusterID()), Endpoints: endpoints, Dirs: dirs.IDs(),
-		Apply: replicas.Apply, Fail: n.end,
+		Apply: func(change metadata.Change) {
+			replicas.Apply(change)
+			groups.Apply(change)
+		},
+		Fail: n.end,
 	})
 	if err != nil {
 		return err
@@ -118,7 +126,7 @@ func (n *Node) start(ctx context.Context) error {
 	}
 
 	service := api.New(api.Options{
-		Member: member, Replicas: replicas, Settings: settings, Now: n.opts.Now, Logger: logger,
+		Member: member, Replicas: replicas, Groups: groups, Settings: settings, Now: n.opts.Now, Logger: logger,
 	})
 	n.onStop(infallible(server.Start(server.Options{
 		Listeners: sockets, Service: service, Settings: settings, Logger: logger,

@@ -94,13 +94,21 @@ func (c Commit) poll() (done bool, err error) {
 
 // Wait waits until the batch is committed.
 func (c Commit) Wait(ctx context.Context, deadline time.Time) error {
+	if floor := time.Now().Add(minSyncWait); deadline.Before(floor) {
+		deadline = floor
+	}
+	return c.WaitUntil(ctx, deadline)
+}
+
+// WaitUntil is Wait for a deadline that is not a producer's, and is taken as it is.
+func (c Commit) WaitUntil(ctx context.Context, deadline time.Time) error {
 	if done, err := c.poll(); done || err != nil {
 		return err
 	}
 	wake := make(chan struct{}, 1)
 	c.partition.Watch(wake)
 	defer c.partition.Unwatch(wake)
-	timeout := time.NewTimer(max(time.Until(deadline), minSyncWait))
+	timeout := time.NewTimer(time.Until(deadline))
 	defer timeout.Stop()
 	for {
 		if done, err := c.poll(); done || err != nil {

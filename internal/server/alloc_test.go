@@ -35,7 +35,7 @@ func TestARoundTripAllocatesNothing(t *testing.T) {
 			Listeners: []Listener{{Socket: listener}},
 			Settings:  &config.Broker{SocketRequestMaxBytes: testMaxFrame, ConnectionsMaxIdle: testIdle},
 			Logger:    slog.New(slog.DiscardHandler),
-		}, func(context.Context, string) handler { return &constant{ready} })
+		}, func(context.Context, string, net.Addr) handler { return &constant{ready} })
 		t.Cleanup(server.Close)
 		c := must(net.Dial("tcp", listener.Addr().String()))
 		t.Cleanup(func() { c.Close() })

@@ -40,7 +40,7 @@ func (s *Server) serve(socket net.Conn, l Listener) {
 	defer closeSocket()
 	defer context.AfterFunc(alive, closeSocket)()
 
-	c := &conn{server: s, handler: s.connect(alive, l.Name)}
+	c := &conn{server: s, handler: s.connect(alive, l.Name, socket.RemoteAddr())}
 	c.reading, c.stopReading = context.WithCancel(s.accepting)
 	defer c.stopReading()
 	defer context.AfterFunc(alive, c.stopReading)()

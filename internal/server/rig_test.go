@@ -69,7 +69,7 @@ func newRig(t *testing.T, socket net.Listener) *rig {
 		Listeners: []Listener{{Socket: socket, Name: "TEST"}},
 		Settings:  &config.Broker{SocketRequestMaxBytes: testMaxFrame, QueuedMaxRequestBytes: testBudget, ConnectionsMaxIdle: testIdle},
 		Logger:    slog.New(slog.NewTextHandler(r, nil)),
-	}, func(context.Context, string) handler { return r })
+	}, func(context.Context, string, net.Addr) handler { return r })
 	t.Cleanup(func() {
 		r.server.Close()
 		if b := &r.server.budget; b.free != testBudget || b.debtor != nil || len(b.waiters) > 0 {

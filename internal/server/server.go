@@ -56,7 +56,7 @@ type handler interface {
 // Server accepts and serves connections until it is closed.
 type Server struct {
 	listeners []Listener
-	connect   func(context.Context, string) handler
+	connect   func(context.Context, string, net.Addr) handler
 	settings  *config.Broker
 	log       *slog.Logger
 	budget    budget
@@ -73,10 +73,12 @@ type Server struct {
 
 // Start begins to serve.
 func Start(opts Options) *Server {
-	return start(opts, func(ctx context.Context, l string) handler { return opts.Service.Connect(ctx, l) })
+	return start(opts, func(ctx context.Context, listener string, remote net.Addr) handler {
+		return opts.Service.Connect(ctx, listener, remote)
+	})
 }
 
-func start(opts Options, connect func(context.Context, string) handler) *Server {
+func start(opts Options, connect func(context.Context, string, net.Addr) handler) *Server {
 	s := &Server{
 		listeners: opts.Listeners,
 		connect:   connect,

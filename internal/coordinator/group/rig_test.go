@@ -22,7 +22,7 @@ type shardRig struct {
 // newShardRig returns an empty shard. The settings are "key=value".
 func newShardRig(t testing.TB, image *metadata.Image, settings ...string) *shardRig {
 	t.Helper()
-	loaded, _, err := config.Load(config.Sources{Set: append([]string{"log.dirs=/data"}, settings...)})
+	loaded, _, err := config.Load(config.Sources{DataDir: "/data", Set: settings})
 	if err != nil {
 		t.Fatal(err)
 	}

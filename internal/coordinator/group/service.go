@@ -53,7 +53,8 @@ func NewService(opts Options) *Service {
 	s := &Service{settings: opts.Settings}
 	logger := quietlog.New(opts.Logger)
 	s.shards = coordinator.New(coordinator.Options[*state]{
-		Topic: Topic, Replicas: opts.Replicas, Now: opts.Now, Logger: opts.Logger,
+		Topic: Topic, CommitTimeout: opts.Settings.Groups.CommitTimeout,
+		Replicas: opts.Replicas, Now: opts.Now, Logger: opts.Logger,
 		NewMachine: func() *state {
 			return newState(&kind.Env{Image: s.image.Load(), Settings: opts.Settings, Logger: logger, NewUUID: newUUID}, s.image.Load)
 		},

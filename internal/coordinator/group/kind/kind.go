@@ -2,13 +2,14 @@
 // which offsets, listing and deletion see a group, and the surroundings that a
 // group sees. With it the two protocols and the offsets need not know each other.
 //
-// It only declares. All of it is used under the lock of one shard.
+// It has no I/O, and all of it is used under the lock of one shard.
 package kind
 
 import (
 	"log/slog"
 
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/coordinator"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -25,6 +26,17 @@ type Env struct {
 	Logger *slog.Logger
 	// NewUUID returns the random part of a member id, as Java would print it.
 	NewUUID func() string
+
+	live   *config.Live // made on first use, from liveOf
+	liveOf *metadata.Image
+}
+
+// GroupSettings returns the settings in force for one group.
+func (e *Env) GroupSettings(groupID string) config.Group {
+	if e.liveOf != e.Image {
+		e.live, e.liveOf = controller.Settings(e.Image, e.Settings), e.Image
+	}
+	return e.live.Group(e.Image.GroupConfigs(groupID))
 }
 
 // Client is where a request came from, as descriptions of a group show it.

@@ -1,0 +1,203 @@
+package coordinator
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/reject"
+	"github.com/odradek-mq/odradek/internal/replica"
+	"github.com/odradek-mq/odradek/internal/storage/iolock"
+)
+
+const (
+	// maxSharing is how many operations may leave their append to the next in line.
+	maxSharing = 64
+	// maxTimersAtOnce is how many timers fire before requests get a turn.
+	maxTimersAtOnce = 256
+)
+
+// shard is a partition for as long as this node leads it in one epoch.
+type shard[M Machine] struct {
+	runtime *Runtime[M]
+	log     replica.Tenure
+	ctx     context.Context // done when the shard has stopped
+	cancel  context.CancelFunc
+
+	// waiting counts those who are in enter. Each of them will call settle.
+	waiting atomic.Int32
+
+	mu      iolock.Mutex
+	loaded  *loaded[M] // nil while there is no state...
+	absence error      // ...and then this is what clients are told
+	// failures counts the loads and appends that failed since an append did not.
+	failures int
+}
+
+// loaded is a shard's state, from one load until it is dropped. It is guarded by
+// the shard's lock.
+type loaded[M Machine] struct {
+	machine M
+	op      Op
+	ctx     context.Context // done when the state is dropped
+	cancel  context.CancelFunc
+
+	timers  timers
+	alarm   *time.Timer // made on first use
+	alarmAt time.Time   // zero if it is not set
+
+	// The state is the log up to written, plus the backlog.
+	written replica.Commit
+	backlog backlog
+}
+
+// backlog is what finished operations have left for the next append.
+type backlog struct {
+	records    []batch.Record
+	bytes      int
+	replies    []*delivery
+	operations int
+}
+
+// enter takes the lock and returns the state, if there is any. leave must follow.
+func (s *shard[M]) enter() *loaded[M] {
+	s.waiting.Add(1)
+	s.mu.Lock()
+	s.waiting.Add(-1)
+	return s.loaded
+}
+
+func (s *shard[M]) leave() {
+	s.settle()
+	s.mu.Unlock()
+}
+
+// settle appends the backlog and releases its replies, unless somebody is waiting
+// for the lock. That one will then do it, with one append for both.
+func (s *shard[M]) settle() {
+	l := s.loaded
+	if l == nil {
+		return
+	}
+	b := &l.backlog
+	if len(b.records) > 0 && b.operations < maxSharing && s.waiting.Load() > 0 {
+		return
+	}
+	if !s.append(l) {
+		return
+	}
+	if len(b.replies) > 0 {
+		deadline := time.Now().Add(s.runtime.opts.CommitTimeout)
+		for _, reply := range b.replies {
+			reply.release(l.written, deadline)
+		}
+	}
+	b.replies, b.operations = emptied(b.replies), 0
+}
+
+// begin returns the Op for the next operation. end must follow.
+func (s *shard[M]) begin(l *loaded[M]) *Op {
+	op := &l.op
+	op.now, op.tick, op.timers = s.runtime.opts.Now(), time.Now(), &l.timers
+	op.maxBatchBytes, op.refusal = s.log.MaxBatchBytes(), nil
+	// A disk that stays full must not cost a load for every write.
+	if s.failures > 0 && !s.log.HasRoom() {
+		op.refusal = reject.With(kerr.CoordinatorNotAvailable, "the coordinator's disk is full or has failed")
+	}
+	return op
+}
+
+// end carries out what an operation asked for. It may drop the state.
+func (s *shard[M]) end(l *loaded[M]) {
+	op, b := &l.op, &l.backlog
+	defer op.reset()
+	records := op.records
+	for _, u := range op.units {
+		// Records grow when they move back in a batch, but never to twice their size.
+		if batch.HeaderSize+2*(b.bytes+u.bytes) > op.maxBatchBytes && !s.append(l) {
+			return
+		}
+		for _, r := range records[:u.count] {
+			b.records = append(b.records, batch.Record{Key: r.Key, Value: r.Value})
+		}
+		b.bytes, records = b.bytes+u.bytes, records[u.count:]
+	}
+	b.replies = append(b.replies, op.replies...)
+	b.operations++
+	for _, job := range op.jobs {
+		s.runtime.running.Go(func() { s.runJob(l, job) })
+	}
+	s.setAlarm(l)
+}
+
+// append writes the backlog's records as one batch. If that fails the state is
+// ahead of the log for good, so it is dropped, along with every unreleased reply.
+func (s *shard[M]) append(l *loaded[M]) (ok bool) {
+	b := &l.backlog
+	if len(b.records) == 0 {
+		return true
+	}
+	nowMs := l.op.now.UnixMilli()
+	for i := range b.records {
+		b.records[i].Timestamp = nowMs
+	}
+	written, err := s.log.Append(batch.Build(batch.Anonymous(batch.None), b.records...))
+	if err != nil {
+		s.reload(err)
+		return false
+	}
+	l.written, s.failures = written, 0
+	b.records, b.bytes = emptied(b.records), 0
+	return true
+}
+
+func (s *shard[M]) runJob(l *loaded[M], job Job) {
+	if s.runtime.jobs.Acquire(l.ctx, 1) != nil {
+		return
+	}
+	finish := job()
+	s.runtime.jobs.Release(1)
+	if s.enter() == l {
+		finish(s.begin(l))
+		s.end(l)
+	}
+	s.leave()
+}
+
+// setAlarm has ring called no later than the first timer is due. An alarm that is
+// early is left alone, since every heartbeat puts a timer off.
+func (s *shard[M]) setAlarm(l *loaded[M]) {
+	switch first, isSet := l.timers.first(), !l.alarmAt.IsZero(); {
+	case first == nil && isSet:
+		l.alarm.Stop()
+		l.alarmAt = time.Time{}
+	case first == nil, isSet && !first.due.Before(l.alarmAt):
+	case l.alarm == nil:
+		l.alarm, l.alarmAt = time.AfterFunc(time.Until(first.due), func() { s.ring(l) }), first.due
+	default:
+		l.alarm.Reset(time.Until(first.due))
+		l.alarmAt = first.due
+	}
+}
+
+// ring fires the timers that are due.
+func (s *shard[M]) ring(l *loaded[M]) {
+	s.enter()
+	defer s.leave()
+	now := time.Now()
+	for fired := 0; s.loaded == l && fired < maxTimersAtOnce; fired++ {
+		t := l.timers.takeDue(now)
+		if t == nil {
+			break
+		}
+		t.fire(s.begin(l))
+		s.end(l)
+	}
+	if s.loaded == l {
+		l.alarmAt = time.Time{}
+		s.setAlarm(l)
+	}
+}

@@ -1,0 +1,129 @@
+package replica
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/log"
+)
+
+// scanBytes is how much of a log a Scan reads at a time, unless a batch is larger.
+const scanBytes = 256 << 10
+
+// Tenure is this node's leadership of a partition during one epoch. It is how a
+// coordinator uses its log: once the epoch is over nothing more can be written
+// through it, so state that was loaded under one leader never adds to the log of
+// another. Tenures are comparable.
+type Tenure struct {
+	partition *Partition
+	epoch     ids.LeaderEpoch
+}
+
+// Tenure returns the present tenure, if this node leads a partition.
+func (m *Manager) Tenure(id ids.TopicID, index int32) (Tenure, bool) {
+	p, err := m.PartitionByID(id, index)
+	if err != nil {
+		return Tenure{}, false
+	}
+	r, err := p.leading(ids.NoLeaderEpoch)
+	return Tenure{partition: p, epoch: r.epoch}, err == nil
+}
+
+// ID returns which partition this is.
+func (t Tenure) ID() ids.Partition { return t.partition.ID() }
+
+// MaxBatchBytes returns the size of the largest batch that the log takes.
+func (t Tenure) MaxBatchBytes() int {
+	settings := t.partition.Config()
+	return int(min(int64(settings.MaxMessageBytes), settings.SegmentBytes))
+}
+
+// HasRoom reports whether the disk has space for the largest batch. It costs a
+// system call.
+func (t Tenure) HasRoom() bool {
+	space, err := t.partition.log.Dir().Space()
+	return err == nil && space.Usable >= int64(t.MaxBatchBytes())
+}
+
+// Append writes a batch of the broker's own making, which is not validated. It
+// changes b in place and does not keep it.
+func (t Tenure) Append(b batch.Batch) (Commit, error) {
+	p := t.partition
+	r, err := p.leading(t.epoch)
+	if err != nil {
+		return Commit{}, err
+	}
+	at, err := p.log.Append(b, t.epoch, r.rules.settings, b.MaxTimestamp())
+	if err != nil {
+		return Commit{}, err
+	}
+	return Commit{partition: p, epoch: t.epoch, offset: at.Next}, nil
+}
+
+// End returns the Commit of all that the log holds.
+func (t Tenure) End() Commit {
+	return Commit{partition: t.partition, epoch: t.epoch, offset: t.partition.log.End().Offset}
+}
+
+// Empty reports whether the log has no record, committed or not.
+func (t Tenure) Empty() bool { return t.partition.log.Start() == t.partition.log.End().Offset }
+
+// Scan verifies each committed batch and lends it to visit, oldest first.
+// Compaction may have left gaps between the batches, and some of them empty.
+func (t Tenure) Scan(ctx context.Context, visit func(batch.Batch) error) error {
+	p := t.partition
+	var buf []byte
+	for next, end := p.log.Start(), p.highWatermark(); next < end.Offset; {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		var err error
+		if buf, err = p.readInto(buf, next, end); err != nil || len(buf) == 0 {
+			return err
+		}
+		if next, err = visitWhole(buf, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readInto reuses buf for the batches from offset on. The last may be cut off.
+func (p *Partition) readInto(buf []byte, offset ids.Offset, end log.Mark) ([]byte, error) {
+	records, _, err := p.log.Read(offset, end, scanBytes, true)
+	if err != nil {
+		return nil, err
+	}
+	defer records.Release()
+	buf = slices.Grow(buf[:0], records.Len())[:records.Len()]
+	if len(buf) > 0 {
+		_, err = records.ReadAt(buf, 0)
+	}
+	return buf, err
+}
+
+// visitWhole visits the whole batches in buf, of which there has to be one, and
+// returns the offset that follows them.
+func visitWhole(buf []byte, visit func(batch.Batch) error) (next ids.Offset, err error) {
+	for first := true; first || len(buf) >= batch.HeaderSize; first = false {
+		b := batch.Batch(buf)
+		if err := b.CheckHeader(); err != nil {
+			return 0, fmt.Errorf("the log is damaged: %w", err)
+		}
+		if !first && b.Size() > len(buf) {
+			break
+		}
+		b = b[:min(b.Size(), len(buf))]
+		if err := b.Verify(); err != nil {
+			return 0, fmt.Errorf("the log is damaged at offset %d: %w", b.BaseOffset(), err)
+		}
+		if err := visit(b); err != nil {
+			return 0, err
+		}
+		next, buf = b.NextOffset(), buf[len(b):]
+	}
+	return next, nil
+}
