@@ -47,6 +47,9 @@ type Job func() func(*Op)
 // Now returns the wall-clock time at which the operation began.
 func (op *Op) Now() time.Time { return op.now }
 
+// MaxBatchBytes returns the size beyond which Write refuses a batch.
+func (op *Op) MaxBatchBytes() int { return op.maxBatchBytes }
+
 // Write adds records to the operation's batch, which reaches the log whole or
 // not at all. It keeps their bytes.
 //
