@@ -1,7 +1,6 @@
 package record
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,13 +10,9 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
-// MaxStringBytes is the longest string that a record holds. No string of a
-// request is longer; Append panics on one that its caller has made longer.
+// MaxStringBytes is the longest string that a record holds. Append panics on a
+// longer one, which the flexible versions of a request can carry: refuse it first.
 const MaxStringBytes = math.MaxInt16
-
-// ErrNewerVersion is wrapped by the error for a value in a version that a later
-// release wrote. Replay skips such a record, as Kafka does.
-var ErrNewerVersion = errors.New("the version is newer than this release reads")
 
 // A writer appends fields in the protocol's plain or flexible encoding.
 type writer struct {
@@ -119,7 +114,7 @@ func newReader(b []byte) reader { return reader{Reader: kbin.Reader{Src: b}} }
 func (r *reader) version(newest, firstFlexible int16) (int16, error) {
 	v := r.Int16()
 	if v > newest {
-		return 0, fmt.Errorf("value of version %d: %w", v, ErrNewerVersion)
+		return 0, fmt.Errorf("the value has version %d, and this release reads up to %d; run a newer one", v, newest)
 	}
 	if v < 0 {
 		r.fail()

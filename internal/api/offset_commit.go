@@ -1,0 +1,96 @@
+package api
+
+import (
+	"cmp"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
+	"github.com/odradek-mq/odradek/internal/coordinator/group/offsets"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/reject"
+)
+
+// offsetsByTopicID is the first version of OffsetCommit and of OffsetFetch that
+// names topics by id.
+const offsetsByTopicID = 10
+
+func (s *Service) offsetCommit(r *Request, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
+	resp := &kmsg.OffsetCommitResponse{Topics: make([]kmsg.OffsetCommitResponseTopic, 0, len(req.Topics))}
+	commit := &offsets.Commit{
+		Group:       req.Group,
+		By:          kind.Committer{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation, Version: r.Version},
+		RetentionMs: req.RetentionTimeMillis,
+	}
+	image, denied := s.Member.Image(), r.Authorize(req.Group)
+	for _, asked := range req.Topics {
+		topic, refusal := readableTopic(r, image, asked.Topic, asked.TopicID, r.Version >= offsetsByTopicID)
+		refusal = cmp.Or(denied, refusal)
+		if refusal == nil && len(asked.Partitions) == 0 {
+			continue // as Kafka does
+		}
+		results := make([]kmsg.OffsetCommitResponseTopicPartition, len(asked.Partitions))
+		for i, p := range asked.Partitions {
+			results[i].Partition = p.Partition
+			if results[i].ErrorCode = partitionCode(topic, p.Partition, refusal); results[i].ErrorCode == 0 {
+				commit.Partitions = append(commit.Partitions, position(topic, p))
+			}
+		}
+		resp.Topics = append(resp.Topics, kmsg.OffsetCommitResponseTopic{Topic: asked.Topic, TopicID: asked.TopicID, Partitions: results})
+	}
+	if len(commit.Partitions) == 0 {
+		return resp
+	}
+
+	refusals, err := s.Groups.CommitOffsets(commit).Wait(r.Context)
+	next := 0 // in commit.Partitions
+	for _, topic := range resp.Topics {
+		for i := range topic.Partitions {
+			if result := &topic.Partitions[i]; result.ErrorCode == 0 {
+				result.ErrorCode = reject.Code(cmp.Or(err, refusals.Of(next)))
+				next++
+			}
+		}
+	}
+	return resp
+}
+
+func position(topic *metadata.Topic, p kmsg.OffsetCommitRequestTopicPartition) offsets.Position {
+	at := offsets.Position{
+		Topic: topic, Partition: p.Partition, Offset: ids.Offset(p.Offset), LeaderEpoch: ids.LeaderEpoch(p.LeaderEpoch), CommitMs: p.Timestamp,
+	}
+	if p.Metadata != nil {
+		at.Metadata = *p.Metadata
+	}
+	return at
+}
+
+// readableTopic returns a topic whose offsets the client may change, or an error.
+func readableTopic(r *Request, image *metadata.Image, name string, id ids.TopicID, byID bool) (*metadata.Topic, error) {
+	var topic *metadata.Topic
+	if !byID {
+		topic = image.Topic(name)
+	} else if topic = image.TopicByID(id); topic != nil {
+		name = topic.Name
+	} else {
+		return nil, kerr.UnknownTopicID
+	}
+	switch {
+	case !r.Allowed(auth.Read, auth.Topic.Named(name)):
+		return nil, auth.Topic.Denied()
+	case topic == nil:
+		return nil, kerr.UnknownTopicOrPartition
+	}
+	return topic, nil
+}
+
+// partitionCode judges a partition of what readableTopic returned.
+func partitionCode(topic *metadata.Topic, index int32, refusal error) int16 {
+	if refusal == nil && (index < 0 || index >= topic.NumPartitions()) {
+		refusal = kerr.UnknownTopicOrPartition
+	}
+	return reject.Code(refusal)
+}

@@ -1,0 +1,72 @@
+package offsets
+
+import (
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+)
+
+// The forms in which offsets are asked for and given.
+type (
+	Query          = kmsg.OffsetFetchRequestGroupTopic
+	TopicOffsets   = kmsg.OffsetFetchResponseGroupTopic
+	PartitionState = kmsg.OffsetFetchResponseGroupTopicPartition
+)
+
+// Fetch answers each query, which has a topic's name and may have its id.
+func (s *Store) Fetch(groupID string, queries []Query) []TopicOffsets {
+	g, noMetadata := s.group(groupID), new("")
+	answers := make([]TopicOffsets, len(queries))
+	for i, q := range queries {
+		answers[i] = Blank(q, 0)
+		t := g.topic(q.Topic)
+		if t == nil || s.gone(t) || q.TopicID != (ids.TopicID{}) && q.TopicID != t.id {
+			continue
+		}
+		for j, partition := range q.Partitions {
+			if at, ok := t.search(partition); ok {
+				answers[i].Partitions[j] = t.entries[at].state(noMetadata)
+			}
+		}
+	}
+	return answers
+}
+
+// FetchAll returns all of a group's offsets, in order of topic and partition.
+func (s *Store) FetchAll(groupID string) []TopicOffsets {
+	g, noMetadata := s.group(groupID), new("")
+	if g == nil {
+		return nil
+	}
+	answers := make([]TopicOffsets, 0, len(g.topics))
+	for _, t := range g.topics {
+		if s.gone(&t) {
+			continue
+		}
+		partitions := make([]PartitionState, len(t.entries))
+		for i, e := range t.entries {
+			partitions[i] = e.state(noMetadata)
+		}
+		answers = append(answers, TopicOffsets{Topic: t.name, TopicID: t.id, Partitions: partitions})
+	}
+	return answers
+}
+
+// Blank answers q with no offset, and that error code, for each partition.
+func Blank(q Query, code int16) TopicOffsets {
+	partitions, noMetadata := make([]PartitionState, len(q.Partitions)), new("")
+	for i, partition := range q.Partitions {
+		partitions[i] = PartitionState{
+			Partition: partition, Offset: int64(ids.NoOffset), LeaderEpoch: int32(ids.NoLeaderEpoch), Metadata: noMetadata, ErrorCode: code,
+		}
+	}
+	return TopicOffsets{Topic: q.Topic, TopicID: q.TopicID, Partitions: partitions}
+}
+
+func (e entry) state(noMetadata *string) PartitionState {
+	state := PartitionState{Partition: e.partition, Offset: int64(e.offset), LeaderEpoch: int32(e.leaderEpoch), Metadata: noMetadata}
+	if e.extra != nil {
+		state.Metadata = &e.extra.metadata
+	}
+	return state
+}

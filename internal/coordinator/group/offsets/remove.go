@@ -1,0 +1,171 @@
+package offsets
+
+import (
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/internal/coordinator"
+	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
+	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+)
+
+// Partition names a partition whose offset is to be deleted.
+type Partition struct {
+	Topic string
+	Index int32
+}
+
+// Delete removes a group's offsets for these partitions, where it has any. It
+// refuses those of topics that the group subscribes to.
+func (s *Store) Delete(op *coordinator.Op, owner kind.Group, partitions []Partition) (Refusals, error) {
+	var refusals Refusals
+	doomed := make(map[Partition]bool)
+	for i, p := range partitions {
+		if owner.Subscribed(p.Topic) {
+			refusals.set(i, len(partitions), kerr.GroupSubscribedToTopic)
+		} else {
+			doomed[p] = true
+		}
+	}
+	_, err := s.remove(op, s.group(owner.ID()), func(t *topic) selection {
+		return func(e entry) bool { return doomed[Partition{t.name, e.partition}] }
+	})
+	return refusals, err
+}
+
+// Expire removes those of a group's offsets whose time is up, and any that a
+// deleted topic has left behind.
+func (s *Store) Expire(op *coordinator.Op, owner kind.Group) error {
+	if err := s.removeGone(op, s.group(owner.ID())); err != nil {
+		return err
+	}
+	sinceMs, expires := owner.OffsetExpiry()
+	if !expires {
+		return nil
+	}
+	nowMs := op.Now().UnixMilli()
+	cutoffMs := nowMs - s.env.Settings.Groups.OffsetsRetention.Milliseconds()
+	expired := func(e entry) bool {
+		switch {
+		case e.extra != nil && e.extra.expireMs != record.NoTime:
+			return e.extra.expireMs <= nowMs
+		case sinceMs != record.NoTime:
+			return sinceMs <= cutoffMs
+		default:
+			return e.commitMs <= cutoffMs
+		}
+	}
+	n, err := s.remove(op, s.group(owner.ID()), func(t *topic) selection {
+		if owner.Subscribed(t.name) {
+			return nil
+		}
+		return expired
+	})
+	if n > 0 {
+		s.env.Logger.Info("committed offsets expired", "group", clipped(owner.ID()), "partitions", n)
+	}
+	return err
+}
+
+// clipped cuts a group's id, which a client can make very long, for the log.
+func clipped(id string) string {
+	const maxLoggedID = 200
+	return id[:min(len(id), maxLoggedID)]
+}
+
+// Resume ends replay. It removes the offsets of topics that were deleted while
+// the shard was not loaded.
+func (s *Store) Resume(op *coordinator.Op) {
+	for _, g := range s.groups.All() {
+		for i := range g.topics {
+			// Records with a retention of their own have no topic id.
+			if t := &g.topics[i]; t.id == (ids.TopicID{}) {
+				if current := s.env.Image.Topic(t.name); current != nil {
+					t.id = current.ID
+				}
+			}
+		}
+	}
+	s.removeAllGone(op)
+}
+
+// MetadataChanged removes the offsets of the topics that change deletes.
+func (s *Store) MetadataChanged(op *coordinator.Op, change metadata.Change) {
+	if slices.ContainsFunc(change.Topics, func(id ids.TopicID) bool { return change.After.TopicByID(id) == nil }) {
+		s.removeAllGone(op)
+	}
+}
+
+// removeAllGone leaves what the log will not take to the next Expire.
+func (s *Store) removeAllGone(op *coordinator.Op) {
+	for _, g := range s.groups.All() {
+		_ = s.removeGone(op, g)
+	}
+}
+
+func (s *Store) removeGone(op *coordinator.Op, g *group) error {
+	_, err := s.remove(op, g, func(t *topic) selection {
+		if s.gone(t) {
+			return everything
+		}
+		return nil
+	})
+	return err
+}
+
+// Tombstones returns the records that remove all of a group's offsets. Once they
+// are written, the caller calls Forget.
+func (s *Store) Tombstones(groupID string) []coordinator.Record {
+	return s.group(groupID).tombstones(func(*topic) selection { return everything })
+}
+
+// Forget drops a group's offsets from memory.
+func (s *Store) Forget(groupID string) { s.groups.Delete(groupID) }
+
+// A selection picks some offsets of one topic. If it is nil it picks none.
+type selection func(entry) bool
+
+func everything(entry) bool { return true }
+
+// remove deletes the offsets of g, which may be nil, that are selected, and
+// returns how many there were. After an error it has deleted none.
+func (s *Store) remove(op *coordinator.Op, g *group, selectIn func(*topic) selection) (int, error) {
+	tombstones := g.tombstones(selectIn)
+	if len(tombstones) == 0 {
+		return 0, nil
+	}
+	if err := op.WriteLoose(tombstones...); err != nil {
+		return 0, err
+	}
+	for i := range g.topics {
+		t := &g.topics[i]
+		if selected := selectIn(t); selected != nil {
+			t.entries = fitted(slices.DeleteFunc(t.entries, selected))
+		}
+	}
+	s.prune(g)
+	return len(tombstones), nil
+}
+
+// tombstones runs backwards, so that replay deletes from the ends of the lists.
+func (g *group) tombstones(selectIn func(*topic) selection) (records []coordinator.Record) {
+	if g == nil {
+		return nil
+	}
+	for i := range slices.Backward(g.topics) {
+		t := &g.topics[i]
+		selected := selectIn(t)
+		if selected == nil {
+			continue
+		}
+		for _, e := range slices.Backward(t.entries) {
+			if selected(e) {
+				records = append(records, kind.Tombstone(keyOf(g.id, t.name, e.partition)))
+			}
+		}
+	}
+	return records
+}
