@@ -41,6 +41,7 @@ type classicMember struct {
 	instance           *string
 	generation         int32
 	protocolType       string
+	protocol           string // the one that the group chose
 	protocols          []groupProtocol
 	session, rebalance int32 // time-outs in milliseconds
 }
@@ -103,7 +104,8 @@ func (m *classicMember) finishJoin() *kmsg.JoinGroupResponse {
 	m.Helper()
 	resp := receive[*kmsg.JoinGroupResponse](m.client)
 	require(m.client, "JoinGroup error", resp.ErrorCode, none)
-	m.id, m.generation = resp.MemberID, resp.Generation
+	require(m.client, "a protocol was chosen", resp.Protocol != nil, true)
+	m.id, m.generation, m.protocol = resp.MemberID, resp.Generation, *resp.Protocol
 	return resp
 }
 
@@ -120,7 +122,10 @@ func (m *classicMember) gets(assignment []byte) memberShare {
 }
 
 func (m *classicMember) syncRequest(shares ...memberShare) *kmsg.SyncGroupRequest {
-	return &kmsg.SyncGroupRequest{Group: m.group, Generation: m.generation, MemberID: m.id, InstanceID: m.instance, GroupAssignment: shares}
+	return &kmsg.SyncGroupRequest{
+		Group: m.group, Generation: m.generation, MemberID: m.id, InstanceID: m.instance,
+		ProtocolType: &m.protocolType, Protocol: &m.protocol, GroupAssignment: shares,
+	}
 }
 
 // sync sends a SyncGroup that must succeed, and returns the member's assignment.

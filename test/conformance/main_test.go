@@ -22,6 +22,8 @@ const (
 	kafkaStartLimit = 3 * time.Minute
 	// kafkaHeap suits several Kafkas that run side by side, each for a short time.
 	kafkaHeap = "-Xms256M -Xmx512M -XX:TieredStopAtLevel=1"
+	// initialDelay is 0 on the shared Kafka, as on Odradek, or each new group would take three seconds.
+	initialDelay = "group.initial.rebalance.delay.ms"
 )
 
 var (
@@ -75,7 +77,7 @@ func startShared(dir string) (addr string, stop func() error, err error) {
 	case *addrFlag != "":
 		return *addrFlag, func() error { return nil }, nil
 	case onKafka():
-		b, err := startKafka(dir, nil)
+		b, err := startKafka(dir, settings{initialDelay: "0"})
 		if err != nil {
 			return "", nil, err
 		}
