@@ -49,7 +49,7 @@ func (s *state) remove(op *coordinator.Op, g kind.Group) error {
 		return err
 	}
 	s.offsets.Forget(g.ID())
-	if err := op.Write(g.Tombstones()...); err != nil {
+	if err := op.WriteLoose(g.Tombstones()...); err != nil {
 		return err
 	}
 	s.groups.Delete(g.ID())
