@@ -1,0 +1,186 @@
+package coordinator
+
+import (
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/replica"
+	"github.com/odradek-mq/odradek/internal/storage/logdir"
+	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+const (
+	testTopic     = "state"
+	commitTimeout = 5 * time.Second
+	maxBatch      = 4096
+)
+
+var testTopicID = ids.TopicID{1}
+
+// table is a machine that maps keys to values.
+type table struct {
+	rig    *rig
+	values map[string]string
+}
+
+func (m *table) Replay(r Record) error {
+	if m.rig.unreadable.Load() {
+		return errors.New("unreadable")
+	}
+	m.values[string(r.Key)] = string(r.Value)
+	return nil
+}
+
+func (m *table) Resume(*Op) { m.rig.resumed.Add(1) }
+
+func (m *table) set(op *Op, key, value string) error {
+	err := op.Write(Record{Key: []byte(key), Value: []byte(value)})
+	if err == nil {
+		m.values[key] = value
+	}
+	return err
+}
+
+// rig is a Runtime with one shard, on fake time and a disk in memory.
+type rig struct {
+	*testing.T
+	disk     *vfs.Mem
+	node     ids.NodeID
+	image    *metadata.Image
+	replicas *replica.Manager
+	runtime  *Runtime[*table]
+	stop     func()
+
+	resumed    atomic.Int32
+	unreadable atomic.Bool
+}
+
+func run(t *testing.T, test func(*rig)) {
+	synctest.Test(t, func(t *testing.T) {
+		r := &rig{T: t, disk: vfs.NewMem(1), image: &metadata.Image{}}
+		r.start()
+		defer func() { r.stop() }()
+		r.change(
+			metadata.TopicRecord{ID: testTopicID, Name: testTopic},
+			metadata.TopicConfigsRecord{Topic: testTopicID, Configs: map[string]string{"max.message.bytes": "4096", "segment.bytes": "1048576"}},
+			r.ledBy(r.node, 0),
+		)
+		test(r)
+	})
+}
+
+func (r *rig) start() {
+	logger := slog.New(slog.DiscardHandler)
+	settings, _, err := config.Load(config.Sources{DataDir: "/data"})
+	r.must(err)
+	dirs, err := logdir.Open(logdir.Options{
+		FS: r.disk, Paths: settings.LogDirs, MetadataPath: settings.MetadataLogDir, NodeID: settings.NodeID,
+		Now: time.Now, Logger: logger, Fatal: func(error) {},
+	})
+	r.must(err)
+	r.must(dirs.Recover(r.Context()))
+	r.must(dirs.Bind("cluster"))
+	r.node = settings.NodeID
+	r.replicas = replica.NewManager(replica.Options{NodeID: r.node, Dirs: dirs, Settings: settings, Now: time.Now, Logger: logger})
+	r.runtime = New(Options[*table]{
+		Topic: testTopic, CommitTimeout: commitTimeout, Replicas: r.replicas, Now: time.Now, Logger: logger,
+		NewMachine: func() *table { return &table{rig: r, values: make(map[string]string)} },
+	})
+	r.stop = func() {
+		r.runtime.Close()
+		r.replicas.Close()
+		dirs.Close()
+	}
+	r.apply(r.image.FromEmpty())
+}
+
+func (r *rig) powerCut() {
+	r.disk = r.disk.PowerCut()
+	r.stop()
+	r.start()
+	synctest.Wait()
+}
+
+func (r *rig) apply(change metadata.Change) {
+	r.image = change.After
+	r.replicas.Apply(change)
+	r.runtime.Apply(change)
+}
+
+func (r *rig) change(records ...metadata.Record) {
+	r.Helper()
+	change, err := r.image.Apply(records...)
+	r.must(err)
+	r.apply(change)
+}
+
+func (r *rig) ledBy(leader ids.NodeID, epoch ids.LeaderEpoch) metadata.Record {
+	return metadata.PartitionRecord{Topic: testTopicID, Partition: metadata.Partition{
+		Replicas: []metadata.Replica{{Node: r.node}}, ISR: []ids.NodeID{r.node}, Leader: leader, LeaderEpoch: epoch,
+	}}
+}
+
+// hold blocks the disk operations that match, until release is called.
+func (r *rig) hold(matches func(vfs.Op) bool) (release func()) {
+	gate := make(chan struct{})
+	r.disk.Intercept(func(op vfs.Op) error {
+		if matches(op) {
+			<-gate
+		}
+		return nil
+	})
+	return sync.OnceFunc(func() { close(gate) })
+}
+
+func isSync(op vfs.Op) bool { return op.Kind == vfs.OpSync }
+
+func onSegment(kind vfs.OpKind) func(vfs.Op) bool {
+	return func(op vfs.Op) bool { return op.Kind == kind && strings.HasSuffix(op.Path, ".log") }
+}
+
+func (r *rig) do(operation func(*table, *Op) error) *Reply[string] {
+	return Do(r.runtime, "", func(m *table, op *Op) (string, error) { return "", operation(m, op) })
+}
+
+func (r *rig) set(key, value string) *Reply[string] {
+	return r.do(func(m *table, op *Op) error { return m.set(op, key, value) })
+}
+
+func (r *rig) get(key string) *Reply[string] {
+	return Do(r.runtime, key, func(m *table, _ *Op) (string, error) { return m.values[key], nil })
+}
+
+// park makes a request that only a later operation can answer.
+func (r *rig) park() *Reply[string] {
+	return Call(r.runtime, "", func(*table, *Op, *Reply[string]) {})
+}
+
+func (r *rig) want(reply *Reply[string], want string) {
+	r.Helper()
+	if got, err := reply.Wait(r.Context()); got != want || err != nil {
+		r.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func (r *rig) wantError(reply *Reply[string], want error) {
+	r.Helper()
+	if got, err := reply.Wait(r.Context()); !errors.Is(err, want) {
+		r.Errorf("got %q, %v; want %v", got, err, want)
+	}
+}
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
