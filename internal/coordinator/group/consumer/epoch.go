@@ -1,0 +1,72 @@
+package consumer
+
+import (
+	"fmt"
+
+	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
+)
+
+// cause is why a rebalance starts.
+type cause struct {
+	what   string
+	member *Member // that it is about, if any
+}
+
+// Refresh raises the group epoch if the steps so far or the topics call for it. It
+// also has the regular expressions resolved if that is due, to the topics that are
+// visible to the client at hand.
+func (c *Change) Refresh(visible func(topic string) bool) {
+	scanning := c.scanIfDue(visible)
+	if c.cause.what != "" || !scanning || !c.g.scan.owesRebalance {
+		c.raiseEpochIfDue()
+	}
+}
+
+func (c *Change) raiseEpochIfDue() {
+	switch g := c.g; {
+	case c.cause.what != "":
+		c.raiseEpoch(c.cause)
+	case g.scan.owesRebalance:
+		c.raiseEpoch(cause{what: "a member changed its regular expression"})
+	case g.topics.hash(g.env.Image) != g.epoch.MetadataHash:
+		c.raiseEpoch(cause{what: "a subscribed topic was created, grown or deleted"})
+	case !g.epochStored:
+		c.setEpoch(g.epoch.Epoch)
+	}
+}
+
+func (c *Change) raiseEpoch(why cause) {
+	g := c.g
+	// Whatever happens before the next target is computed joins the same rebalance.
+	if g.target.Epoch == g.epoch.Epoch {
+		epoch, members := g.epoch.Epoch+1, g.Len()
+		c.OnCommit(func() { g.logRebalance(why, epoch, members) })
+	}
+	c.setEpoch(g.epoch.Epoch + 1)
+	c.setScan(func(s *scanState) { s.owesRebalance = false })
+	c.cause = cause{}
+
+	// An empty group needs no assignor, and its next member need not wait for one.
+	if g.Len() == 0 {
+		c.setTargetEpoch(record.TargetEpoch{Epoch: g.epoch.Epoch})
+		c.OnCommit(func() { g.assigning = nil })
+	}
+}
+
+func (g *Group) logRebalance(why cause, epoch int32, members int) {
+	attrs := []any{"group", clip(g.id), "epoch", epoch, "members", members, "cause", why.what}
+	if why.member != nil {
+		attrs = append(attrs, "member", clip(why.member.ID))
+	}
+	g.env.Logger.Info("rebalancing a group", attrs...)
+}
+
+// logUnstored is for a failed write that no client is told of.
+func (g *Group) logUnstored(what string, err error) {
+	g.env.Logger.Warn("could not store "+what, "group", clip(g.id), "reason", err)
+}
+
+// maxLogged is how many characters of a client's text a log line holds.
+const maxLogged = 255
+
+func clip(text string) string { return fmt.Sprintf("%.*s", maxLogged, text) }
