@@ -45,11 +45,9 @@ func TestSettingsNeedRightsOnWhatHasThem(t *testing.T) {
 	})
 }
 
-func TestGroupsLoggersAndClientMetricsHaveNoSettingsAndTakeNone(t *testing.T) {
+func TestLoggersAndClientMetricsHaveNoSettingsAndTakeNone(t *testing.T) {
 	run(t, func(r *rig) {
-		for _, typ := range []kmsg.ConfigResourceType{
-			kmsg.ConfigResourceTypeGroupConfig, kmsg.ConfigResourceTypeBrokerLogger, kmsg.ConfigResourceTypeClientMetrics,
-		} {
+		for _, typ := range []kmsg.ConfigResourceType{kmsg.ConfigResourceTypeBrokerLogger, kmsg.ConfigResourceTypeClientMetrics} {
 			r.wantCode(r.setSetting(typ, "1", "interval.ms"), kerr.InvalidConfig)
 			got := r.describeSettings(kmsg.DescribeConfigsRequestResource{ResourceType: typ, ResourceName: "1"})[0]
 			if got.ErrorCode != 0 || len(got.Configs) != 0 {

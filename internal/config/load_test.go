@@ -90,8 +90,11 @@ func TestNoSettingsGiveALoopbackNode(t *testing.T) {
 		FetchMaxBytes:            55 << 20,
 		FetchSessionSlots:        1000,
 		MaxRequestPartitionLimit: 2000,
-		AutoCreateTopics:         true,
-		DeleteTopics:             true,
+
+		Groups: b.Groups, // which has a test of its own
+
+		AutoCreateTopics: true,
+		DeleteTopics:     true,
 
 		ProducerIDExpirationCheckInterval: 10 * time.Minute,
 		RetentionCheckInterval:            5 * time.Minute,

@@ -24,6 +24,7 @@ func everyField() []metadata.Record {
 			Endpoints: []metadata.Endpoint{{Listener: "L", Host: "h", Port: 9092, Protocol: "P"}},
 		}},
 		metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: map[string]string{"b": "", "a": "1"}},
+		metadata.GroupConfigsRecord{Group: "g", Configs: map[string]string{"k": "v"}},
 		metadata.TopicRecord{ID: ids.TopicID{0xaa}, Name: "t"},
 		metadata.TopicConfigsRecord{Topic: ids.TopicID{0xaa}, Configs: map[string]string{"k": "v"}},
 		metadata.PartitionRecord{Topic: ids.TopicID{0xaa}, Partition: metadata.Partition{
@@ -52,6 +53,7 @@ func TestTheEncodingIsAsDocumented(t *testing.T) {
 		"09 00 808080808040",
 		"03 00 02 04 02 024c 0268 888e01 0250 0272 02", dir, "01",
 		"04 00 01 04 0261 0231 0262 00",
+		"0a 00 0267 02 026b 0276",
 		"05 00", topic, "0274",
 		"06 00", topic, "02 026b 0276",
 		"07 00", topic, "00 02 02", dir, "02 02 01 06 08",

@@ -134,7 +134,7 @@ func TestAlteredSettingsReachALiveLog(t *testing.T) {
 	equal(c, "codecs", used, list(uncompressed.id, gzipCodec.id, uncompressed.id))
 }
 
-func TestOnlyTopicsAndBrokersHaveSettings(t *testing.T) {
+func TestOnlyTopicsGroupsAndBrokersHaveSettings(t *testing.T) {
 	c := begin(t)
 	for r, pair := range map[resource]string{
 		{kmsg.ConfigResourceTypeClientMetrics, "subscription"}: "interval.ms=60000",
