@@ -114,16 +114,17 @@ func (v *Member) Append(dst []byte) []byte {
 	w.nullableString(v.Regex)
 	w.int32(v.RebalanceTimeoutMs)
 	w.nullableString(v.Assignor)
-	if v.Classic == nil {
-		w.noTags()
-	} else {
-		w.tagged(v.Classic.write)
-	}
+	// Null is written too: Kafka takes a missing tag for a classic member with no protocols.
+	w.tagged(v.Classic.write)
 	return w.buf
 }
 
 func (c *Classic) write(w *writer) {
-	w.uvarint(1) // a nullable structure starts by saying that it is there
+	if c == nil { // a nullable structure starts by saying whether it is there
+		w.uvarint(0)
+		return
+	}
+	w.uvarint(1)
 	w.int32(c.SessionTimeoutMs)
 	w.length(len(c.Protocols))
 	for _, p := range c.Protocols {

@@ -63,7 +63,7 @@ var samples = []struct {
 	{&record.GroupEpoch{Epoch: 1}, "0000 00000001 00"},
 	{&record.GroupEpoch{Epoch: 1, MetadataHash: -2}, "0000 00000001 01 00 08 fffffffffffffffe"},
 	{&record.TargetEpoch{Epoch: 1, AssignedMs: 2}, "0000 00000001 01 00 08 0000000000000002"},
-	{&record.Member{RebalanceTimeoutMs: -1}, "0000 00 00 01 01 01 00 ffffffff 00 00"},
+	{&record.Member{RebalanceTimeoutMs: -1}, "0000 00 00 01 01 01 00 ffffffff 00 01 00 01 00"},
 	{
 		&record.Member{
 			InstanceID: new("i"), RackID: new("r"), ClientID: "c", ClientHost: "h", Topics: []string{"a", "b"}, Regex: new(""),
