@@ -133,7 +133,7 @@ func (f *fixture) wantPass(want bool) {
 // fetchAll reads the log as a consumer would, up to where it ended at first.
 func fetchAll(l *logdir.Log) (records []batch.Record, batches []batch.Batch, err error) {
 	for from, end := l.Start(), l.End(); from < end.Offset; {
-		r, _, err := l.Read(from, end, 1, true)
+		r, _, err := l.Read(from, l.End(), 1, true)
 		if err != nil || r.Len() == 0 {
 			return nil, nil, fmt.Errorf("nothing at offset %d of %d: %w", from, end.Offset, err)
 		}
