@@ -145,7 +145,7 @@ func TestMisuseFailsTheTestAndSaysWhy(t *testing.T) {
 	for want, test := range map[string]func(*fakeT){
 		"num.partitions":      with("num.partitions", "none"),
 		"chooses its own":     with("listeners", "PLAINTEXT://:9092"),
-		`create topic "a/b"`:  func(t *fakeT) { brokertest.Start(t, brokertest.WithTopic("a/b", 1)) },
+		`topic name "a/b" is not valid`:  func(t *fakeT) { brokertest.Start(t, brokertest.WithTopic("a/b", 1)) },
 		"there is no node 1:": func(t *fakeT) { brokertest.Start(t).Kill(1) },
 	} {
 		if failure := runTest(test); !strings.Contains(failure, want) {
