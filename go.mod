@@ -2,6 +2,9 @@ module github.com/odradek-mq/odradek
 
 go 1.26.0
 
+// A package that ESLint needs has Go source in it.
+ignore node_modules
+
 require (
 	github.com/google/go-cmp v0.7.0
 	github.com/klauspost/compress v1.21.0
