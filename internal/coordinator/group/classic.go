@@ -86,7 +86,11 @@ func (s *state) join(op *coordinator.Op, client kind.Client, req *kmsg.JoinGroup
 		return
 	case *consumer.Group:
 		if g.CheckDelete() != nil {
-			s.joinConsumerGroup(op, g, client, req, reply)
+			if resp, err := s.joinConsumerGroup(op, g, client, req); err != nil {
+				reply.Fail(op, err)
+			} else {
+				reply.Send(op, resp)
+			}
 			return
 		}
 	}
@@ -114,7 +118,7 @@ func (s *state) sync(op *coordinator.Op, req *kmsg.SyncGroupRequest, reply *clas
 	case *classic.Group:
 		g.Sync(op, req, reply)
 	case *consumer.Group:
-		s.syncConsumerGroup(op, g, req, reply)
+		reply.Send(op, syncConsumerGroup(op, g, req))
 	default:
 		reply.Fail(op, kerr.UnknownMemberID)
 	}
@@ -125,7 +129,7 @@ func (s *state) heartbeat(op *coordinator.Op, req *kmsg.HeartbeatRequest) error 
 	case *classic.Group:
 		return g.Heartbeat(op, req)
 	case *consumer.Group:
-		return s.heartbeatConsumerGroup(op, g, req)
+		return g.HeartbeatClassic(op, req)
 	default:
 		return kerr.UnknownMemberID
 	}
@@ -136,7 +140,7 @@ func (s *state) leave(op *coordinator.Op, groupID string, leavers []kmsg.LeaveGr
 	case *classic.Group:
 		return g.Leave(op, leavers), nil
 	case *consumer.Group:
-		return s.leaveConsumerGroup(op, g, leavers)
+		return g.LeaveClassic(op, leavers)
 	default: // which is as good as an empty one
 		return classic.New(s.env, groupID).Leave(op, leavers), nil
 	}

@@ -26,7 +26,9 @@ type state struct {
 }
 
 func newState(env *kind.Env, latestImage func() *metadata.Image) *state {
-	return &state{env: env, latestImage: latestImage, offsets: offsets.NewStore(env)}
+	s := &state{env: env, latestImage: latestImage, offsets: offsets.NewStore(env)}
+	env.Downgrade = s.downgradeWithout
+	return s
 }
 
 // group returns the group with that id, or nil.

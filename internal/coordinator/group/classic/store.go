@@ -28,22 +28,26 @@ func Restore(env *kind.Env, id string, stored *record.ClassicGroup) *Group {
 		}
 	}
 	g.seat(members)
-	if stored.Leader != nil {
-		if leader, ok := g.members.Get(*stored.Leader); ok {
-			g.leader = leader
-		}
+	if stored.Leader == nil {
+		g.leader = nil
+	} else if leader, ok := g.members.Get(*stored.Leader); ok {
+		g.leader = leader
 	}
 	g.topics = g.subscribedTopics()
 	return g
 }
 
 // Assemble returns a Stable group of consumers that come from the other protocol,
-// and have a protocol in common. The first leads. The caller writes its Record and
-// then calls Resume.
-func Assemble(env *kind.Env, id string, now time.Time, generation int32, members []Member) *Group {
+// and have a protocol in common. The caller writes its Record and then calls Resume.
+// The first member leads if they are settled. Otherwise none does, which is how the
+// log says that a rebalance is owed.
+func Assemble(env *kind.Env, id string, now time.Time, generation int32, members []Member, settled bool) *Group {
 	g := New(env, id)
 	g.stateMs, g.generation, g.protocolType = now.UnixMilli(), generation, ConsumerProtocolType
 	g.seat(members)
+	if !settled {
+		g.leader = nil
+	}
 	g.protocol = g.chooseProtocol(g.byAge())
 	g.topics = g.subscribedTopics()
 	return g
@@ -64,7 +68,11 @@ func (g *Group) Resume(op *coordinator.Op) {
 	for _, m := range g.byAge() {
 		g.renewSession(op, m)
 	}
-	if g.members.Len() > g.settings().MaxSize {
+	switch {
+	case g.state == Stable && g.leader == nil:
+		g.protocol = "" // each member was told its own, and may still name it in a SyncGroup
+		g.Rebalance(op, "the group changed to the classic protocol")
+	case g.members.Len() > g.settings().MaxSize:
 		g.Rebalance(op, "the group is larger than group.max.size")
 	}
 }
@@ -72,8 +80,11 @@ func (g *Group) Resume(op *coordinator.Op) {
 // Record returns the record that restores a group that is Stable or Empty.
 func (g *Group) Record() coordinator.Record {
 	stored := record.ClassicGroup{ProtocolType: g.protocolType, Generation: g.generation, StateMs: g.stateMs}
+	if g.members.Len() > 0 {
+		stored.Protocol = &g.protocol
+	}
 	if g.leader != nil {
-		stored.Protocol, stored.Leader = &g.protocol, &g.leader.ID
+		stored.Leader = &g.leader.ID
 	}
 	for _, m := range g.byAge() {
 		stored.Members = append(stored.Members, record.ClassicMember{

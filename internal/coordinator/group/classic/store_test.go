@@ -59,7 +59,7 @@ func TestAnAssembledGroupCarriesOnWhereItsMembersWere(t *testing.T) {
 	c.wantJoinError(kerr.RebalanceInProgress)
 	equal(t, "timers", len(r.Timers()), 0)
 
-	r.group = Assemble(r.group.env, "g", r.Now(), 7, members)
+	r.group = Assemble(r.group.env, "g", r.Now(), 7, members, true)
 	r.Run(r.group.Resume)
 	r.want(Stable, "a", "b")
 	equal(t, "the protocol", *b.join().wantJoined(7).Protocol, "range")

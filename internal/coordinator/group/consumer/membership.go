@@ -63,7 +63,7 @@ func (c *Change) Admit(who Identity) *Member {
 // Remove takes members out of the group, which frees their partitions and starts a
 // rebalance. The log gives why as its cause.
 func (g *Group) Remove(op *coordinator.Op, why string, members ...*Member) error {
-	if len(members) == 0 {
+	if len(members) == 0 || g.downgradeWithout(op, members) {
 		return nil
 	}
 	c := g.Begin(op)

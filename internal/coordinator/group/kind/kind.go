@@ -26,6 +26,9 @@ type Env struct {
 	Logger *slog.Logger
 	// NewUUID returns the random part of a member id, as Java would print it.
 	NewUUID func() string
+	// Downgrade, if set, is asked before members are removed from a consumer group.
+	// It reports whether it has put a classic group without them in its place.
+	Downgrade func(op *coordinator.Op, groupID string, leaving []string) bool
 
 	live   *config.Live // made on first use, from liveOf
 	liveOf *metadata.Image
