@@ -1,6 +1,9 @@
 package api
 
 import (
+	"errors"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/coordinator"
@@ -14,7 +17,10 @@ func (s *Service) joinGroup(r *Request, req *kmsg.JoinGroupRequest) Reply {
 	if err := r.Authorize(req.Group); err != nil {
 		return refuse(err, "")
 	}
-	if err := s.Groups.CheckJoin(req); err != nil {
+	switch err := s.Groups.CheckJoin(req); {
+	case errors.Is(err, kerr.InvalidRequest): // its member id may be too long to send back
+		return refuse(err, "")
+	case err != nil:
 		return refuse(err, req.MemberID)
 	}
 	return park(r, s.Groups.Join(r.client(), req), joinShape(""))

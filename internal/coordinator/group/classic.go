@@ -27,13 +27,13 @@ func (s *Service) CheckJoin(req *kmsg.JoinGroupRequest) error {
 	session, _ := classic.Timeouts(req)
 	tooLong := func(text string) bool { return len(text) > record.MaxStringBytes }
 	switch {
+	case tooLong(req.MemberID), tooLong(req.ProtocolType), req.InstanceID != nil && tooLong(*req.InstanceID),
+		slices.ContainsFunc(req.Protocols, func(p kmsg.JoinGroupRequestProtocol) bool { return tooLong(p.Name) }):
+		return kerr.InvalidRequest
 	case req.Group == "":
 		return kerr.InvalidGroupID
 	case session < limits.MinSessionTimeout || session > limits.MaxSessionTimeout:
 		return kerr.InvalidSessionTimeout
-	case tooLong(req.ProtocolType), req.InstanceID != nil && tooLong(*req.InstanceID),
-		slices.ContainsFunc(req.Protocols, func(p kmsg.JoinGroupRequestProtocol) bool { return tooLong(p.Name) }):
-		return kerr.InvalidRequest
 	}
 	return nil
 }

@@ -19,8 +19,8 @@ const (
 	// JoinInTwoSteps is the first in which a client takes its id before it joins, so
 	// that a request that it repeats does not add a second member.
 	JoinInTwoSteps = 4
-	// JoinWithSkipAssignment is the first that can tell a leader not to assign.
-	JoinWithSkipAssignment = 9
+	// joinWithSkipAssignment is the first that can tell a leader not to assign.
+	joinWithSkipAssignment = 9
 )
 
 const (

@@ -41,7 +41,7 @@ func (g *Group) restartInstance(op *coordinator.Op, m *member, id string, req *k
 	// One that cannot be told so is made to believe that it follows.
 	switch {
 	case m != g.leader:
-	case req.Version >= JoinWithSkipAssignment:
+	case req.Version >= joinWithSkipAssignment:
 		resp.SkipAssignment = true
 	default:
 		resp.LeaderID, resp.Members = old.ID, nil
