@@ -60,7 +60,7 @@ func TestListingsRevealNothingOfTopicsThatTheCallerMayNotDescribe(t *testing.T) 
 	})
 }
 
-func TestCreationOnFirstUseNeedsTheRightToCreateAndAnOrdinaryName(t *testing.T) {
+func TestCreationOnFirstUseNeedsTheRightToCreateAndANameThatIsServed(t *testing.T) {
 	run(t, func(r *rig) {
 		for _, test := range []struct {
 			name    string
@@ -70,7 +70,8 @@ func TestCreationOnFirstUseNeedsTheRightToCreateAndAnOrdinaryName(t *testing.T) 
 		}{
 			{"t", []auth.Operation{auth.Describe}, kerr.TopicAuthorizationFailed, false},
 			{"t", []auth.Operation{auth.Describe, auth.Create}, kerr.UnknownTopicOrPartition, true},
-			{"__consumer_offsets", []auth.Operation{auth.Describe, auth.Create}, kerr.UnknownTopicOrPartition, false},
+			{"__consumer_offsets", []auth.Operation{auth.Describe, auth.Create}, kerr.UnknownTopicOrPartition, true},
+			{"__transaction_state", []auth.Operation{auth.Describe, auth.Create}, kerr.UnknownTopicOrPartition, false},
 		} {
 			r.grant(auth.Topic.Named(test.name), test.ops...)
 			r.wantCode(r.metadata(12, kmsg.MetadataRequestTopic{Topic: &test.name}).Topics[0].ErrorCode, test.want)

@@ -144,6 +144,28 @@ func TestALooseWriteTakesAsManyBatchesAsItNeeds(t *testing.T) {
 	})
 }
 
+func TestACompactedLogLoads(t *testing.T) {
+	run(t, func(r *rig) {
+		const keys, writes = 7, 500
+		r.change(metadata.TopicConfigsRecord{Topic: testTopicID, Configs: map[string]string{
+			"cleanup.policy": "compact", "internal.segment.bytes": "1024",
+		}})
+		r.want(r.set("first", "v"), "")
+		for i := range writes {
+			r.want(r.set(fmt.Sprint(i%keys), fmt.Sprint(i)), "")
+		}
+		time.Sleep(time.Hour)
+		r.powerCut()
+		if n := len(r.batches()); n > writes/10 {
+			r.Errorf("%d batches are left", n)
+		}
+		r.want(r.get("first"), "v")
+		for i := writes - keys; i < writes; i++ {
+			r.want(r.get(fmt.Sprint(i%keys)), fmt.Sprint(i))
+		}
+	})
+}
+
 func TestAFailedAppendDropsWhatTheLogDoesNotHave(t *testing.T) {
 	run(t, func(r *rig) {
 		r.want(r.set("k", "kept"), "")

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -31,7 +32,13 @@ type fault struct {
 	inflict func(*vfs.Mem) error
 }
 
-func TestNoFaultAtAnyDiskOperationBreaksAPromise(t *testing.T) {
+func TestNoFaultAtAnyDiskOperationBreaksAPromise(t *testing.T) { strikeAll(t, workload) }
+
+func TestNoFaultAtAnyDiskOperationLosesAnOffsetOrAMember(t *testing.T) {
+	strikeAll(t, groupWorkload, "offsets.topic.num.partitions=2")
+}
+
+func strikeAll(t *testing.T, workload func() []step, set ...string) {
 	one, three := []string{"log.dirs=/srv/data"}, []string{"log.dirs=/a,/b", "metadata.log.dir=/metadata"}
 	for _, f := range []fault{
 		{"kill", one, vfs.Op.Mutates, dying((*vfs.Mem).Kill)},
@@ -42,10 +49,10 @@ func TestNoFaultAtAnyDiskOperationBreaksAPromise(t *testing.T) {
 	} {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
-			settings, _, err := config.Load(config.Sources{Set: f.dirs, Listen: "127.0.0.1:9092"})
+			settings, _, err := config.Load(config.Sources{Set: slices.Concat(f.dirs, set), Listen: "127.0.0.1:9092"})
 			must(t, err)
 			for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-				strikeEach(t, settings, f, seed)
+				strikeEach(t, settings, workload, f, seed)
 			}
 		})
 	}
@@ -60,9 +67,9 @@ func dying(die func(*vfs.Mem) *vfs.Mem) func(*vfs.Mem) error {
 
 func failing(err error) func(*vfs.Mem) error { return func(*vfs.Mem) error { return err } }
 
-func strikeEach(t *testing.T, settings *config.Broker, f fault, seed uint64) {
+func strikeEach(t *testing.T, settings *config.Broker, workload func() []step, f fault, seed uint64) {
 	k := int64(1)
-	for strikeOnce(t, settings, f, k, seed) {
+	for strikeOnce(t, settings, workload(), f, k, seed) {
 		k++
 	}
 	if k == 1 {
@@ -77,11 +84,14 @@ func needsSpace(op vfs.Op) bool {
 
 // strikeOnce runs the workload with f at the k-th operation that it can strike,
 // and reports whether there were that many.
-func strikeOnce(t *testing.T, settings *config.Broker, f fault, k int64, seed uint64) bool {
+func strikeOnce(t *testing.T, settings *config.Broker, steps []step, f fault, k int64, seed uint64) bool {
 	var count atomic.Int64
 	synctest.Test(t, func(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, uint64(k)))
-		w := &world{settings: settings, disk: vfs.NewMem(r.Uint64()), topics: map[string]*topicLedger{}}
+		w := &world{
+			settings: settings, steps: steps, disk: vfs.NewMem(r.Uint64()),
+			topics: map[string]*topicLedger{}, groups: map[string]*groupLedger{},
+		}
 		var struck atomic.Pointer[vfs.Mem] // the process that the fault hit
 		w.strike = func(disk *vfs.Mem, op vfs.Op) error {
 			if !f.strikes(op) || count.Add(1) != k {
@@ -102,7 +112,7 @@ func strikeOnce(t *testing.T, settings *config.Broker, f fault, k int64, seed ui
 // run takes the workload past the fault, and then cuts the power a last time.
 func (w *world) run(r *rand.Rand, struck func() *vfs.Mem) error {
 	left := stepsAfterFault
-	for _, s := range workload() {
+	for _, s := range w.steps {
 		if struck() != nil {
 			if left--; left < 0 {
 				break

@@ -24,6 +24,7 @@ const syncTime = time.Millisecond
 // world is a node, its disk, and all that its clients know.
 type world struct {
 	settings *config.Broker
+	steps    []step
 	strike   func(*vfs.Mem, vfs.Op) error
 	trace    transcript
 
@@ -32,6 +33,7 @@ type world struct {
 	node *node.Node // nil while it is down
 
 	topics    map[string]*topicLedger
+	groups    map[string]*groupLedger
 	deleted   [][16]byte
 	producers []int64 // every id that was given out; the last is in use
 	records   int
@@ -116,7 +118,7 @@ func (w *world) audit() error {
 			}
 		}
 	}
-	return nil
+	return w.auditGroups()
 }
 
 // excusable reports whether a fault may cause err.
