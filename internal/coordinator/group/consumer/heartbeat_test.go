@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -282,7 +283,7 @@ func TestTombstonesLeaveNothingInTheLog(t *testing.T) {
 	r := shared(t)
 	r.expect(matching(join("z"), "a"), "3 {}")
 	r.FinishJobs()
-	log := append(r.Log, r.g.Tombstones()...)
+	log := slices.Concat(r.Log, r.g.Tombstones())
 	if left := coordinator.Compacted(log, len(log), false); len(left) != 0 {
 		t.Errorf("%d records are left", len(left))
 	}

@@ -270,3 +270,22 @@ func TestAnyHistoryIsSafeReplaysSettlesAndLeavesNothing(t *testing.T) {
 		}
 	})
 }
+
+// BenchmarkSettle measures the broker's work when many members start together.
+func BenchmarkSettle(b *testing.B) {
+	for _, members := range []int{200, 2000} {
+		b.Run(fmt.Sprint(members, " members"), func(b *testing.B) {
+			for b.Loop() {
+				w := &world{rig: newRig(b)}
+				w.grow("a", int32(10*members))
+				for i := range members {
+					w.clients = append(w.clients, &client{id: fmt.Sprint("m", i), topics: []string{"a"}})
+				}
+				for w.g.state() != "Stable" {
+					w.round()
+					w.Advance(5 * time.Second)
+				}
+			}
+		})
+	}
+}

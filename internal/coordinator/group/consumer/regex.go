@@ -60,9 +60,9 @@ func regexSize(re *syntax.Regexp) int {
 // scanState says when a group's expressions are next matched against all topics.
 type scanState struct {
 	running   bool
-	started   time.Time
-	wanted    bool // an expression is new
-	newTopics bool
+	wanted    bool      // an expression is new
+	lastFull  time.Time // when all were last scanned; never, after a reload
+	newTopics bool      // since then
 	// owesRebalance is set while a member has left topics for an expression that
 	// is yet to be resolved. The target is out of date, whatever the scan finds.
 	owesRebalance bool
@@ -81,14 +81,29 @@ func (c *Change) scanIfDue(visible func(topic string) bool) bool {
 		return g.scan.running
 	}
 	// The periodic scan is for what no event tells of: a change in who may see a topic.
-	age := c.op.Now().Sub(g.scan.started).Abs()
-	due := g.scan.wanted || g.scan.newTopics && age >= minScanInterval || age > g.limits().RegexRefreshInterval
-	if due {
-		c.setScan(func(s *scanState) { *s = scanState{running: true, started: c.op.Now(), owesRebalance: s.owesRebalance} })
-		s := &scan{image: g.env.Image, visible: visible, patterns: sortedKeys(&g.regexes)}
-		c.OnCommit(func() { g.continueScan(c.op, s) })
+	age := c.op.Now().Sub(g.scan.lastFull).Abs()
+	full := g.scan.newTopics && age >= minScanInterval || age > g.limits().RegexRefreshInterval
+	if !full && !g.scan.wanted {
+		return false
 	}
-	return due
+	var patterns []string
+	for pattern, r := range g.regexes.All() {
+		if full || r.matches == nil {
+			patterns = append(patterns, pattern)
+		}
+	}
+	slices.Sort(patterns)
+	running := len(patterns) > 0
+	c.setScan(func(s *scanState) {
+		s.running, s.wanted = running, false
+		if full {
+			s.lastFull, s.newTopics = c.op.Now(), false
+		}
+	})
+	if running {
+		c.OnCommit(func() { g.continueScan(c.op, &scan{image: g.env.Image, visible: visible, patterns: patterns}) })
+	}
+	return running
 }
 
 // scan matches some expressions against every topic, one after the other.
@@ -121,26 +136,25 @@ func (g *Group) continueScan(op *coordinator.Op, s *scan) {
 	})
 }
 
-// step does about maxScanWork, and reports whether that was all.
+// step works on one pattern, for about maxScanWork, and reports whether all are done.
 func (s *scan) step() (done bool) {
-	for work := 0; len(s.found) < len(s.patterns); {
-		if s.compiled == nil {
-			s.compiled, s.size = compile(s.patterns[len(s.found)])
-		}
-		for topic := range s.image.TopicsFrom(s.from) {
-			if work >= maxScanWork {
-				s.from = topic.Name
-				return false
-			}
-			work += s.size * len(topic.Name)
-			if slices.Equal(s.compiled.FindStringIndex(topic.Name), []int{0, len(topic.Name)}) && s.visible(topic.Name) {
-				s.matched = append(s.matched, topic.Name)
-			}
-		}
-		s.found = append(s.found, s.matched)
-		s.compiled, s.from, s.matched = nil, "", nil
+	if s.compiled == nil {
+		s.compiled, s.size = compile(s.patterns[len(s.found)])
 	}
-	return true
+	work := 0
+	for topic := range s.image.TopicsFrom(s.from) {
+		if work >= maxScanWork {
+			s.from = topic.Name
+			return false
+		}
+		work += s.size * len(topic.Name)
+		if slices.Equal(s.compiled.FindStringIndex(topic.Name), []int{0, len(topic.Name)}) && s.visible(topic.Name) {
+			s.matched = append(s.matched, topic.Name)
+		}
+	}
+	s.found = append(s.found, s.matched)
+	s.compiled, s.from, s.matched = nil, "", nil
+	return len(s.found) == len(s.patterns)
 }
 
 // compile returns an expression that finds a whole name if it can match one. Anchors
@@ -166,7 +180,7 @@ func (g *Group) finishScan(op *coordinator.Op, s *scan) {
 		if !same(g.existing(valueOf(r.matches).Topics), g.existing(s.found[i])) {
 			c.cause = cause{what: "a regular expression matches other topics"}
 		}
-		c.setMatches(pattern, &record.Regex{Topics: s.found[i], ResolvedMs: g.scan.started.UnixMilli()})
+		c.setMatches(pattern, &record.Regex{Topics: s.found[i], ResolvedMs: op.Now().UnixMilli()})
 	}
 	c.raiseEpochIfDue()
 	err := c.Commit()

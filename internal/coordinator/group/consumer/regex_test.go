@@ -71,6 +71,29 @@ func TestAnExpressionFollowsTheTopics(t *testing.T) {
 	}
 }
 
+func TestANewExpressionIsResolvedAtOnceAndAlone(t *testing.T) {
+	r := newRig(t, atOnce)
+	r.grow("a", 1)
+	for i := range 3 {
+		pattern := fmt.Sprint("a|", i)
+		r.start(byRegex(fmt.Sprint(i), pattern))
+		if jobs := r.FinishJobs(); jobs != 1 || r.g.matches(pattern) == nil {
+			t.Fatalf("expression %d took %d jobs to match %v", i, jobs, r.g.matches(pattern))
+		}
+	}
+}
+
+func TestTopicsCreatedDuringARestartAreFound(t *testing.T) {
+	r := newRig(t, atOnce)
+	r.expect(byRegex("x", "a"), "1 {}")
+	r.FinishJobs()
+	r.grow("a", 1)
+	r.restart(len(r.Log))
+	r.expect(beat("x", 1), "1")
+	r.FinishJobs()
+	r.expect(beat("x", 1), "2 {a:[0]}")
+}
+
 func TestALostRightIsNoticedAtThePeriodicScan(t *testing.T) {
 	r := newRig(t, atOnce, "group.consumer.regex.refresh.interval.ms=20000")
 	r.grow("a", 1)

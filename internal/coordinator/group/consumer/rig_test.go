@@ -220,9 +220,9 @@ func (r *rig) owning(req request, partitions ...int32) request {
 }
 
 // shared returns a stable group at epoch 3, in which x owns a:[0 1] and y a:[2 3].
-func shared(t failer, settings ...string) *rig {
+func shared(t failer) *rig {
 	t.Helper()
-	r := newRig(t, append(settings, atOnce)...)
+	r := newRig(t, atOnce)
 	r.grow("a", 4)
 	r.expect(join("x", "a"), "2 {a:[0 1 2 3]}")
 	r.expect(join("y", "a"), "3 {}")

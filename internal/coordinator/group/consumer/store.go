@@ -83,7 +83,6 @@ func (g *Group) Resume(op *coordinator.Op) {
 		g.watchRevocation(op, m)
 	}
 	for _, r := range g.regexes.All() {
-		g.scan.wanted = true // topics may have been created meanwhile
 		g.scan.owesRebalance = g.scan.owesRebalance || r.matches == nil
 	}
 }

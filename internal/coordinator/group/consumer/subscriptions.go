@@ -56,7 +56,7 @@ func (g *Group) MetadataChanged(_ *coordinator.Op, change metadata.Change) {
 		return
 	}
 	g.topics.fresh = false
-	if g.regexes.Len() > 0 && !g.scan.newTopics {
+	if (g.regexes.Len() > 0 || g.scan.running) && !g.scan.newTopics {
 		g.scan.newTopics = slices.ContainsFunc(change.Topics, func(id ids.TopicID) bool { return change.Before.TopicByID(id) == nil })
 	}
 }
