@@ -21,6 +21,8 @@ func TestBrokerSettings(t *testing.T) {
 		"socket.request.max.bytes":                  "100000",
 		"max.request.partition.size.limit":          "2",
 		"max.incremental.fetch.session.cache.slots": "0",
+		"offsets.topic.num.partitions":              "1",
+		initialDelay:                                "300000",
 	})
 	c.run("no topic is created on demand", noTopicIsCreatedOnDemand)
 	c.run("no topic is deleted", noTopicIsDeleted)
@@ -28,6 +30,7 @@ func TestBrokerSettings(t *testing.T) {
 	c.run("topics take the default partition count", topicsTakeTheDefaultPartitionCount)
 	c.run("requests and responses are capped", requestsAndResponsesAreCapped)
 	c.run("a fetch goes without a session when there is no room", aFetchGoesWithoutASession)
+	c.run("the first rebalance waits", theFirstRebalanceWaits)
 	c.run("topics inherit a setting given in another unit", topicsInheritASettingInAnotherUnit)
 	c.run("the strongest source of a setting wins", theStrongestSourceWins)
 	c.run("AlterConfigs replaces a broker's overrides", alterConfigsReplacesABrokersOverrides)

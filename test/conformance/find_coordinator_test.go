@@ -6,19 +6,67 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-func TestFindCoordinatorFailsAtOnceWhereThereIsNone(t *testing.T) {
-	const batchedFrom = 4
-	beginAlone(t, nil).eachVersion(kmsg.FindCoordinator, func(c *client, v int16) {
-		req := &kmsg.FindCoordinatorRequest{CoordinatorKey: "group", CoordinatorKeys: list("group")}
-		want := differs("unserved-apis", [2]int32{int32(unsupportedVersion), -1}, [2]int32{int32(none), 1})
-		eventually(c, "error and node", want, func() [2]int32 {
-			resp := call[*kmsg.FindCoordinatorResponse](c, v, req)
-			if v < batchedFrom {
-				return [2]int32{int32(resp.ErrorCode), resp.NodeID}
-			}
-			found := only(c, resp.Coordinators)
-			equal(c, "key", found.Key, "group")
-			return [2]int32{int32(found.ErrorCode), found.NodeID}
+// The kinds of key that have a coordinator.
+const (
+	groupKey       = 0
+	transactionKey = 1
+	shareKey       = 2
+)
+
+// expectCoordinator checks the answer for some keys: all of them in a version that batches, and else the first.
+func (c *client) expectCoordinator(v int16, kind int8, code int16, keys ...string) {
+	c.Helper()
+	want := &kmsg.FindCoordinatorResponse{ErrorCode: code, NodeID: -1, Port: -1}
+	if code == none {
+		want.NodeID = nodeID
+		want.Host, want.Port = c.endpoint()
+	}
+	for _, key := range keys {
+		want.Coordinators = append(want.Coordinators, kmsg.FindCoordinatorResponseCoordinator{
+			Key: key, ErrorCode: code, NodeID: want.NodeID, Host: want.Host, Port: want.Port,
 		})
+	}
+	got := call[*kmsg.FindCoordinatorResponse](c, v, &kmsg.FindCoordinatorRequest{CoordinatorType: kind, CoordinatorKey: keys[0], CoordinatorKeys: keys})
+	got.ErrorMessage = nil // Kafka has words even for a success.
+	expect(c, got, want)
+}
+
+func TestFindCoordinatorNamesTheNodeForAnyGroup(t *testing.T) {
+	c := begin(t)
+	group := c.newGroup()
+	c.eachVersion(kmsg.FindCoordinator, func(c *client, v int16) {
+		for _, key := range list(group, "", "größe / \x00", hashesToTheLeastInt) {
+			c.expectCoordinator(v, groupKey, none, key)
+		}
 	})
+	equal(c, "state of the group", c.describeClassicGroup(group).State, classicDead)
+}
+
+func TestFindCoordinatorAnswersEachKeyOfABatchInOrder(t *testing.T) {
+	c := begin(t)
+	group := c.newGroup()
+	c.eachVersionFrom(kmsg.FindCoordinator, batchedFindFrom, func(c *client, v int16) {
+		c.expectCoordinator(v, groupKey, none, "z", group, "", "a", group)
+		expect(c, call[*kmsg.FindCoordinatorResponse](c, v, &kmsg.FindCoordinatorRequest{}), &kmsg.FindCoordinatorResponse{})
+	})
+}
+
+func TestFindCoordinatorRefusesUnknownKindsOfKey(t *testing.T) {
+	const shareKeysFrom = 6
+	begin(t).eachVersionFrom(kmsg.FindCoordinator, 1, func(c *client, v int16) {
+		c.expectCoordinator(v, 3, invalidRequest, "a", "b")
+		c.expectCoordinator(v, -1, invalidRequest, "a", "b")
+		if v < shareKeysFrom {
+			c.expectCoordinator(v, shareKey, invalidRequest, "a", "b")
+		}
+	})
+}
+
+// transactionsHaveNoCoordinator needs a broker of its own, since it makes Kafka create a topic that other tests want absent.
+func transactionsHaveNoCoordinator(c *client) {
+	want := differs[int16]("unserved-apis", unsupportedVersion, none)
+	eventually(c, "FindCoordinator error", want, func() int16 {
+		return call[*kmsg.FindCoordinatorResponse](c, 1, &kmsg.FindCoordinatorRequest{CoordinatorType: transactionKey, CoordinatorKey: "payments"}).ErrorCode
+	})
+	c.eachVersionFrom(kmsg.FindCoordinator, 1, func(c *client, v int16) { c.expectCoordinator(v, transactionKey, want, "payments") })
 }

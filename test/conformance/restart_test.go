@@ -19,12 +19,14 @@ type history struct {
 
 func TestRestarts(t *testing.T) {
 	c := beginAlone(t, nil)
-	h := c.makeHistory()
+	h, groups := c.makeHistory(), c.makeGroupHistory()
 
 	c.node.restart()
 	c.run("after a clean stop", h.check)
+	c.run("groups after a clean stop", groups.check)
 	c.node.crash()
 	c.run("after a crash", h.check)
+	c.run("groups after a crash", groups.check)
 	c.run("leader epochs", h.checkLeaderEpochs)
 }
 

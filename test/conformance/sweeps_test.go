@@ -18,6 +18,9 @@ func TestSweeps(t *testing.T) {
 		"log.retention.ms":                         "-1",
 		"producer.id.expiration.ms":                "200",
 		"producer.id.expiration.check.interval.ms": "50",
+		"offsets.retention.check.interval.ms":      "50",
+		"offsets.topic.num.partitions":             "1",
+		initialDelay:                               "0",
 	})
 	c.run("retention by size drops whole segments down to the limit", retentionBySize)
 	c.run("retention by age goes by a segment's newest record", retentionByAge)
@@ -25,6 +28,10 @@ func TestSweeps(t *testing.T) {
 	c.run("retention spares what it must", retentionSpares)
 	c.run("segments below the log start are dropped", segmentsBelowTheStartAreDropped)
 	c.run("idle producers are forgotten", idleProducersAreForgotten)
+	c.run("offsets expire one by one", offsetsExpireOneByOne)
+	c.run("offsets of a subscribed topic never expire", subscribedOffsetsNeverExpire)
+	c.run("offsets stay while the subscription is unknown", offsetsStayWhileTheSubscriptionIsUnknown)
+	c.run("empty groups go unless they have offsets", emptyGroupsGoUnlessTheyHaveOffsets)
 }
 
 func (c *client) awaitStart(p partition, offset int64) {
