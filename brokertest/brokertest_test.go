@@ -143,10 +143,10 @@ func TestMisuseFailsTheTestAndSaysWhy(t *testing.T) {
 		return func(t *fakeT) { brokertest.Start(t, brokertest.WithSettings(map[string]string{key: value})) }
 	}
 	for want, test := range map[string]func(*fakeT){
-		"num.partitions":      with("num.partitions", "none"),
-		"chooses its own":     with("listeners", "PLAINTEXT://:9092"),
-		`topic name "a/b" is not valid`:  func(t *fakeT) { brokertest.Start(t, brokertest.WithTopic("a/b", 1)) },
-		"there is no node 1:": func(t *fakeT) { brokertest.Start(t).Kill(1) },
+		"num.partitions":                with("num.partitions", "none"),
+		"chooses its own":               with("listeners", "PLAINTEXT://:9092"),
+		`topic name "a/b" is not valid`: func(t *fakeT) { brokertest.Start(t, brokertest.WithTopic("a/b", 1)) },
+		"there is no node 1:":           func(t *fakeT) { brokertest.Start(t).Kill(1) },
 	} {
 		if failure := runTest(test); !strings.Contains(failure, want) {
 			t.Errorf("the test failed with %q, want %q in it", failure, want)

@@ -269,8 +269,8 @@ func TestOtherChangesToTheTopicLeaveItsShardsAlone(t *testing.T) {
 func TestTimersFireOnTimeUnlessMovedOrCancelled(t *testing.T) {
 	run(t, func(r *rig) {
 		began := time.Now()
-		after := func(op *Op, m *table, owner, name string, seconds time.Duration) {
-			op.After(TimerKey{Owner: owner, Name: name}, seconds*time.Second, func(op *Op) {
+		after := func(op *Op, m *table, owner, name string, seconds int) {
+			op.After(TimerKey{Owner: owner, Name: name}, time.Duration(seconds)*time.Second, func(op *Op) {
 				r.must(m.set(op, "fired", fmt.Sprintf("%s%s@%v ", m.values["fired"], name, op.Now().Sub(began))))
 			})
 		}
