@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// A logger writes at most Burst lines in each Window.
+// A logger from New writes at most Burst lines in each Window.
 const (
 	Burst  = 10
 	Window = time.Minute
@@ -19,8 +19,11 @@ const (
 
 // New returns a logger with a quota of its own, which writes to logger. The next
 // line that is written counts those that were not, in suppressed_before.
-func New(logger *slog.Logger) *slog.Logger {
-	return slog.New(handler{logger.Handler(), new(quota)})
+func New(logger *slog.Logger) *slog.Logger { return NewWithBurst(logger, Burst) }
+
+// NewWithBurst is New for lines of which a healthy broker may write many.
+func NewWithBurst(logger *slog.Logger, burst int) *slog.Logger {
+	return slog.New(handler{logger.Handler(), &quota{burst: burst}})
 }
 
 type handler struct {
@@ -49,6 +52,8 @@ func (h handler) WithGroup(name string) slog.Handler {
 }
 
 type quota struct {
+	burst int
+
 	mu          sync.Mutex
 	windowStart time.Time
 	written     int
@@ -61,7 +66,7 @@ func (q *quota) allow(now time.Time) (suppressed int, ok bool) {
 	if now.Sub(q.windowStart) >= Window {
 		q.windowStart, q.written = now, 0
 	}
-	if q.written == Burst {
+	if q.written == q.burst {
 		q.suppressed++
 		return 0, false
 	}

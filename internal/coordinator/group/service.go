@@ -48,10 +48,14 @@ type Service struct {
 	shards   *coordinator.Runtime[*state]
 }
 
+// logBurst is the lines a minute about groups. It lets each rebalance be logged
+// when a whole fleet restarts, and still bounds what a client can cause.
+const logBurst = 10_000
+
 // NewService returns a Service that coordinates nothing until Apply. It must be closed.
 func NewService(opts Options) *Service {
 	s := &Service{settings: opts.Settings}
-	logger := quietlog.New(opts.Logger)
+	logger := quietlog.NewWithBurst(opts.Logger, logBurst)
 	s.shards = coordinator.New(coordinator.Options[*state]{
 		Topic: Topic, CommitTimeout: opts.Settings.Groups.CommitTimeout,
 		Replicas: opts.Replicas, Now: opts.Now, Logger: opts.Logger,
