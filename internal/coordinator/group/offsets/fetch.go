@@ -6,12 +6,13 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
-// The forms in which offsets are asked for and given.
-type (
-	Query          = kmsg.OffsetFetchRequestGroupTopic
-	TopicOffsets   = kmsg.OffsetFetchResponseGroupTopic
-	PartitionState = kmsg.OffsetFetchResponseGroupTopicPartition
-)
+// Query asks for the offsets of some partitions of one topic.
+type Query = kmsg.OffsetFetchRequestGroupTopic
+
+// TopicOffsets answers a Query.
+type TopicOffsets = kmsg.OffsetFetchResponseGroupTopic
+
+type partitionOffset = kmsg.OffsetFetchResponseGroupTopicPartition
 
 // Fetch answers each query, which has a topic's name and may have its id.
 func (s *Store) Fetch(groupID string, queries []Query) []TopicOffsets {
@@ -43,7 +44,7 @@ func (s *Store) FetchAll(groupID string) []TopicOffsets {
 		if s.gone(&t) {
 			continue
 		}
-		partitions := make([]PartitionState, len(t.entries))
+		partitions := make([]partitionOffset, len(t.entries))
 		for i, e := range t.entries {
 			partitions[i] = e.state(noMetadata)
 		}
@@ -54,17 +55,17 @@ func (s *Store) FetchAll(groupID string) []TopicOffsets {
 
 // Blank answers q with no offset, and that error code, for each partition.
 func Blank(q Query, code int16) TopicOffsets {
-	partitions, noMetadata := make([]PartitionState, len(q.Partitions)), new("")
+	partitions, noMetadata := make([]partitionOffset, len(q.Partitions)), new("")
 	for i, partition := range q.Partitions {
-		partitions[i] = PartitionState{
+		partitions[i] = partitionOffset{
 			Partition: partition, Offset: int64(ids.NoOffset), LeaderEpoch: int32(ids.NoLeaderEpoch), Metadata: noMetadata, ErrorCode: code,
 		}
 	}
 	return TopicOffsets{Topic: q.Topic, TopicID: q.TopicID, Partitions: partitions}
 }
 
-func (e entry) state(noMetadata *string) PartitionState {
-	state := PartitionState{Partition: e.partition, Offset: int64(e.offset), LeaderEpoch: int32(e.leaderEpoch), Metadata: noMetadata}
+func (e entry) state(noMetadata *string) partitionOffset {
+	state := partitionOffset{Partition: e.partition, Offset: int64(e.offset), LeaderEpoch: int32(e.leaderEpoch), Metadata: noMetadata}
 	if e.extra != nil {
 		state.Metadata = &e.extra.metadata
 	}
