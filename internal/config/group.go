@@ -89,6 +89,9 @@ func (l *Live) DescribeGroup(overrides map[string]string) []Entry {
 			e.Value = &v.value
 		}
 		if v.source == kmsg.ConfigSourceGroupConfig {
+			if k.is(hidden) { // Kafka echoes these as they were written
+				e.Value = new(overrides[k.name])
+			}
 			e.Synonyms = []Synonym{{e.Name, e.Value, v.source}}
 		}
 		if names := groupParents(k.name); names != nil {

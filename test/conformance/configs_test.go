@@ -60,11 +60,13 @@ func (c *client) configsOf(r resource, keys ...string) []configEntry {
 func (c *client) overrides(r resource) settings {
 	c.Helper()
 	own := fromTopic
-	switch r {
-	case thisBroker:
+	switch {
+	case r == thisBroker:
 		own = fromBroker
-	case allBrokers:
+	case r == allBrokers:
 		own = fromCluster
+	case r.kind == kmsg.ConfigResourceTypeGroupConfig:
+		own = kmsg.ConfigSourceGroupConfig
 	}
 	set := settings{}
 	for _, s := range c.configsOf(r) {
