@@ -4,7 +4,7 @@ FUZZTIME ?= 2m
 # Extra flags for bench, such as BENCH='-brokers odradek -loads small'.
 BENCH ?=
 
-.PHONY: build test race lint cross conformance conformance-kafka interop fuzz bench
+.PHONY: build test race lint cross conformance conformance-kafka interop franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek
@@ -31,6 +31,9 @@ conformance-kafka:
 
 interop:
 	go test -count=1 -tags interop ./test/interop
+
+franz-go:
+	.ci/franz-go
 
 fuzz:
 	.ci/fuzz $(FUZZTIME)
