@@ -21,6 +21,8 @@ func TestBrokerSettings(t *testing.T) {
 		"socket.request.max.bytes":                  "100000",
 		"max.request.partition.size.limit":          "2",
 		"max.incremental.fetch.session.cache.slots": "0",
+		"group.consumer.assignors":                  "range",
+		"group.consumer.migration.policy":           "disabled",
 		"offsets.topic.num.partitions":              "1",
 		initialDelay:                                "300000",
 	})
@@ -31,6 +33,8 @@ func TestBrokerSettings(t *testing.T) {
 	c.run("requests and responses are capped", requestsAndResponsesAreCapped)
 	c.run("a fetch goes without a session when there is no room", aFetchGoesWithoutASession)
 	c.run("the first rebalance waits", theFirstRebalanceWaits)
+	c.run("only the configured assignors serve", onlyTheConfiguredAssignorsServe)
+	c.run("live groups do not migrate", liveGroupsDoNotMigrate)
 	c.run("topics inherit a setting given in another unit", topicsInheritASettingInAnotherUnit)
 	c.run("the strongest source of a setting wins", theStrongestSourceWins)
 	c.run("AlterConfigs replaces a broker's overrides", alterConfigsReplacesABrokersOverrides)

@@ -8,16 +8,22 @@ import (
 )
 
 // The subtests take turns, and the first needs a broker that has had no group.
-func TestClassicGroupSettings(t *testing.T) {
+func TestGroupSettings(t *testing.T) {
 	c := beginAlone(t, settings{
-		initialDelay:                           "10",
-		"group.min.session.timeout.ms":         "50",
-		"group.max.session.timeout.ms":         "300000",
-		"group.max.size":                       "2",
-		"offset.metadata.max.bytes":            "3",
-		"offsets.topic.num.partitions":         "3",
-		"offsets.topic.segment.bytes":          "2000000",
-		"transaction.state.log.num.partitions": "1",
+		initialDelay:                                "10",
+		"group.min.session.timeout.ms":              "50",
+		"group.max.session.timeout.ms":              "300000",
+		"group.max.size":                            "2",
+		"group.consumer.max.size":                   "3",
+		"group.consumer.min.session.timeout.ms":     "1",
+		"group.consumer.session.timeout.ms":         "300000",
+		"group.consumer.max.session.timeout.ms":     "300000",
+		"group.consumer.min.heartbeat.interval.ms":  "1",
+		"group.consumer.max.assignment.interval.ms": "300000",
+		"offset.metadata.max.bytes":                 "3",
+		"offsets.topic.num.partitions":              "3",
+		"offsets.topic.segment.bytes":               "2000000",
+		"transaction.state.log.num.partitions":      "1",
 	})
 	c.run("nothing is coordinated before the offsets topic exists", nothingIsCoordinatedAtFirst)
 	c.run("metadata creates the offsets topic with its settings", metadataCreatesTheOffsetsTopic)
@@ -29,6 +35,7 @@ func TestClassicGroupSettings(t *testing.T) {
 	c.run("a member that takes its id and vanishes is dropped", aVanishedMemberIsDropped)
 	c.run("a member that waits for its answer is not dropped", aWaitingMemberIsKept)
 	c.run("heartbeats and commits renew a session", heartbeatsAndCommitsRenewASession)
+	c.run("consumer groups", consumerGroupLimits)
 }
 
 func nothingIsCoordinatedAtFirst(c *client) {

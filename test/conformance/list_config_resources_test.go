@@ -36,7 +36,8 @@ func TestListConfigResourcesListsTheTypesAskedFor(t *testing.T) {
 			}
 			resp := c.listConfigResources(1, test.kinds...)
 			resp.ConfigResources = slices.DeleteFunc(resp.ConfigResources, func(r kmsg.ListConfigResourcesResponseConfigResource) bool {
-				return r.Type == int8(ours.kind) && r.Name != ours.name
+				other := r.Type == int8(ours.kind) || r.Type == int8(kmsg.ConfigResourceTypeGroupConfig) // Other tests have these too.
+				return other && r.Name != ours.name
 			})
 			expectAnyOrder(c, resp, want)
 		})

@@ -19,14 +19,17 @@ type history struct {
 
 func TestRestarts(t *testing.T) {
 	c := beginAlone(t, nil)
-	h, groups := c.makeHistory(), c.makeGroupHistory()
+	h, groups, consumers := c.makeHistory(), c.makeGroupHistory(), c.makeConsumerHistory()
 
 	c.node.restart()
 	c.run("after a clean stop", h.check)
 	c.run("groups after a clean stop", groups.check)
+	c.run("consumers after a clean stop", consumers.check)
 	c.node.crash()
 	c.run("after a crash", h.check)
 	c.run("groups after a crash", groups.check)
+	c.run("consumers after a crash", consumers.check)
+	c.run("consumers carry on", consumers.resume)
 	c.run("leader epochs", h.checkLeaderEpochs)
 }
 
