@@ -23,6 +23,8 @@ type setup struct {
 	// cold gives each round an empty directory and a node that is not yet started.
 	// Otherwise one warm process serves all rounds of all loads with this setup.
 	cold bool
+	// grouped has groupSettings, and keeps its topics from round to round.
+	grouped bool
 }
 
 // A figure is a kind of number that rounds yield.
@@ -39,6 +41,9 @@ var (
 	serveTime   = figure{name: "time without formatting", unit: "ms"}
 	createTime  = figure{name: "time to create", unit: "ms"}
 	restartTime = figure{name: "restart after `kill -9`", unit: "ms"}
+	settleTime  = figure{name: "time", unit: "ms"}
+	loadTime    = figure{name: "from the first reply", unit: "ms"}
+	launchTime  = figure{name: "from the launch", unit: "ms"}
 	idleMemory  = figure{name: "idle memory", unit: "MiB"}
 	idleCPU     = figure{name: "idle CPU", unit: "%"}
 	busyMemory  = figure{name: "resident memory", unit: "MiB"}
@@ -51,8 +56,8 @@ var (
 	tailDelay   = figure{name: "p99", unit: "ms"}
 )
 
-// catalog lists the loads in the order that they run. Small leads each warm
-// process, because many requests warm a JVM soonest.
+// catalog lists the loads in the order that they run. The one with the smallest
+// requests leads each warm process, because many requests warm a JVM soonest.
 func catalog() []load {
 	one := traffic.Shape{Records: 1, ValueBytes: 100}
 	small := flood{partitions: 12, connections: 12, window: traffic.MaxInFlight, shape: one, partitionEach: true}
@@ -61,7 +66,7 @@ func catalog() []load {
 		shape := traffic.Shape{Records: records, ValueBytes: valueBytes, Codec: codec}
 		return flood{partitions: 12, connections: 2, window: traffic.MaxInFlight, shape: shape}
 	}
-	cold, synced := setup{cold: true}, setup{synced: true}
+	cold, synced, grouped := setup{cold: true}, setup{synced: true}, setup{grouped: true}
 	return []load{
 		{name: "start", setup: cold, round: startRound},
 		{name: "small", round: small.perRequest},
@@ -73,6 +78,10 @@ func catalog() []load {
 		{name: "latency", round: latencyRound},
 		{name: "small-synced", setup: synced, round: small.perRequest},
 		{name: "spread-synced", setup: synced, round: spread.perRequest},
+		{name: "commits", setup: grouped, round: commitsRound},
+		{name: "settle", setup: grouped, round: protocol(consumerProtocol).settleRound},
+		{name: "settle-classic", setup: grouped, round: protocol(classicProtocol).settleRound},
+		{name: "offsets", setup: cold, round: offsetsRound},
 		{name: "partitions", setup: cold, round: partitionsRound},
 	}
 }
@@ -95,6 +104,8 @@ func rows() []row {
 		small      = "Small: one 100 B record a request, 12 connections"
 		latency    = "2,000 records of 1 KiB a second, to a waiting consumer"
 		partitions = "10,000 partitions, a record in each"
+		commits    = "Offset commits, 12 groups, one at a time each"
+		offsets    = "Loading a million committed offsets"
 	)
 	return []row{
 		{title: start, load: "start", figure: startTime, first: 50, goal: 100},
@@ -117,6 +128,12 @@ func rows() []row {
 		{title: partitions, load: "partitions", figure: restartTime, first: 10, goal: 40},
 		{title: partitions, load: "partitions", figure: idleMemory, first: 4, goal: 8},
 		{title: partitions, load: "partitions", figure: idleCPU, first: 5, goal: 10},
+		{title: commits, load: "commits", figure: requestRate, first: 2, goal: 3},
+		{title: commits, load: "commits", figure: requestCPU},
+		{title: "200 members settle on 2,000 partitions, consumer protocol", load: "settle", figure: settleTime, first: 1},
+		{title: "The same, classic protocol", load: "settle-classic", figure: settleTime, first: 1},
+		{title: offsets, load: "offsets", figure: loadTime, first: 1},
+		{title: offsets, load: "offsets", figure: launchTime},
 		{title: "Synced: small", load: "small-synced", figure: requestRate, first: 4, goal: 8},
 		{title: "Synced: spread", load: "spread-synced", figure: requestRate, first: 15, goal: 40},
 		{title: "Synced: small, against Kafka **not** syncing", load: "small-synced", kafkaLoad: "small", figure: requestRate, first: 0.8, goal: 1.5},

@@ -64,12 +64,26 @@ func (c contender) settings(s setup) map[string]string {
 	} else {
 		maps.Copy(settings, c.buffered)
 	}
+	if s.grouped {
+		maps.Copy(settings, groupSettings())
+	}
 	if !s.cold {
 		// Kafka would keep a deleted topic's files for a minute, and so through the next rounds.
 		settings["log.segment.delete.delay.ms"] = "250"
 		settings["log.initial.task.delay.ms"] = "0"
 	}
 	return settings
+}
+
+// groupSettings take out the waits that would hide a coordinator's own speed.
+func groupSettings() map[string]string {
+	interval := fmt.Sprint(heartbeatInterval.Milliseconds())
+	return map[string]string{
+		"group.consumer.heartbeat.interval.ms":     interval,
+		"group.consumer.min.heartbeat.interval.ms": interval,
+		"group.consumer.assignment.interval.ms":    "0",
+		"group.initial.rebalance.delay.ms":         "0",
+	}
 }
 
 func firstLine(ctx context.Context, command string, args ...string) (string, error) {

@@ -24,6 +24,9 @@ type node struct {
 	// formatted is when the last launch had done what precedes the broker's own process.
 	formatted time.Time
 	topics    int // how many have been made, which keeps their names apart
+	groups    int // likewise
+	// lasting holds, by their sizes, the topics that outlive rounds.
+	lasting map[int]traffic.Topic
 }
 
 // newNode lays out a node in a new directory, and does not start it.
@@ -32,7 +35,7 @@ func newNode(ctx context.Context, c contender, s setup, scratch string) (*node, 
 	if err != nil {
 		return nil, err
 	}
-	n := &node{jit: c.jit, dir: dir}
+	n := &node{jit: c.jit, dir: dir, lasting: map[int]traffic.Topic{}}
 	timed := func(ctx context.Context, config, data string) (*exec.Cmd, error) {
 		defer func() { n.formatted = time.Now() }()
 		return c.program(ctx, config, data)
@@ -76,6 +79,32 @@ func (n *node) createTopic(partitions int) (traffic.Topic, error) {
 	}
 	n.topics++
 	return topics[0], nil
+}
+
+// lastingTopic returns a topic that is made once, for loads that write no record to it.
+func (n *node) lastingTopic(ctx context.Context, partitions int) (traffic.Topic, error) {
+	if topic, ok := n.lasting[partitions]; ok {
+		return topic, nil
+	}
+	topic, err := n.createTopic(partitions)
+	if err != nil {
+		return topic, err
+	}
+	n.lasting[partitions] = topic
+	// Kafka goes on creating the logs after it has answered.
+	return topic, n.persist(ctx, func() error { return n.verify(topic) })
+}
+
+func (n *node) newGroupName() string {
+	n.groups++
+	return fmt.Sprint("bench", n.groups)
+}
+
+// awaitCoordinator returns once conn is open and the node serves a new group.
+func (n *node) awaitCoordinator(ctx context.Context, conn *traffic.Conn, group string, topic traffic.Topic) error {
+	return n.persist(ctx,
+		func() error { return conn.FindCoordinator(group) },
+		func() error { return conn.CheckCommitted(group, topic.Only(0), traffic.NoOffset) })
 }
 
 // startProducer returns a new producer whose first request has been acknowledged.

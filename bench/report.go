@@ -115,7 +115,10 @@ func (r *report) notes() string {
 	}
 	notes = append(notes,
 		"Producers are idempotent, at acks=all, with five requests in flight except in spread. A GB counts values before compression.",
-		"Kafka's time from an empty directory includes its format command, which Odradek does not need; the next row leaves that out.")
+		"Kafka's time from an empty directory includes its format command, which Odradek does not need; the next row leaves that out.",
+		fmt.Sprintf("Members of groups send a heartbeat every %v, and both brokers have %s.", heartbeatInterval, describe(groupSettings())),
+		"Offsets are loaded after a clean stop, and so by a cold JVM. The time from the broker's first reply to any request leaves out "+
+			"the start of its process; the time from the launch includes it.")
 	if len(r.warmUps) > 0 {
 		var times []string
 		for _, w := range r.warmUps {

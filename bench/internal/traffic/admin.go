@@ -107,3 +107,9 @@ func (c *Conn) CountRecords(topic Topic) (int64, error) {
 	}
 	return records, nil
 }
+
+// Ping succeeds once the broker answers requests.
+func (c *Conn) Ping() error {
+	_, err := call[*kmsg.MetadataResponse](c, &kmsg.MetadataRequest{Version: 13, Topics: []kmsg.MetadataRequestTopic{}})
+	return err
+}

@@ -1,7 +1,8 @@
 // Package traffic is the benchmark's Kafka client. It shares the cores with the
 // broker that it measures, so it does as little as a client can: it encodes a
-// produce request once, and afterwards changes only its sequence numbers and
-// checksums. It checks every reply, so that no failure is counted as speed.
+// produce or commit request once, and afterwards changes only its sequence
+// numbers, checksums and offsets. It checks every reply, so that no failure is
+// counted as speed.
 //
 // It speaks the request versions of the Java client 4.4 to a single node. No
 // type is safe for concurrent use; give each goroutine a Conn of its own.

@@ -12,6 +12,9 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
+// headerBytes is what precedes the body in a request's frame.
+const headerBytes = 4 + 2 + 2 + 4 + 2 + len("bench") + 1
+
 func twoPartitions() Topic { return Topic{Name: "t", Partitions: []int32{0, 1}} }
 
 func TestRestampedRequestHoldsSoundBatches(t *testing.T) {
@@ -19,7 +22,6 @@ func TestRestampedRequestHoldsSoundBatches(t *testing.T) {
 		p := NewProducer(nil, 7, twoPartitions(), Shape{Records: 150, ValueBytes: 100, Codec: codec})
 		p.sequence = 300
 
-		const headerBytes = 4 + 2 + 2 + 4 + 2 + len("bench") + 1
 		req := kmsg.ProduceRequest{Version: produceVersion}
 		if err := req.ReadFrom(p.stamped()[headerBytes:]); err != nil {
 			t.Fatal(err)
@@ -90,6 +92,31 @@ func TestOnlyPassingTroubleIsTransient(t *testing.T) {
 	} {
 		if got := Transient(err); got != want {
 			t.Errorf("Transient(%v) = %v", err, got)
+		}
+	}
+}
+
+func TestRestampedCommitHoldsTheNewOffset(t *testing.T) {
+	c := NewCommitter(nil, "g", twoPartitions())
+	c.stamped(1)
+	req := kmsg.OffsetCommitRequest{Version: offsetsVersion}
+	if err := req.ReadFrom(c.stamped(42)[headerBytes:]); err != nil {
+		t.Fatal(err)
+	}
+	if got := req.Topics[0].Partitions; len(got) != 2 || got[0].Offset != 42 || got[1].Offset != 42 || got[1].Partition != 1 {
+		t.Errorf("the request is %+v", req)
+	}
+}
+
+func TestOnlyWhollyAcceptedCommitsCount(t *testing.T) {
+	type results = []kmsg.OffsetCommitResponseTopicPartition
+	for name, partitions := range map[string]results{
+		"an error":            {{Partition: 0}, {Partition: 1, ErrorCode: kerr.StaleMemberEpoch.Code}},
+		"a missing partition": {{Partition: 0}},
+	} {
+		reply := kmsg.OffsetCommitResponse{Topics: []kmsg.OffsetCommitResponseTopic{{Partitions: partitions}}}
+		if NewCommitter(nil, "g", twoPartitions()).accept(&reply) == nil {
+			t.Errorf("%s passed", name)
 		}
 	}
 }

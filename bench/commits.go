@@ -1,0 +1,157 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/odradek-mq/odradek/bench/internal/host"
+	"github.com/odradek-mq/odradek/bench/internal/traffic"
+)
+
+const (
+	committingGroups = 12
+
+	// A million offsets.
+	storedGroups    = 10_000
+	offsetsPerGroup = 100
+	// offsetsPartitions is the default size of the offsets topic, on both brokers.
+	offsetsPartitions = 50
+)
+
+// commitsRound has the only member of each of a dozen groups commit one offset
+// at a time, as fast as the broker acknowledges.
+func commitsRound(ctx context.Context, n *node, length time.Duration) (sample, error) {
+	topic, err := n.lastingTopic(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		names   [committingGroups]string
+		members [committingGroups]*traffic.Member
+		commits [committingGroups]int64
+	)
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range members {
+		conn := traffic.NewConn(ctx, n.Addr)
+		defer conn.Close()
+		names[i] = n.newGroupName()
+		members[i] = traffic.NewMember(conn, names[i], topic)
+		if err := joinAlone(ctx, n, names[i], topic, members[i]); err != nil {
+			return nil, err
+		}
+	}
+	took, err := n.measure(func() error {
+		end := time.Now().Add(length)
+		for i, member := range members {
+			group.Go(func() error {
+				committer, offset := member.Committer(), int64(0)
+				for time.Until(end) > 0 {
+					offset++
+					if err := committer.Commit(offset); err != nil {
+						return err
+					}
+				}
+				commits[i] = offset
+				return member.Leave()
+			})
+		}
+		return group.Wait()
+	})
+	if err != nil {
+		return nil, err
+	}
+	var total float64
+	for i, name := range names {
+		total += float64(commits[i])
+		err = errors.Join(err, n.admin.CheckCommitted(name, topic, commits[i]))
+	}
+	s := sample{requestCPU: took.cpu.Seconds() * 1e6 / total, requestRate: total / took.wall.Seconds()}
+	return s, errors.Join(err, host.SyncDisks())
+}
+
+// joinAlone returns once the first member of a new group has confirmed its partitions.
+func joinAlone(ctx context.Context, n *node, group string, topic traffic.Topic, member *traffic.Member) error {
+	if err := n.awaitCoordinator(ctx, n.admin, group, topic); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	for {
+		changed, err := member.Step()
+		if err != nil || !changed && len(member.Owned()) > 0 {
+			return err
+		}
+		if err := pause(ctx, heartbeatInterval); err != nil {
+			return fmt.Errorf("wait for the assignment of group %s: %w", group, err)
+		}
+	}
+}
+
+// offsetsRound times how long a restarted broker takes to serve a million
+// committed offsets. The stop is clean, so that no log needs recovery.
+func offsetsRound(ctx context.Context, n *node, _ time.Duration) (sample, error) {
+	if err := n.Start(ctx); err != nil {
+		return nil, err
+	}
+	topic, err := n.lastingTopic(ctx, offsetsPerGroup)
+	if err != nil {
+		return nil, err
+	}
+	// Each group's offsets are its place in names.
+	names := make([]string, storedGroups)
+	steps := []func() error{func() error { return n.admin.FindCoordinator(names[0]) }}
+	for i := range names {
+		names[i] = n.newGroupName()
+		steps = append(steps, func() error { return traffic.NewCommitter(n.admin, names[i], topic).Commit(int64(i)) })
+	}
+	if err := n.persist(ctx, steps...); err != nil {
+		return nil, err
+	}
+	n.admin.Close()
+	if err := errors.Join(n.Stop(), host.SyncDisks()); err != nil {
+		return nil, err
+	}
+
+	s, err := timeLoading(ctx, n, names, topic)
+	// The probes stand for all groups only if none is late, so nothing is retried here.
+	for i := 0; i < len(names) && err == nil; i++ {
+		err = n.admin.CheckCommitted(names[i], topic, int64(i))
+	}
+	return s, err
+}
+
+// timeLoading launches the node, and asks for the last offset of each partition
+// of the offsets topic until it has them all.
+func timeLoading(ctx context.Context, n *node, names []string, topic traffic.Topic) (sample, error) {
+	var last [offsetsPartitions]int
+	for i, name := range names {
+		last[offsetsPartition(name)] = i
+	}
+	var answered time.Time
+	steps := []func() error{func() error {
+		defer func() { answered = time.Now() }()
+		return n.admin.Ping()
+	}}
+	for _, i := range last {
+		steps = append(steps, func() error { return n.admin.CheckCommitted(names[i], topic.Only(offsetsPerGroup-1), int64(i)) })
+	}
+	began := time.Now()
+	if err := n.Launch(ctx); err != nil {
+		return nil, err
+	}
+	err := n.persist(ctx, steps...)
+	return sample{loadTime: milliseconds(time.Since(answered)), launchTime: milliseconds(time.Since(began))}, err
+}
+
+// offsetsPartition places a group whose name is ASCII, by Java's string hash.
+func offsetsPartition(group string) int {
+	var hash int32
+	for _, c := range group {
+		hash = 31*hash + c
+	}
+	return int(max(hash%offsetsPartitions, -(hash % offsetsPartitions)))
+}
