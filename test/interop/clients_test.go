@@ -3,6 +3,8 @@
 package interop
 
 import (
+	"context"
+	"os/exec"
 	"slices"
 	"testing"
 
@@ -12,25 +14,56 @@ import (
 // A client is one implementation of Kafka's protocol.
 type client struct {
 	name string
-	// produce writes to each partition of a topic with the codec of that index,
-	// and returns what the partitions should now hold.
-	produce func(t *testing.T, topic string) []partition
+	// codecs is how many it has, from the start of the list.
+	codecs int
+	// bothProtocols is set if it has the consumer protocol as well as the classic one.
+	bothProtocols bool
+	// dropsOnLeaving is set if a record that arrives with the signal to leave is
+	// committed and never printed, so that none may be on its way then.
+	dropsOnLeaving bool
+	// writes and reads, if set, turn a record into the nearest that the client can
+	// write, and into what it makes of one that it reads.
+	writes, reads func(record) record
+
+	// produce fills each partition with the codec of its index. It amends the
+	// records if it cannot send them as they are.
+	produce func(t *testing.T, want []partition)
 	// read fails unless the client finds exactly the partitions' records.
 	read func(t *testing.T, want []partition)
+	// member returns a command that behaves as a program's member does.
+	member func(ctx context.Context, topic, group, protocol string) *exec.Cmd
+}
+
+func clients() []client {
+	all := len(codecs)
+	return []client{
+		client{name: "java", codecs: all, bothProtocols: true}.drivenBy(java),
+		{name: "kcat", codecs: all, dropsOnLeaving: true, produce: kcatProduce, read: kcatRead, member: kcatMember},
+		{name: "franz-go", codecs: all, bothProtocols: true, produce: franzProduce, read: franzRead, member: command(bin + "/franz").member},
+		client{name: "confluent-kafka", codecs: all, bothProtocols: true}.drivenBy(python("confluent.py")),
+		client{name: "kafka-python", codecs: all, writes: kafkaPythonWrites}.drivenBy(python("kafka_python.py")),
+		client{name: "kafkajs", codecs: 2, writes: kafkaJSWrites, reads: headersByKey}.drivenBy(command("node", "node/kafkajs.js")),
+		client{name: "sarama", codecs: all}.drivenBy(command(bin+"/go-clients", "sarama")),
+		client{name: "kafka-go", codecs: all, reads: emptyAsNull}.drivenBy(command(bin+"/go-clients", "kafka-go")),
+	}
+}
+
+func (c client) drivenBy(p program) client {
+	c.produce, c.read, c.member = p.produce, p.read, p.member
+	return c
 }
 
 func TestEveryClientReadsWhatAnyWritesWithEveryCodec(t *testing.T) {
-	clients := []client{
-		{"java", javaProduce, javaRead},
-		{"kcat", kcatProduce, kcatRead},
-		{"franz-go", franzProduce, franzRead},
-	}
 	var written []partition
-	for _, c := range clients {
+	for _, c := range clients() {
 		t.Run(c.name+" writes", func(t *testing.T) {
 			topic := "from-" + c.name
-			createTopic(t, topic, len(codecs), nil)
-			partitions := c.produce(t, topic)
+			createTopic(t, topic, c.codecs, nil)
+			var partitions []partition
+			for i := range c.codecs {
+				partitions = append(partitions, partition{topic, int32(i), samples()}.changed(c.writes))
+			}
+			c.produce(t, partitions)
 			written = append(written, partitions...)
 			for _, p := range partitions {
 				checkCodec(t, p, codecs[p.index])
@@ -40,8 +73,17 @@ func TestEveryClientReadsWhatAnyWritesWithEveryCodec(t *testing.T) {
 	if len(written) == 0 {
 		t.Fatal("there is nothing to read")
 	}
-	for _, c := range clients {
-		t.Run(c.name+" reads", func(t *testing.T) { c.read(t, written) })
+	for _, c := range clients() {
+		t.Run(c.name+" reads", func(t *testing.T) {
+			t.Parallel()
+			var want []partition
+			for _, p := range written {
+				if int(p.index) < c.codecs {
+					want = append(want, p.changed(c.reads))
+				}
+			}
+			c.read(t, want)
+		})
 	}
 	t.Run("DumpLogSegments verifies the segments", func(t *testing.T) { checkDump(t, written) })
 }
@@ -63,12 +105,4 @@ func checkCodec(t *testing.T, p partition, want codec) {
 			t.Errorf("%v: the batch at offset %d has codec %v, want %s", p, b.BaseOffset(), b.Codec(), want.name)
 		}
 	}
-}
-
-// withSamples describes a topic that has the samples in each codec's partition.
-func withSamples(topic string) (partitions []partition) {
-	for i := range codecs {
-		partitions = append(partitions, partition{topic, int32(i), samples()})
-	}
-	return partitions
 }

@@ -10,12 +10,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-func franzProduce(t *testing.T, topic string) []partition {
-	partitions := withSamples(topic)
-	for _, p := range partitions {
+func franzProduce(t *testing.T, want []partition) {
+	for _, p := range want {
 		franzWrite(t, p, codecs[p.index])
 	}
-	return partitions
 }
 
 // franzWrite sends a partition's records as one batch.

@@ -4,6 +4,7 @@ package interop
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -24,9 +25,9 @@ func kcat(t *testing.T, p partition, args ...string) *exec.Cmd {
 
 // kcatProduce takes two runs for each partition, because one run gives all its
 // records the same headers, and sends all empty fields as null or none of them.
-func kcatProduce(t *testing.T, topic string) (partitions []partition) {
+func kcatProduce(t *testing.T, want []partition) {
 	var withNulls, withoutNulls []record
-	for _, r := range samples() {
+	for _, r := range want[0].records {
 		if r.key == nil || r.value == nil {
 			withNulls = append(withNulls, record{key: r.key, value: r.value})
 		} else {
@@ -42,15 +43,14 @@ func kcatProduce(t *testing.T, topic string) (partitions []partition) {
 		}
 	}
 
-	for i, c := range codecs {
-		p := partition{topic, int32(i), slices.Concat(withNulls, withoutNulls)}
+	for i := range want {
+		want[i].records = slices.Concat(withNulls, withoutNulls)
+		p, c := want[i], codecs[i]
 		began := time.Now()
 		kcatWrite(t, p, c, withNulls, "-Z")
 		kcatWrite(t, p, c, withoutNulls, headerFlags...)
 		adoptTimestamps(t, p, began)
-		partitions = append(partitions, p)
 	}
-	return partitions
 }
 
 func kcatWrite(t *testing.T, p partition, c codec, records []record, flags ...string) {
@@ -91,6 +91,12 @@ func kcatRead(t *testing.T, want []partition) {
 			"-f", `%t-%p %o %T %K:%k %S:%s %h\n`)
 		requireSame(t, output(t, read), expected.String())
 	}
+}
+
+// kcatMember needs -E, or it exits when the only broker is down.
+func kcatMember(ctx context.Context, topic, group, _ string) *exec.Cmd {
+	return exec.CommandContext(ctx, "kcat", "-b", broker.Addr, "-G", group, "-E", "-u", "-f", `%p %o %s\n`,
+		"-X", "auto.offset.reset=earliest", "-X", fmt.Sprint("session.timeout.ms=", sessionTimeout.Milliseconds()), topic)
 }
 
 // kcatText is how kcat prints a record.

@@ -1,12 +1,14 @@
 //go:build interop
 
 // Package interop checks that other people's clients and tools work with the
-// real odradek binary. It needs kcat, a JDK and Maven, and fails without them;
-// the build tag keeps it out of a plain go test.
+// real odradek binary. It needs kcat, a JDK, Maven, Python and Node.js, and
+// fails without them; the build tag keeps it out of a plain go test. It
+// installs the other clients itself.
 //
 // With -broker=kafka it runs against Apache Kafka, which shows whether a
 // failure is the broker's or the test's. All tests share one broker, and each
-// uses topics of its own.
+// uses topics and groups of its own. A test that kills the broker, or needs it
+// to itself, is not parallel.
 package interop
 
 import (
@@ -27,8 +29,13 @@ import (
 	"github.com/odradek-mq/odradek/test/process"
 )
 
-// testTimeout ends a client that would retry for ever.
-const testTimeout = 3 * time.Minute
+const (
+	// testTimeout ends a client that would retry for ever.
+	testTimeout = 3 * time.Minute
+	// sessionTimeout is how long a killed member holds up its group. It leaves
+	// room for the clients' default of a heartbeat every 3 s.
+	sessionTimeout = 10 * time.Second
+)
 
 var (
 	brokerFlag = flag.String("broker", "odradek", "the broker to test: odradek or kafka")
@@ -45,6 +52,9 @@ func TestMain(m *testing.M) {
 
 func runWithBroker(m *testing.M) (err error) {
 	ctx := context.Background()
+	if err := install(ctx); err != nil {
+		return err
+	}
 	dir, err := os.MkdirTemp("", "odradek-interop-")
 	if err != nil {
 		return err
@@ -64,8 +74,7 @@ func runWithBroker(m *testing.M) (err error) {
 	default:
 		return fmt.Errorf("-broker is %q; it must be odradek or kafka", *brokerFlag)
 	}
-	// The records' timestamps are fixed, so one day they would be old enough to expire.
-	if broker, err = process.New(program, dir, map[string]string{"log.retention.ms": "-1"}); err != nil {
+	if broker, err = process.New(program, dir, brokerSettings()); err != nil {
 		return err
 	}
 	if err := broker.Start(ctx); err != nil {
@@ -75,6 +84,23 @@ func runWithBroker(m *testing.M) (err error) {
 		err = fmt.Errorf("the broker's output ends:\n%s", broker.Output())
 	}
 	return errors.Join(err, broker.Stop())
+}
+
+func brokerSettings() map[string]string {
+	session := fmt.Sprint(sessionTimeout.Milliseconds())
+	return map[string]string{
+		// The records' timestamps are fixed, so one day they would be old enough to expire.
+		"log.retention.ms": "-1",
+
+		// LogCompactionTester makes its own topics, and must see them compacted in seconds.
+		"log.segment.bytes":      "1048576",
+		"log.cleaner.backoff.ms": "200",
+
+		"group.consumer.session.timeout.ms":        session,
+		"group.consumer.min.session.timeout.ms":    session,
+		"group.consumer.heartbeat.interval.ms":     "1000",
+		"group.consumer.min.heartbeat.interval.ms": "1000",
+	}
 }
 
 func bounded(t *testing.T) context.Context {

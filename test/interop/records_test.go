@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -95,7 +96,7 @@ func size(b []byte) int {
 	return len(b)
 }
 
-// String is the form in which JavaClient reads and prints records: fields apart
+// String is the form in which programs read and print records: fields apart
 // by spaces, with bytes in hexadecimal after an x, or a dash for null.
 func (r record) String() string {
 	field := func(b []byte) string {
@@ -112,6 +113,17 @@ func (r record) String() string {
 }
 
 func (p partition) String() string { return fmt.Sprintf("%s-%d", p.topic, p.index) }
+
+// changed returns the partition with each record passed through change, if there is one.
+func (p partition) changed(change func(record) record) partition {
+	if change != nil {
+		p.records = slices.Clone(p.records)
+		for i, r := range p.records {
+			p.records[i] = change(r)
+		}
+	}
+	return p
+}
 
 // line says where a record was read.
 func (p partition) line(offset int64, r record) string {

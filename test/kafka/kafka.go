@@ -71,26 +71,34 @@ func Program(heap string) process.Program {
 			}
 		}
 		// The broker outlives the context that bounds its start.
-		return jvm(context.WithoutCancel(ctx), cmp.Or(heap, defaultHeap)+" "+serverFlags, "kafka.Kafka", config), nil
+		return jvm(context.WithoutCancel(ctx), cmp.Or(heap, defaultHeap)+" "+serverFlags, "", "kafka.Kafka", config), nil
 	}
 }
 
-// Tool returns the command that runs a class, or a Java source file, on Kafka's
-// class path. A bare name such as "TopicCommand" is one of Kafka's tools. If
-// Kafka cannot be installed, running the command says why.
+// Tool returns the command that runs a class on Kafka's class path. A bare name
+// such as "TopicCommand" is one of Kafka's tools. If Kafka cannot be installed,
+// running the command says why.
 func Tool(ctx context.Context, class string, args ...string) *exec.Cmd {
 	if !strings.Contains(class, ".") {
 		class = "org.apache.kafka.tools." + class
 	}
-	return jvm(ctx, toolFlags, class, args...)
+	return jvm(ctx, toolFlags, "", class, args...)
 }
 
-func jvm(ctx context.Context, flags, class string, args ...string) *exec.Cmd {
+// Class is Tool for a class of the caller's own, compiled into dir.
+func Class(ctx context.Context, dir, class string, args ...string) *exec.Cmd {
+	return jvm(ctx, toolFlags, dir, class, args...)
+}
+
+func jvm(ctx context.Context, flags, classDir, class string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, Java())
 	classpath, err := Classpath()
 	if err != nil {
 		cmd.Err = err
 		return cmd
+	}
+	if classDir != "" {
+		classpath += string(os.PathListSeparator) + classDir
 	}
 	cmd.Args = append(cmd.Args, strings.Fields(flags)...)
 	cmd.Args = append(cmd.Args, "--enable-native-access=ALL-UNNAMED", "-cp", classpath, class)

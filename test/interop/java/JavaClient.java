@@ -2,10 +2,12 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -17,20 +19,15 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
+import org.apache.kafka.common.serialization.StringDeserializer;
 
 /**
- * Drives Kafka's own producer and consumer, with next to no settings.
- *
- * <pre>
- * produce SERVER TOPIC CODEC...      writes standard input to partition i with the i-th codec
- * consume SERVER TOPIC-PARTITION...  prints each partition from its start to its end
- * </pre>
- *
- * <p>A record is a line: its timestamp, key and value, then each header's key and value. Bytes are
- * hexadecimal after an x, and null is a dash.
+ * Drives Kafka's own producer and consumer, with next to no settings. programs_test.go describes
+ * the commands and lines.
  */
 public final class JavaClient {
   private static final Duration POLL = Duration.ofMillis(100);
+  private static final int SESSION_TIMEOUT_MS = 10_000;
 
   private JavaClient() {}
 
@@ -41,6 +38,7 @@ public final class JavaClient {
     switch (args[0]) {
       case "produce" -> produce(args[1], rest.get(0), rest.subList(1, rest.size()));
       case "consume" -> consume(args[1], rest);
+      case "member" -> member(args[1], rest.get(0), rest.get(1), rest.get(2));
       default -> throw new IllegalArgumentException("unknown command " + args[0]);
     }
   }
@@ -86,6 +84,41 @@ public final class JavaClient {
         }
       }
     }
+  }
+
+  private static void member(String server, String topic, String group, String protocol) {
+    Map<String, Object> settings = new HashMap<>();
+    settings.put("bootstrap.servers", server);
+    settings.put("group.id", group);
+    settings.put("group.protocol", protocol);
+    settings.put("auto.offset.reset", "earliest");
+    if ("classic".equals(protocol)) {
+      settings.put("session.timeout.ms", SESSION_TIMEOUT_MS);
+    }
+
+    // SIGTERM starts the hook, which keeps the JVM alive until the consumer has closed.
+    var leave = new CompletableFuture<Void>();
+    var status = new CompletableFuture<Integer>();
+    Runnable hook =
+        () -> {
+          leave.complete(null);
+          Runtime.getRuntime().halt(status.join());
+        };
+    Runtime.getRuntime().addShutdownHook(new Thread(hook));
+
+    var text = new StringDeserializer();
+    try (var consumer = new KafkaConsumer<>(settings, text, text)) {
+      consumer.subscribe(List.of(topic));
+      while (!leave.isDone()) {
+        for (var record : consumer.poll(POLL)) {
+          System.out.println(record.partition() + " " + record.offset() + " " + record.value());
+        }
+      }
+    } catch (RuntimeException e) {
+      e.printStackTrace();
+      status.complete(1);
+    }
+    status.complete(0);
   }
 
   private static ProducerRecord<byte[], byte[]> parse(String topic, int partition, String line) {

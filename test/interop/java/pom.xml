@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Only checks the Java source, with "mvn compile". The tests run it as a source file. -->
+<!-- Only checks the Java source, with "mvn compile". The tests compile it themselves. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>odradek.test</groupId>

@@ -1,0 +1,160 @@
+// Drives KafkaJS, with next to no settings. programs_test.go describes the commands and lines.
+
+import { Buffer } from "node:buffer";
+import console from "node:console";
+import { once } from "node:events";
+import process from "node:process";
+import { text } from "node:stream/consumers";
+import kafkajs from "kafkajs";
+
+/** @import { Kafka, KafkaMessage, Message, PartitionAssigner } from "kafkajs" */
+
+const SESSION_TIMEOUT_MS = 10_000;
+
+/** @type {Record<string, number>} */
+const CODECS = { none: kafkajs.CompressionTypes.None, gzip: kafkajs.CompressionTypes.GZIP };
+
+/**
+ * @param {Kafka} kafka
+ * @param {string} topic
+ * @param {string[]} codecs
+ * @returns {Promise<void>}
+ */
+async function produce(kafka, topic, codecs) {
+  const records = (await text(process.stdin)).trimEnd().split("\n").map(parse);
+  const producer = kafka.producer();
+  await producer.connect();
+  for (const [partition, codec] of codecs.entries()) {
+    const messages = records.map((record) => ({ ...record, partition }));
+    const [{ baseOffset }] = await producer.send({ topic, messages, compression: CODECS[codec] });
+    if (baseOffset !== "0") {
+      throw new Error(`partition ${partition} acknowledged the records at ${baseOffset}`);
+    }
+  }
+  await producer.disconnect();
+}
+
+/**
+ * @param {Kafka} kafka
+ * @param {string[]} names
+ * @returns {Promise<void>}
+ */
+async function consume(kafka, names) {
+  /** @type {Record<string, number[]>} */
+  const wanted = {};
+  for (const name of names) {
+    const dash = name.lastIndexOf("-");
+    (wanted[name.slice(0, dash)] ??= []).push(Number(name.slice(dash + 1)));
+  }
+  // The last, empty fetch holds up the disconnect.
+  const consumer = kafka.consumer({ groupId: "kafkajs-reads", partitionAssigners: [only(wanted)], maxWaitTimeInMs: 100 });
+  await consumer.connect();
+  await consumer.subscribe({ topics: Object.keys(wanted), fromBeginning: true });
+
+  /** @type {Map<string, string>} */
+  const printed = new Map();
+  const unfinished = new Set(names);
+  await new Promise((resolve, reject) => {
+    // It gets over a coordinator that is loading by crashing and restarting.
+    consumer.on(consumer.events.CRASH, ({ payload }) => payload.restart || reject(payload.error));
+    consumer.run({
+      autoCommit: false,
+      eachBatch: async ({ batch }) => {
+        const name = `${batch.topic}-${batch.partition}`;
+        const lines = batch.messages.map((message) => `${name} ${message.offset} ${format(message)}\n`);
+        printed.set(name, (printed.get(name) ?? "") + lines.join(""));
+        if (batch.offsetLag() === "0" && unfinished.delete(name) && unfinished.size === 0) {
+          resolve(undefined);
+        }
+      },
+    }).catch(reject);
+  });
+  await consumer.disconnect();
+  process.stdout.write(names.map((name) => printed.get(name)).join(""));
+}
+
+/**
+ * KafkaJS reads only as a member of a group, so an assignor has to pick the partitions.
+ *
+ * @param {Record<string, number[]>} assignment
+ * @returns {PartitionAssigner}
+ */
+function only(assignment) {
+  const { MemberAssignment, MemberMetadata } = kafkajs.AssignerProtocol;
+  const common = { version: 0, userData: Buffer.alloc(0) };
+  return () => ({
+    name: "only",
+    version: 0,
+    protocol: ({ topics }) => ({ name: "only", metadata: MemberMetadata.encode({ ...common, topics }) }),
+    assign: async ({ members }) => [
+      { memberId: members[0].memberId, memberAssignment: MemberAssignment.encode({ ...common, assignment }) },
+    ],
+  });
+}
+
+/**
+ * @param {Kafka} kafka
+ * @param {string} topic
+ * @param {string} groupId
+ * @returns {Promise<void>}
+ */
+async function member(kafka, topic, groupId) {
+  const leave = once(process, "SIGTERM");
+  const consumer = kafka.consumer({ groupId, sessionTimeout: SESSION_TIMEOUT_MS });
+  await consumer.connect();
+  await consumer.subscribe({ topics: [topic], fromBeginning: true });
+  await consumer.run({
+    eachMessage: async ({ partition, message }) => {
+      process.stdout.write(`${partition} ${message.offset} ${message.value}\n`);
+    },
+  });
+  await leave;
+  await consumer.disconnect();
+  // After an outage of the broker, the client can leave something open that keeps Node.js running.
+  process.exit();
+}
+
+/**
+ * @param {string} line
+ * @returns {Message}
+ */
+function parse(line) {
+  const [timestamp, ...rest] = line.split(" ");
+  const [key, value, ...fields] = rest.map((field) => (field === "-" ? null : Buffer.from(field.slice(1), "hex")));
+  /** @type {Record<string, Buffer[]>} */
+  const headers = {};
+  for (let i = 0; i < fields.length; i += 2) {
+    (headers[String(fields[i])] ??= []).push(fields[i + 1] ?? Buffer.alloc(0));
+  }
+  return { timestamp, key, value, headers };
+}
+
+/**
+ * @param {KafkaMessage} message
+ * @returns {string}
+ */
+function format({ timestamp, key, value, headers = {} }) {
+  const pairs = Object.entries(headers).flatMap(([name, values]) => [values].flat().flatMap((one) => [name, one]));
+  const fields = [key, value, ...pairs].map((field) => (field == null ? "-" : `x${Buffer.from(field).toString("hex")}`));
+  return [timestamp, ...fields].join(" ");
+}
+
+const [command, server, ...args] = process.argv.slice(2);
+const kafka = new kafkajs.Kafka({
+  brokers: [server],
+  // Its own logger would write to standard output.
+  logCreator: () => (entry) => console.error(JSON.stringify(entry.log)),
+});
+switch (command) {
+  case "produce":
+    await produce(kafka, args[0], args.slice(1));
+    break;
+  case "consume":
+    await consume(kafka, args);
+    break;
+  case "member":
+    await member(kafka, args[0], args[1]);
+    break;
+  default:
+    throw new Error(`unknown command ${command}`);
+}

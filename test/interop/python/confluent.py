@@ -1,0 +1,71 @@
+"""Drives confluent-kafka, and so librdkafka, with next to no settings."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from typing import cast
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
+
+import lines
+
+POLL_SECONDS = 0.1
+
+
+def produce(server: str, topic: str, partition: int, codec: str, records: list[lines.Record]) -> list[int]:
+    offsets: list[int] = []
+
+    def delivered(error: KafkaError | None, message: Message) -> None:
+        offset = message.offset()
+        if error or offset is None:
+            raise KafkaException(error)
+        offsets.append(offset)
+
+    producer = Producer({"bootstrap.servers": server, "compression.type": codec})
+    for r in records:
+        producer.produce(
+            topic, r.value, r.key, partition, on_delivery=delivered, timestamp=r.timestamp, headers=list(r.headers)
+        )
+    producer.flush()
+    return offsets
+
+
+def consume(server: str, topic: str, partition: int) -> Iterator[tuple[int, lines.Record]]:
+    # The client demands a group even where it joins none.
+    settings = {"bootstrap.servers": server, "group.id": "unused", "enable.auto.commit": False}
+    with closing(Consumer(settings)) as consumer:
+        _, end = consumer.get_watermark_offsets(TopicPartition(topic, partition))
+        consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING)])
+        offset: int | None = -1
+        while offset != end - 1:
+            if (message := consumer.poll(POLL_SECONDS)) is None:
+                continue
+            if message.error() or (offset := message.offset()) is None:
+                raise KafkaException(message.error())
+            # The declared type also allows the forms that only a producer may give.
+            headers = cast(list[tuple[str, bytes | None]], message.headers() or [])
+            yield offset, lines.Record(message.timestamp()[1], message.key(), message.value(), headers)
+
+
+def member(server: str, m: lines.Membership) -> None:
+    settings = {
+        "bootstrap.servers": server,
+        "group.id": m.group,
+        "group.protocol": m.protocol,
+        "auto.offset.reset": "earliest",
+    }
+    if m.protocol == "classic":
+        settings["session.timeout.ms"] = str(lines.SESSION_TIMEOUT_MS)
+    with closing(Consumer(settings)) as consumer:
+        consumer.subscribe([m.topic])
+        while not m.leave.is_set():
+            if (message := consumer.poll(POLL_SECONDS)) is None:
+                continue
+            if message.error():
+                print(message.error(), file=sys.stderr)
+            else:
+                lines.report(message.partition(), message.offset(), message.value())
+
+
+if __name__ == "__main__":
+    lines.run(produce, consume, member)

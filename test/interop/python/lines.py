@@ -1,0 +1,70 @@
+"""The commands and lines that programs_test.go describes, apart from any client."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+SESSION_TIMEOUT_MS = 10_000
+
+
+@dataclass(frozen=True)
+class Record:
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    headers: list[tuple[str, bytes | None]]
+
+
+@dataclass(frozen=True)
+class Membership:
+    topic: str
+    group: str
+    protocol: str
+    leave: threading.Event
+
+
+def run(
+    produce: Callable[[str, str, int, str, list[Record]], Iterable[int]],
+    consume: Callable[[str, str, int], Iterator[tuple[int, Record]]],
+    member: Callable[[str, Membership], None],
+) -> None:
+    """Runs the command that the arguments name. produce and consume each do one partition."""
+    match sys.argv[1:]:
+        case ["produce", server, topic, *codecs]:
+            records = [_parse(line) for line in sys.stdin]
+            for partition, codec in enumerate(codecs):
+                offsets = list(produce(server, topic, partition, codec, records))
+                if offsets != list(range(len(records))):
+                    sys.exit(f"partition {partition} acknowledged the records at {offsets}")
+        case ["consume", server, *names]:
+            for name in names:
+                topic, _, index = name.rpartition("-")
+                for offset, record in consume(server, topic, int(index)):
+                    print(name, offset, _format(record))
+        case ["member", server, topic, group, protocol]:
+            leave = threading.Event()
+            signal.signal(signal.SIGTERM, lambda *_: leave.set())
+            member(server, Membership(topic, group, protocol, leave))
+        case arguments:
+            sys.exit(f"unknown command {arguments}")
+
+
+def report(partition: int | None, offset: int | None, value: bytes | None) -> None:
+    """Tells of a record that a member has read."""
+    print(partition, offset, (value or b"").decode(), flush=True)
+
+
+def _parse(line: str) -> Record:
+    timestamp, *rest = line.split()
+    key, value, *fields = (None if field == "-" else bytes.fromhex(field[1:]) for field in rest)
+    headers = [((name or b"").decode(), data) for name, data in zip(fields[::2], fields[1::2], strict=True)]
+    return Record(int(timestamp), key, value, headers)
+
+
+def _format(record: Record) -> str:
+    fields = [record.key, record.value]
+    for name, data in record.headers:
+        fields += [name.encode(), data]
+    return " ".join([str(record.timestamp), *("-" if field is None else "x" + field.hex() for field in fields)])
