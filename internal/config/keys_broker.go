@@ -21,7 +21,7 @@ var nodeKeys = []key{
 	{"fetch.max.bytes", int32T, "57671680", "1024..", 0, honoured, "Most bytes of records in one fetch reply. The first batch is returned whatever its size."},
 	{"listener.security.protocol.map", textT, "SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT", "", 0, honoured, "The protocol of each listener, as NAME:PROTOCOL. A listener that is in use must be PLAINTEXT."},
 	{"listeners", listT, "PLAINTEXT://localhost:9092", "", 0, honoured, "Addresses to accept connections on, as NAME://host:port. An empty host is every interface and port 0 is any free port."},
-	{"log.cleaner.backoff.ms", int64T, "15000", "0..", dynamic, honoured, "How long the cleaner rests when no partition is due for compaction."},
+	{"log.cleaner.backoff.ms", int64T, "15000", "0..", dynamic, honoured, "How long the cleaner rests between rounds of compaction."},
 	{"log.cleaner.dedupe.buffer.size", int64T, "134217728", "", dynamic, honoured, "Most memory for the keys of the partitions being compacted. It is taken only as needed."},
 	{"log.cleaner.enable", boolT, "true", "", 0, honoured, "Compact the topics that ask for it."},
 	{"log.cleaner.io.max.bytes.per.second", floatT, "1.7976931348623157E308", "", dynamic, honoured, "Most that compaction reads and writes. At 0 or less there is no limit."},

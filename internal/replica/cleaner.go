@@ -23,8 +23,8 @@ const minCleanerPause = 10 * time.Millisecond
 func (m *Manager) runCleaner(ctx context.Context) {
 	for ctx.Err() == nil {
 		var pause <-chan time.Time
-		switch compacted, progressed := m.cleanRound(ctx); {
-		case progressed:
+		switch compacted, unfinished := m.cleanRound(ctx); {
+		case unfinished:
 			continue
 		case compacted:
 			pause = time.After(max(m.live.Load().Cleaner.Backoff, minCleanerPause))
@@ -46,8 +46,9 @@ func (m *Manager) rouseCleaner() {
 }
 
 // cleanRound runs a pass over each partition that is due, dirtiest first. It
-// reports whether any partition is compacted at all, and whether a pass succeeded.
-func (m *Manager) cleanRound(ctx context.Context) (compacted, progressed bool) {
+// reports whether any partition is compacted at all, and whether a pass left work
+// that did not fit its map.
+func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 	settings := m.live.Load().Cleaner
 	if settings.Threads == 0 {
 		return false, false
@@ -74,7 +75,7 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, progressed bool) {
 		BytesPerSecond: settings.BytesPerSecond / float64(settings.Threads),
 	}
 	var passes errgroup.Group
-	var succeeded atomic.Bool
+	var partial atomic.Bool
 	passes.SetLimit(settings.Threads)
 	for _, j := range jobs {
 		passes.Go(func() error {
@@ -83,7 +84,7 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, progressed bool) {
 			}
 			outcome, err := j.plan.Run(ctx, limits, m.opts.Now().UnixMilli())
 			if m.judgePass(j.Partition, err) {
-				succeeded.Store(true)
+				partial.CompareAndSwap(false, outcome.Partial)
 				m.opts.Logger.Info("compacted", "partition", j.ID().String(),
 					"up_to", outcome.Cleaned, "bytes_before", outcome.Before, "bytes_after", outcome.After)
 			}
@@ -91,7 +92,7 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, progressed bool) {
 		})
 	}
 	_ = passes.Wait()
-	return compacted, succeeded.Load()
+	return compacted, partial.Load()
 }
 
 // judgePass reports whether err is nil, and deals with it if not.

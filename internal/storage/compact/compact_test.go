@@ -17,6 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"pgregory.net/rapid"
 
 	"github.com/odradek-mq/odradek/internal/batch"
@@ -133,7 +134,11 @@ func (f *fixture) wantPass(want bool) {
 // fetchAll reads the log as a consumer would, up to where it ended at first.
 func fetchAll(l *logdir.Log) (records []batch.Record, batches []batch.Batch, err error) {
 	for from, end := l.Start(), l.End(); from < end.Offset; {
-		r, _, err := l.Read(from, l.End(), 1, true)
+		limit := l.End()
+		r, _, err := l.Read(from, limit, 1, true)
+		if err == nil && r.Len() == 0 && l.End() != limit {
+			continue // all below that limit has been replaced since
+		}
 		if err != nil || r.Len() == 0 {
 			return nil, nil, fmt.Errorf("nothing at offset %d of %d: %w", from, end.Offset, err)
 		}
@@ -264,6 +269,101 @@ func TestAFaultAtAnyPointOfAPassLosesNoValueAndRevivesNone(t *testing.T) {
 	}
 }
 
+// crashAt ends the process before the n-th operation of a kind on a path with a suffix.
+func (f *fixture) crashAt(crash func(*vfs.Mem) *vfs.Mem, n int64, kind vfs.OpKind, suffix string) {
+	var seen atomic.Int64
+	disk := f.disk
+	disk.Intercept(func(op vfs.Op) error {
+		if op.Kind == kind && strings.HasSuffix(op.Path, suffix) && seen.Add(1) == n {
+			crash(disk)
+		}
+		return nil
+	})
+	_, _ = f.pass(unlimited)
+	f.restart(crash(disk))
+}
+
+func TestAnOldIndexDoesNotOutliveASwap(t *testing.T) {
+	for seed := range uint64(60) {
+		f := newFixture(t, seed)
+		f.settings.SegmentBytes = 1 << 20
+		for i := range 200 {
+			f.put(fmt.Sprintf("k%03d=1", max(i, 20)))
+		}
+		f.seal()
+		f.restart(f.disk) // a clean stop writes the index
+		f.crashAt((*vfs.Mem).PowerCut, int64(1+seed%5), vfs.OpSyncDir, "t-0")
+		f.check()
+		f.close()
+	}
+}
+
+func TestTwoInterruptedSwapsAreNotAppliedOutOfOrder(t *testing.T) {
+	for seed := range uint64(200) {
+		f := newFixture(t, seed)
+		f.put(slices.Repeat([]string{"a=1"}, 9)...) // so that the later swap's name sorts first
+		f.seal()
+		f.put("b=1")
+		f.seal()
+		f.put("c=1")
+		f.restart(f.disk)
+		f.settings.SegmentBytes = 1
+		f.crashAt((*vfs.Mem).Kill, int64(1+seed%5), vfs.OpSyncDir, "t-0")
+		f.settings.SegmentBytes = 1000
+		f.crashAt((*vfs.Mem).PowerCut, int64(1+seed/5%5), vfs.OpSyncDir, "t-0")
+		f.check()
+		f.close()
+	}
+}
+
+func TestAValueIsNotDroppedForOneThatIsNotSynced(t *testing.T) {
+	padding := "pad=" + strings.Repeat("x", 250)
+	for seed := range uint64(20) {
+		f := newFixture(t, seed)
+		f.put("k=1", padding)
+		f.put(padding)
+		f.restart(f.disk) // a clean stop writes a snapshot
+		_, err := f.log.Append(batch.Build(batch.Anonymous(batch.None), batch.Record{Key: []byte("k"), Value: []byte("2")}), 0, &f.settings, 0)
+		f.must(err)
+		f.seal()
+		f.crashAt((*vfs.Mem).PowerCut, 2, vfs.OpCreate, ".swap.tmp")
+		if records, _, err := fetchAll(f.log); err != nil || table(records)["k"] == "" {
+			t.Fatalf("seed %d: the key has no value: %v", seed, err)
+		}
+		f.close()
+	}
+}
+
+func TestAPassLeavesRoomForProducers(t *testing.T) {
+	f := newFixture(t, 1)
+	defer f.close()
+	f.put("a=1", "a=2")
+	f.seal()
+	f.disk.SetCapacity(1 << 20)
+	filler, err := f.disk.Create("filler")
+	f.must(err)
+	f.must(filler.Truncate(1<<20 - 10_000))
+	if _, err := f.pass(unlimited); !errors.Is(err, kerr.KafkaStorageError) {
+		t.Errorf("on a disk that is nearly full, the pass gave %v", err)
+	}
+	f.must(filler.Truncate(0))
+	f.wantPass(true)
+	f.wantOffsets(1)
+}
+
+func TestAnEmptiedBatchDoesNotHideTheLargestTimestamp(t *testing.T) {
+	f := newFixture(t, 1)
+	defer f.close()
+	f.putAs(batch.Header{ProducerID: 7}, "a=1")
+	f.nowMs -= 10
+	f.put("a=2")
+	f.seal()
+	f.wantPass(true)
+	if found, err := f.log.FindMaxTime(); err != nil || found.Offset != 1 {
+		t.Errorf("found %+v, %v", found, err)
+	}
+}
+
 func TestFetchesGoOnWhileSegmentsAreSwapped(t *testing.T) {
 	f := newFixture(t, 1)
 	defer f.close()
@@ -275,6 +375,10 @@ func TestFetchesGoOnWhileSegmentsAreSwapped(t *testing.T) {
 			for !done.Load() {
 				if records, _, err := fetchAll(f.log); err != nil || table(records)["constant"] != "1" {
 					t.Errorf("read %v, %v", table(records), err)
+					return
+				}
+				if found, err := f.log.FindTime(0); err != nil || found.Offset != 0 {
+					t.Errorf("found %+v, %v", found, err)
 					return
 				}
 			}

@@ -24,6 +24,7 @@ type Limits struct {
 // Outcome is what a pass did.
 type Outcome struct {
 	Cleaned       ids.Offset // the log is compacted below it
+	Partial       bool       // the map filled up before the plan's end
 	Before, After int64      // bytes of the segments that were rewritten
 }
 
@@ -41,7 +42,7 @@ func (p *Plan) Run(ctx context.Context, limits Limits, nowMs int64) (Outcome, er
 	}
 	s.noteProducers(p.log.Producers())
 
-	outcome := Outcome{Cleaned: s.end}
+	outcome := Outcome{Cleaned: s.end, Partial: s.end < p.segments[len(p.segments)-1].Next}
 	mapped := slices.DeleteFunc(p.segments, func(e log.Extent) bool { return e.Base >= s.end })
 	for _, run := range runs(mapped, p.settings.SegmentBytes) {
 		err := p.log.Rewrite(run, func(b batch.Batch) (batch.Batch, error) {

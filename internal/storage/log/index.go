@@ -49,7 +49,9 @@ func (x *index) add(b batch.Batch, position int64, interval int) {
 		x.last = entry{offset: b.BaseOffset(), position: position, maxBefore: x.maxTimestamp}
 		x.tail = append(x.tail, x.last)
 	}
-	x.maxTimestamp = max(x.maxTimestamp, b.MaxTimestamp())
+	if b.Count() > 0 { // compaction leaves an empty batch its timestamp
+		x.maxTimestamp = max(x.maxTimestamp, b.MaxTimestamp())
+	}
 }
 
 // fullPages returns the entries at the head of the tail that fill whole pages

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"math"
 	"slices"
 
@@ -56,9 +57,11 @@ func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error
 		return segments, known, err
 	}
 
+	var missing gaps
+	defer missing.report(l.logger())
 	synced := known.Synced.Offset
 	end := Mark{Offset: segments[0].base, Segment: segments[0].base}
-	l.reportLoss(min(known.Start, end.Offset), end.Offset)
+	missing.add(min(known.Start, end.Offset), end.Offset)
 	n := 0
 	for ; n < len(segments) && segments[n].base < synced; n++ {
 		limit := unknownSyncPoint
@@ -66,8 +69,8 @@ func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error
 			limit = segments[n+1].base
 		}
 		s := segments[n]
-		l.reportLoss(end.Offset, s.base)
-		sound, err := l.sift(s, synced, limit)
+		missing.add(end.Offset, s.base)
+		sound, err := s.sift(synced, limit, &missing)
 		if err == nil {
 			segments[n], err = l.keepOnly(s, sound.spans)
 		}
@@ -78,7 +81,7 @@ func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error
 	}
 
 	if end.Offset < synced && synced != unknownSyncPoint {
-		l.reportLoss(end.Offset, synced)
+		missing.add(end.Offset, synced)
 		end = Mark{Offset: synced, Segment: synced}
 		if n == len(segments) || segments[n].base != synced {
 			s := l.newSegment(synced, 0)
@@ -92,10 +95,26 @@ func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error
 	return segments, known, errors.Join(l.env.FS.SyncDir(l.dir()), l.env.FS.SyncDir(l.env.Dir))
 }
 
-// reportLoss logs a gap, unless compaction accounts for it.
-func (l *Log) reportLoss(from, to ids.Offset) {
-	if from = max(from, l.Cleaned()); from < to {
-		l.logger().Error("records are lost; readers will skip their offsets", "first", from, "last", to-1)
+// gaps collects the offsets that a repair finds no record for.
+type gaps struct {
+	count int
+	first []string
+}
+
+// maxListedGaps bounds a report, since a compacted log can have millions.
+const maxListedGaps = 20
+
+func (g *gaps) add(from, to ids.Offset) {
+	if from < to {
+		if g.count++; g.count <= maxListedGaps {
+			g.first = append(g.first, fmt.Sprintf("%d-%d", from, to-1))
+		}
+	}
+}
+
+func (g *gaps) report(logger *slog.Logger) {
+	if g.count > 0 {
+		logger.Error("records are lost, unless compaction removed them; readers will skip their offsets", "gaps", g.count, "offsets", g.first)
 	}
 }
 
@@ -110,7 +129,7 @@ type sifted struct {
 
 // sift finds the sound batches of s, whose offsets lie below limit. Below the
 // sync point they may have gaps between them, and past it they may not.
-func (l *Log) sift(s *segment, synced, limit ids.Offset) (sifted, error) {
+func (s *segment) sift(synced, limit ids.Offset, missing *gaps) (sifted, error) {
 	sound := sifted{next: s.base}
 	scan, err := s.scan(0, s.size, walkWindow)
 	if err != nil {
@@ -137,7 +156,7 @@ func (l *Log) sift(s *segment, synced, limit ids.Offset) (sifted, error) {
 		if !fits || next <= base || next > limit {
 			continue
 		}
-		l.reportLoss(sound.next, base)
+		missing.add(sound.next, base)
 		sound.next = next
 		if adjacent && n > 0 {
 			sound.spans[n-1].to = scan.position

@@ -77,6 +77,10 @@ func (l *Log) finishSwap(s swap, old []*segment) error {
 			return err
 		}
 	}
+	// A power cut can have kept the first one's index without its segment.
+	if err := remove(l.env.FS, l.path(s.from, indexExt)); err != nil {
+		return err
+	}
 	if err := l.env.FS.SyncDir(l.dir()); err != nil {
 		return err
 	}
@@ -157,7 +161,7 @@ func (w *rewrite) commit(run []Extent, record func() error) error {
 	if !unchanged {
 		return ErrClosed
 	}
-	if err := w.forgetPositions(record); err != nil {
+	if err := w.prepare(record); err != nil {
 		l.setResizing(false)
 		return err
 	}
@@ -191,10 +195,14 @@ type UnfinishedError struct{ Cause error }
 
 func (e *UnfinishedError) Error() string { return "a segment swap failed halfway: " + e.Cause.Error() }
 
-// forgetPositions sees to it that nothing durable refers to a position or a size
-// in the old segments, and that the producers outlive their batches.
-func (w *rewrite) forgetPositions(record func() error) error {
+// prepare makes durable all that the swap relies on: the records that replace the
+// ones it drops, the producers whose batches go, and the end of any earlier swap.
+// Nothing durable may refer to a position or a size in the old segments.
+func (w *rewrite) prepare(record func() error) error {
 	l := w.log
+	if _, err := l.Sync(); err != nil {
+		return err
+	}
 	if l.snapshots.newest.Segment < w.swap.to {
 		if err := l.writeSnapshot(); err != nil {
 			return err
@@ -202,6 +210,9 @@ func (w *rewrite) forgetPositions(record func() error) error {
 	}
 	newest := l.snapshots.newest.Offset
 	if err := l.removeSnapshots(func(o ids.Offset) bool { return o >= w.swap.from && o <= w.swap.to && o != newest }); err != nil {
+		return err
+	}
+	if err := l.env.FS.SyncDir(l.dir()); err != nil {
 		return err
 	}
 	l.setResizing(true)

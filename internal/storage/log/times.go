@@ -16,46 +16,55 @@ var NotFound = Found{Offset: ids.NoOffset, Timestamp: ids.NoTimestamp, Epoch: id
 
 // FindTime returns the first record with at least that timestamp.
 func (l *Log) FindTime(timestamp int64) (Found, error) {
-	views, start, err := l.viewAll()
-	defer unpin(views)
-	if err != nil {
-		return NotFound, err
-	}
-	for _, v := range views {
-		found, err := l.findIn(v, target{offset: start, timestamp: timestamp})
-		if err != nil || found != NotFound {
-			return found, l.readError(v.segment, err)
+	return l.search(func(views []view, start ids.Offset) (Found, view, error) {
+		for _, v := range views {
+			if found, err := l.findIn(v, target{offset: start, timestamp: timestamp}); err != nil || found != NotFound {
+				return found, v, err
+			}
 		}
-	}
-	return NotFound, nil
+		return NotFound, view{}, nil
+	})
 }
 
 // FindMaxTime returns the first record with the largest timestamp. As in Kafka,
 // deleted records count for as long as their segment exists.
 func (l *Log) FindMaxTime() (Found, error) {
-	views, _, err := l.viewAll()
-	defer unpin(views)
-	if err != nil {
-		return NotFound, err
-	}
-	var best view
-	largest := ids.NoTimestamp
-	for _, v := range views {
-		timestamp, err := l.maxTimestamp(v.segment)
+	return l.search(func(views []view, _ ids.Offset) (Found, view, error) {
+		var best view
+		largest := ids.NoTimestamp
+		for _, v := range views {
+			timestamp, err := l.maxTimestamp(v.segment)
+			if err != nil {
+				return NotFound, v, err
+			}
+			// Where no record has a timestamp, the first one has the largest.
+			if best.segment == nil || timestamp > largest {
+				best, largest = v, timestamp
+			}
+		}
+		// The segment may have grown since it was viewed, and the timestamp with it.
+		l.mu.Lock()
+		best.end = best.segment.size
+		l.mu.Unlock()
+		found, err := l.findIn(best, target{timestamp: largest})
+		return found, best, err
+	})
+}
+
+// search calls look with every segment, and again if the one that it fails on has
+// been replaced meanwhile.
+func (l *Log) search(look func(views []view, start ids.Offset) (Found, view, error)) (Found, error) {
+	for {
+		views, start, err := l.viewAll()
 		if err != nil {
-			return NotFound, l.readError(v.segment, err)
+			return NotFound, err
 		}
-		// Where no record has a timestamp, the first one has the largest.
-		if best.segment == nil || timestamp > largest {
-			best, largest = v, timestamp
+		found, last, err := look(views, start)
+		unpin(views)
+		if err == nil || !l.replaced(last.segment) {
+			return found, l.readError(last.segment, err)
 		}
 	}
-	// The segment may have grown since it was viewed, and the timestamp with it.
-	l.mu.Lock()
-	best.end = best.segment.size
-	l.mu.Unlock()
-	found, err := l.findIn(best, target{timestamp: largest})
-	return found, l.readError(best.segment, err)
 }
 
 func (l *Log) findIn(v view, t target) (Found, error) {
