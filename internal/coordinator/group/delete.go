@@ -4,6 +4,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/coordinator"
+	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
 )
 
 // Delete removes an empty group and its offsets.
@@ -24,6 +25,6 @@ func (s *state) deleteGroup(op *coordinator.Op, id string) error {
 	if err := s.remove(op, g); err != nil {
 		return err
 	}
-	s.env.Logger.Info("deleted a group", "group", id)
+	s.env.Logger.Info("deleted a group", "group", kind.Clip(id))
 	return nil
 }

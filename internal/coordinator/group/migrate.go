@@ -1,7 +1,6 @@
 package group
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/coordinator"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/classic"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/consumer"
+	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
 	"github.com/odradek-mq/odradek/internal/reject"
 )
@@ -49,7 +49,7 @@ func (s *state) upgrade(op *coordinator.Op, old *classic.Group) (*consumer.Chang
 		old.Dissolve(op)
 		s.put(op, g)
 		g.Resume(op)
-		s.env.Logger.Info("a group changed to the consumer protocol", "group", logged(g.ID()), "classic_members", len(migrants))
+		s.env.Logger.Info("a group changed to the consumer protocol", "group", kind.Clip(g.ID()), "classic_members", len(migrants))
 	})
 	return c, nil
 }
@@ -99,15 +99,12 @@ func (s *state) downgrade(op *coordinator.Op, old *consumer.Group, generation in
 	}
 	g := classic.Assemble(s.env, old.ID(), op.Now(), generation, members, settled && generation == old.Epoch())
 	if err := op.Write(append(old.Tombstones(), g.Record())...); err != nil {
-		s.env.Logger.Warn("could not change a group to the classic protocol", "group", logged(g.ID()), "reason", err)
+		s.env.Logger.Warn("could not change a group to the classic protocol", "group", kind.Clip(g.ID()), "reason", err)
 		return nil
 	}
-	s.env.Logger.Info("a group changed to the classic protocol", "group", logged(g.ID()), "members", len(members))
+	s.env.Logger.Info("a group changed to the classic protocol", "group", kind.Clip(g.ID()), "members", len(members))
 	old.Retire(op)
 	s.put(op, g)
 	g.Resume(op)
 	return g
 }
-
-// logged returns as much of a group id as a log line holds.
-func logged(groupID string) string { return fmt.Sprintf("%.255s", groupID) }

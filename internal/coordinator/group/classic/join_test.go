@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
 )
 
@@ -222,7 +223,7 @@ func TestEachRebalanceIsLoggedOnceWithItsCause(t *testing.T) {
 	b.join().wantJoined(2)
 	line := r.logged.String()
 	want := `msg="rebalancing a group" group=g from_generation=1 members=2 cause="a member left" member=c-3 host=/10.0.0.1 client_reason="closing\nxx`
-	if !strings.Contains(line, want) || strings.Count(line, "\n") != 1 || len(line) > 2*maxLogged {
+	if !strings.Contains(line, want) || strings.Count(line, "\n") != 1 || len(line) > 2*kind.MaxLogged {
 		t.Errorf("logged %s\nwant one short line with %s", line, want)
 	}
 }

@@ -1,9 +1,6 @@
 package classic
 
-import "fmt"
-
-// maxLogged is how many characters of a client's text a log line holds.
-const maxLogged = 255
+import "github.com/odradek-mq/odradek/internal/coordinator/group/kind"
 
 // cause is why a rebalance starts.
 type cause struct {
@@ -13,26 +10,24 @@ type cause struct {
 }
 
 func (g *Group) logRebalance(why cause) {
-	attrs := []any{"group", clip(g.id), "from_generation", g.generation, "members", g.members.Len(), "cause", why.what}
+	attrs := []any{"group", kind.Clip(g.id), "from_generation", g.generation, "members", g.members.Len(), "cause", why.what}
 	if why.member != nil {
 		attrs = append(attrs, why.member.logAttrs()...)
 	}
 	if why.clientReason != nil && *why.clientReason != "" {
-		attrs = append(attrs, "client_reason", clip(*why.clientReason))
+		attrs = append(attrs, "client_reason", kind.Clip(*why.clientReason))
 	}
 	g.env.Logger.Info("rebalancing a group", attrs...)
 }
 
 func (g *Group) logAbsent(absent []*member) {
-	attrs := []any{"group", clip(g.id), "removed", len(absent)}
+	attrs := []any{"group", kind.Clip(g.id), "removed", len(absent)}
 	g.env.Logger.Info("removed members that did not join a rebalance in time", append(attrs, absent[0].logAttrs()...)...)
 }
 
 // logUnstored has the reason that JoinGroup and SyncGroup have no field for.
 func (g *Group) logUnstored(err error) {
-	g.env.Logger.Warn("could not store a group", "group", clip(g.id), "members", g.members.Len(), "reason", err)
+	g.env.Logger.Warn("could not store a group", "group", kind.Clip(g.id), "members", g.members.Len(), "reason", err)
 }
 
-func (m *member) logAttrs() []any { return []any{"member", clip(m.ID), "host", m.Client.Host} }
-
-func clip(text string) string { return fmt.Sprintf("%.*s", maxLogged, text) }
+func (m *member) logAttrs() []any { return []any{"member", kind.Clip(m.ID), "host", m.Client.Host} }

@@ -1,8 +1,6 @@
 package consumer
 
 import (
-	"fmt"
-
 	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
 )
 
@@ -54,19 +52,14 @@ func (c *Change) raiseEpoch(why cause) {
 }
 
 func (g *Group) logRebalance(why cause, epoch int32, members int) {
-	attrs := []any{"group", clip(g.id), "epoch", epoch, "members", members, "cause", why.what}
+	attrs := []any{"group", kind.Clip(g.id), "epoch", epoch, "members", members, "cause", why.what}
 	if why.member != nil {
-		attrs = append(attrs, "member", clip(why.member.ID))
+		attrs = append(attrs, "member", kind.Clip(why.member.ID))
 	}
 	g.env.Logger.Info("rebalancing a group", attrs...)
 }
 
 // logUnstored is for a failed write that no client is told of.
 func (g *Group) logUnstored(what string, err error) {
-	g.env.Logger.Warn("could not store "+what, "group", clip(g.id), "reason", err)
+	g.env.Logger.Warn("could not store "+what, "group", kind.Clip(g.id), "reason", err)
 }
-
-// maxLogged is how many characters of a client's text a log line holds.
-const maxLogged = 255
-
-func clip(text string) string { return fmt.Sprintf("%.*s", maxLogged, text) }

@@ -26,10 +26,20 @@ const (
 	minScanInterval = time.Second
 )
 
+// The parser folds the case of a range one character at a time, so a few wide
+// ranges take it seconds.
+var (
+	foldsCase   = regexp.MustCompile(`\(\?[msU]*i`)
+	beyondASCII = regexp.MustCompile(`[^[:ascii:]]|\\x\{`)
+)
+
 // checkRegex returns the size of an RE2 expression, or the error for its client.
 func checkRegex(pattern string) (int, error) {
 	if len(pattern) > maxRegexBytes {
 		return 0, reject.With(kerr.InvalidRegularExpression, "a regular expression of %d bytes exceeds the limit of %d", len(pattern), maxRegexBytes)
+	}
+	if foldsCase.MatchString(pattern) && beyondASCII.MatchString(pattern) {
+		return 0, reject.With(kerr.InvalidRegularExpression, "%q ignores case and has characters beyond ASCII, which no topic's name has; remove them", pattern)
 	}
 	parsed, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {

@@ -6,6 +6,7 @@
 package kind
 
 import (
+	"fmt"
 	"log/slog"
 
 	"github.com/odradek-mq/odradek/internal/config"
@@ -15,6 +16,12 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 )
+
+// MaxLogged is how many characters of a client's text a log line holds.
+const MaxLogged = 255
+
+// Clip cuts a client's text for the log.
+func Clip(text string) string { return fmt.Sprintf("%.*s", MaxLogged, text) }
 
 // Env is the surroundings of a shard's groups, which share one.
 type Env struct {

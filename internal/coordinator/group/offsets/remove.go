@@ -65,15 +65,9 @@ func (s *Store) Expire(op *coordinator.Op, owner kind.Group) error {
 		return expired
 	})
 	if n > 0 {
-		s.env.Logger.Info("committed offsets expired", "group", clipped(owner.ID()), "partitions", n)
+		s.env.Logger.Info("committed offsets expired", "group", kind.Clip(owner.ID()), "partitions", n)
 	}
 	return err
-}
-
-// clipped cuts a group's id, which a client can make very long, for the log.
-func clipped(id string) string {
-	const maxLoggedID = 200
-	return id[:min(len(id), maxLoggedID)]
 }
 
 // Resume ends replay. It removes the offsets of topics that were deleted while
