@@ -56,9 +56,11 @@ func TestFindCoordinatorRefusesUnknownKindsOfKey(t *testing.T) {
 	begin(t).eachVersionFrom(kmsg.FindCoordinator, 1, func(c *client, v int16) {
 		c.expectCoordinator(v, 3, invalidRequest, "a", "b")
 		c.expectCoordinator(v, -1, invalidRequest, "a", "b")
-		if v < shareKeysFrom {
-			c.expectCoordinator(v, shareKey, invalidRequest, "a", "b")
+		malformedShareKey := int16(invalidRequest)
+		if v >= shareKeysFrom {
+			malformedShareKey = differs[int16]("unserved-apis", unsupportedVersion, invalidRequest)
 		}
+		c.expectCoordinator(v, shareKey, malformedShareKey, "a", "b")
 	})
 }
 

@@ -116,7 +116,10 @@ func aSilentMemberIsDropped(c *client) {
 	for _, instance := range list(nil, new("static")) {
 		group := c.newGroup()
 		leader, silent := c.newWorker(group), c.newWorker(group)
-		silent.session, silent.instance = short, instance
+		if silent.instance = instance; instance == nil {
+			silent.takeID() // With a long session, so that the id lasts until it is used.
+		}
+		silent.session = short
 		gather(leader, silent)
 		leader.trySync(newest(kmsg.SyncGroup))
 		leader.awaitRebalance()

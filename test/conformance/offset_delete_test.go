@@ -64,7 +64,7 @@ func TestOffsetDeleteSparesTheTopicsThatAnyConsumerSubscribesTo(t *testing.T) {
 	stabilize(leader, follower)
 	c.commit(leader.committer(), a.committedAt(1), b.committedAt(2), other.committedAt(3))
 	c.expectOffsetDeletion(group, none, map[partition]int16{
-		a: groupSubscribedToTopic, b: groupSubscribedToTopic, other: none, a.topic.partition(1): unknownTopicOrPartition,
+		a: groupSubscribedToTopic, b: groupSubscribedToTopic, other: none, a.partition(1): unknownTopicOrPartition,
 	})
 	c.expectOffsets(newest(kmsg.OffsetFetch), offsetsOf(group), a.committedAt(1), b.committedAt(2))
 
