@@ -1,6 +1,7 @@
 package consumer
 
 import (
+	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
 )
 
