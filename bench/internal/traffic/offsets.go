@@ -41,8 +41,8 @@ func newCommitter(conn *Conn, group, member string, epoch int32, topic Topic) *C
 	})
 	mark, rest := binary.BigEndian.AppendUint64(nil, placeholder), c.frame
 	for range topic.Partitions {
-		rest = rest[bytes.Index(rest, mark):]
-		c.offsets, rest = append(c.offsets, rest[:len(mark)]), rest[len(mark):]
+		before, after, _ := bytes.Cut(rest, mark)
+		c.offsets, rest = append(c.offsets, rest[len(before):][:len(mark)]), after
 	}
 	return c
 }
