@@ -124,12 +124,11 @@ type consumerGroup struct {
 	live []*consumer
 }
 
-// newConsumerGroup names a group that does not exist yet, with the given
-// key=value settings. It does not pause between one assignment and the next.
-func (c *client) newConsumerGroup(pairs ...string) *consumerGroup {
+// newConsumerGroup names a group that does not exist yet, and will not pause between one assignment and the next.
+func (c *client) newConsumerGroup() *consumerGroup {
 	c.Helper()
 	g := &consumerGroup{c: c, id: c.newGroup()}
-	g.configure(append(pairs, "consumer.assignment.interval.ms=0")...)
+	g.configure(intervalKey + "=0")
 	return g
 }
 

@@ -10,7 +10,7 @@ import (
 func groupResource(name string) resource { return resource{kmsg.ConfigResourceTypeGroupConfig, name} }
 
 func TestAnyGroupIsDescribedWithTheDefaults(t *testing.T) {
-	c := beginAlone(t, nil)
+	c := begin(t)
 	inherited := func(name, value string, kind kmsg.ConfigType) configEntry {
 		return entry(name, value, kind, source(fromDefault, "group."+name, value))
 	}
@@ -46,7 +46,7 @@ func TestAnyGroupIsDescribedWithTheDefaults(t *testing.T) {
 
 func TestAGroupsSettingsAreEditedReplacedAndListed(t *testing.T) {
 	const session, offload = "consumer.session.timeout.ms", "consumer.assignor.offload.enable"
-	c, r := beginAlone(t, nil), groupResource("readers: any text")
+	c, r := begin(t), groupResource(freshGroup()+": any text")
 	listed := func() bool {
 		return slices.ContainsFunc(c.listConfigResources(1, r.kind).ConfigResources,
 			func(l kmsg.ListConfigResourcesResponseConfigResource) bool { return l.Name == r.name })
