@@ -12,8 +12,10 @@ build:
 test:
 	go test ./...
 
+# The fault sweep repeats one workload thousands of times, and `test` runs them all.
 race:
-	go test -race ./...
+	go test -race $$(go list ./... | grep -v /test/faults)
+	go test -race ./test/faults -stride 5
 
 lint:
 	.ci/lint

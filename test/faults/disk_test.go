@@ -17,6 +17,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed, which decides what a power cut destroys")
 	seeds     = flag.Uint64("seeds", 1, "how many seeds to try at each disk operation")
+	stride    = flag.Int64("stride", 1, "strike only every n-th disk operation")
 )
 
 // stepsAfterFault is how far a run goes on past the step that the fault struck.
@@ -70,12 +71,12 @@ func failing(err error) func(*vfs.Mem) error { return func(*vfs.Mem) error { ret
 func strikeEach(t *testing.T, settings *config.Broker, workload func() []step, f fault, seed uint64) {
 	k := int64(1)
 	for strikeOnce(t, settings, workload(), f, k, seed) {
-		k++
+		k += *stride
 	}
 	if k == 1 {
 		t.Fatal("the workload never used the disk")
 	}
-	t.Logf("seed %d: struck %d operations", seed, k-1)
+	t.Logf("seed %d: struck %d operations", seed, (k-1) / *stride)
 }
 
 func needsSpace(op vfs.Op) bool {
