@@ -4,7 +4,7 @@ FUZZTIME ?= 2m
 # Extra flags for bench, such as BENCH='-brokers odradek -loads small'.
 BENCH ?=
 
-.PHONY: build test race lint cross conformance conformance-kafka interop franz-go fuzz bench
+.PHONY: build test race faults lint cross conformance conformance-kafka interop franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek
@@ -12,10 +12,11 @@ build:
 test:
 	go test ./...
 
-# The fault sweep repeats one workload thousands of times, and `test` runs them all.
 race:
-	go test -race $$(go list ./... | grep -v /test/faults)
-	go test -race ./test/faults -stride 5
+	go test -race ./...
+
+faults:
+	go test ./test/faults -stride 1
 
 lint:
 	.ci/lint

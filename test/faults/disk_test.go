@@ -17,7 +17,7 @@ import (
 var (
 	firstSeed = flag.Uint64("seed", 0, "the first seed, which decides what a power cut destroys")
 	seeds     = flag.Uint64("seeds", 1, "how many seeds to try at each disk operation")
-	stride    = flag.Int64("stride", 1, "strike only every n-th disk operation")
+	stride    = flag.Int64("stride", 7, "strike only every n-th disk operation; make faults strikes all")
 )
 
 // stepsAfterFault is how far a run goes on past the step that the fault struck.
