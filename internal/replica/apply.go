@@ -82,7 +82,7 @@ func (m *Manager) update(next *metadata.Topic) {
 		partitions: make([]*Partition, next.NumPartitions()),
 	}
 	if t.settings.Compact && t.settings != old.settings {
-		defer m.rouseCleaner()
+		defer signal(m.wakeCleaner)
 	}
 	rules := newRules(t.settings)
 	for index, state := range next.Partitions() {

@@ -37,14 +37,6 @@ func (m *Manager) runCleaner(ctx context.Context) {
 	}
 }
 
-// rouseCleaner has the cleaner look at the topics and settings again.
-func (m *Manager) rouseCleaner() {
-	select {
-	case m.wakeCleaner <- struct{}{}:
-	default:
-	}
-}
-
 // cleanRound runs a pass over each partition that is due, dirtiest first. It
 // reports whether any partition is compacted at all, and whether a pass left work
 // that did not fit its map.

@@ -142,9 +142,14 @@ func (p *Partition) notify() {
 // wakeWatchers is called with p.mu held.
 func (p *Partition) wakeWatchers() {
 	for _, wake := range p.watchers {
-		select {
-		case wake <- struct{}{}:
-		default:
-		}
+		signal(wake)
+	}
+}
+
+// signal wakes whoever waits on c, a channel with room for one, and never blocks.
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }
