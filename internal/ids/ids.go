@@ -19,6 +19,10 @@ type NodeID int32
 // BrokerEpoch tells one registration of a node from the next.
 type BrokerEpoch int64
 
+// RaftID names a member of the metadata quorum. It is random and is made with the
+// metadata directory, so a node that was wiped has another. Zero means none.
+type RaftID uint64
+
 // ProducerID names an idempotent or transactional producer.
 type ProducerID int64
 

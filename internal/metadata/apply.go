@@ -6,24 +6,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
-// Change is the step from one image to the next.
-type Change struct {
-	Before, After *Image
-	// Topics lists, once each, the topics that were created, changed or deleted.
-	Topics []ids.TopicID
-	// BrokerConfigs says whether any dynamic broker setting was written.
-	BrokerConfigs bool
-}
-
-// FromEmpty returns the change that leads from the zero Image to this one.
-func (im *Image) FromEmpty() Change {
-	topics := make([]ids.TopicID, 0, im.NumTopics())
-	for topic := range im.Topics() {
-		topics = append(topics, topic.ID)
-	}
-	return Change{Before: &Image{}, After: im, Topics: topics, BrokerConfigs: true}
-}
-
 // Apply returns the change that records make, leaving im as it is. It fails if
 // a record does not fit the image, which a sound log never causes.
 func (im *Image) Apply(records ...Record) (Change, error) {
@@ -87,6 +69,29 @@ func (r FeatureRecord) apply(e *edit) error {
 
 func (r BrokerRecord) apply(e *edit) error {
 	e.After.brokers.set(e.generation, r.Broker.ID, &r.Broker)
+	e.After.LastBrokerEpoch = max(e.After.LastBrokerEpoch, r.Broker.Epoch)
+	e.Brokers = true
+	return nil
+}
+
+func (r RemoveBrokerRecord) apply(e *edit) error {
+	e.After.brokers.delete(e.generation, r.Node)
+	e.Brokers = true
+	return nil
+}
+
+func (r BrokerEpochsRecord) apply(e *edit) error {
+	e.After.LastBrokerEpoch = max(e.After.LastBrokerEpoch, r.Last)
+	return nil
+}
+
+func (r MemberRecord) apply(e *edit) error {
+	e.After.members.set(e.generation, r.Member.Node, &r.Member)
+	return nil
+}
+
+func (r RemoveMemberRecord) apply(e *edit) error {
+	e.After.members.delete(e.generation, r.Node)
 	return nil
 }
 

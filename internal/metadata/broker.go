@@ -1,6 +1,11 @@
 package metadata
 
-import "github.com/odradek-mq/odradek/internal/ids"
+import (
+	"net"
+	"strconv"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+)
 
 // Broker is one registration of a node. Every start of the node makes a new one.
 type Broker struct {
@@ -11,6 +16,17 @@ type Broker struct {
 	Dirs      []ids.DirID
 	// Fenced says that the broker is not shown to clients and leads nothing.
 	Fenced bool
+	// Stopping says that it has handed its work over, and stays fenced until it
+	// registers again.
+	Stopping bool
+
+	// Incarnation is random for each start, and tells a repeated request to
+	// register from a new one.
+	Incarnation [16]byte
+	// MinISR is the broker's static min.insync.replicas, or 0 if it sets none.
+	MinISR int32
+	// OffsetsReplicas is its offsets.topic.replication.factor.
+	OffsetsReplicas int32
 }
 
 // Endpoint is the address that a broker advertises for one of its listeners.
@@ -20,6 +36,9 @@ type Endpoint struct {
 	Port     int32
 	Protocol string // Kafka's name for it, such as PLAINTEXT
 }
+
+// Address returns the endpoint as host:port.
+func (e Endpoint) Address() string { return net.JoinHostPort(e.Host, strconv.Itoa(int(e.Port))) }
 
 // Endpoint returns the broker's address on the named listener.
 func (b *Broker) Endpoint(listener string) (Endpoint, bool) {

@@ -60,6 +60,14 @@ func (d *decoder) record() (Record, error) {
 		record = ProducerIDsRecord{Next: ids.ProducerID(d.Varlong())}
 	case groupConfigsKind:
 		record = GroupConfigsRecord{Group: d.VarintString(), Configs: d.configs()}
+	case removeBrokerKind:
+		record = RemoveBrokerRecord{Node: d.node()}
+	case brokerEpochsKind:
+		record = BrokerEpochsRecord{Last: ids.BrokerEpoch(d.Varlong())}
+	case memberKind:
+		record = MemberRecord{Member: d.member()}
+	case removeMemberKind:
+		record = RemoveMemberRecord{Node: d.node()}
 	default:
 		return nil, fmt.Errorf("%w: record type %d is unknown", ErrNewerFormat, kind)
 	}
@@ -75,12 +83,31 @@ func (d *decoder) record() (Record, error) {
 
 func (d *decoder) broker() Broker {
 	return Broker{
-		ID:        d.node(),
-		Epoch:     ids.BrokerEpoch(d.Varlong()),
-		Endpoints: list(d, d.endpoint),
-		Rack:      d.VarintString(),
-		Dirs:      list(d, d.dir),
-		Fenced:    d.Bool(),
+		ID:              d.node(),
+		Epoch:           ids.BrokerEpoch(d.Varlong()),
+		Endpoints:       list(d, d.endpoint),
+		Rack:            d.VarintString(),
+		Dirs:            list(d, d.dir),
+		Fenced:          d.Bool(),
+		Stopping:        d.Bool(),
+		Incarnation:     d.Uuid(),
+		MinISR:          d.Varint(),
+		OffsetsReplicas: d.Varint(),
+	}
+}
+
+func (d *decoder) member() Member {
+	return Member{
+		RaftID:       ids.RaftID(d.Varlong()),
+		Node:         d.node(),
+		Dir:          d.dir(),
+		Endpoint:     d.endpoint(),
+		Controller:   d.Bool(),
+		Voter:        d.Bool(),
+		Seat:         Seat(d.Varint()),
+		WantedVoters: d.Varint(),
+		Seedless:     d.Bool(),
+		FormatLevel:  int16(d.Varint()),
 	}
 }
 
@@ -95,7 +122,22 @@ func (d *decoder) partition() Partition {
 		Leader:         d.node(),
 		LeaderEpoch:    ids.LeaderEpoch(d.Varint()),
 		PartitionEpoch: ids.PartitionEpoch(d.Varint()),
+		MinISR:         d.Varint(),
+		ELR:            list(d, d.node),
+		LastELR:        list(d, d.candidate),
+		Move:           d.move(),
 	}
+}
+
+func (d *decoder) candidate() Candidate {
+	return Candidate{Node: d.node(), Epoch: ids.LeaderEpoch(d.Varint()), End: ids.Offset(d.Varlong())}
+}
+
+func (d *decoder) move() *Move {
+	if !d.Bool() {
+		return nil
+	}
+	return &Move{Adding: list(d, d.node), Removing: list(d, d.node)}
 }
 
 func (d *decoder) replica() Replica { return Replica{Node: d.node(), Dir: d.dir()} }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kbin"
+
+	"github.com/odradek-mq/odradek/internal/ids"
 )
 
 // recordVersion is the version of every record type at FormatLevel 1.
@@ -40,6 +42,20 @@ func (e *encoder) configs(configs map[string]string) {
 	}
 }
 
+func (e *encoder) nodes(nodes []ids.NodeID) {
+	e.count(len(nodes))
+	for _, node := range nodes {
+		e.int(int64(node))
+	}
+}
+
+func (e *encoder) endpoint(endpoint Endpoint) {
+	e.string(endpoint.Listener)
+	e.string(endpoint.Host)
+	e.int(int64(endpoint.Port))
+	e.string(endpoint.Protocol)
+}
+
 func (r ClusterRecord) encode(e *encoder) { e.string(r.ID) }
 
 func (r FeatureRecord) encode(e *encoder) {
@@ -52,10 +68,7 @@ func (r BrokerRecord) encode(e *encoder) {
 	e.int(int64(r.Broker.Epoch))
 	e.count(len(r.Broker.Endpoints))
 	for _, endpoint := range r.Broker.Endpoints {
-		e.string(endpoint.Listener)
-		e.string(endpoint.Host)
-		e.int(int64(endpoint.Port))
-		e.string(endpoint.Protocol)
+		e.endpoint(endpoint)
 	}
 	e.string(r.Broker.Rack)
 	e.count(len(r.Broker.Dirs))
@@ -63,6 +76,10 @@ func (r BrokerRecord) encode(e *encoder) {
 		e.id(dir)
 	}
 	e.bool(r.Broker.Fenced)
+	e.bool(r.Broker.Stopping)
+	e.id(r.Broker.Incarnation)
+	e.int(int64(r.Broker.MinISR))
+	e.int(int64(r.Broker.OffsetsReplicas))
 }
 
 func (r BrokerConfigsRecord) encode(e *encoder) {
@@ -88,13 +105,23 @@ func (r PartitionRecord) encode(e *encoder) {
 		e.int(int64(replica.Node))
 		e.id(replica.Dir)
 	}
-	e.count(len(r.Partition.ISR))
-	for _, node := range r.Partition.ISR {
-		e.int(int64(node))
-	}
+	e.nodes(r.Partition.ISR)
 	e.int(int64(r.Partition.Leader))
 	e.int(int64(r.Partition.LeaderEpoch))
 	e.int(int64(r.Partition.PartitionEpoch))
+	e.int(int64(r.Partition.MinISR))
+	e.nodes(r.Partition.ELR)
+	e.count(len(r.Partition.LastELR))
+	for _, candidate := range r.Partition.LastELR {
+		e.int(int64(candidate.Node))
+		e.int(int64(candidate.Epoch))
+		e.int(int64(candidate.End))
+	}
+	e.bool(r.Partition.Move != nil)
+	if move := r.Partition.Move; move != nil {
+		e.nodes(move.Adding)
+		e.nodes(move.Removing)
+	}
 }
 
 func (r RemoveTopicRecord) encode(e *encoder) { e.id(r.ID) }
@@ -105,3 +132,22 @@ func (r GroupConfigsRecord) encode(e *encoder) {
 	e.string(r.Group)
 	e.configs(r.Configs)
 }
+
+func (r RemoveBrokerRecord) encode(e *encoder) { e.int(int64(r.Node)) }
+
+func (r BrokerEpochsRecord) encode(e *encoder) { e.int(int64(r.Last)) }
+
+func (r MemberRecord) encode(e *encoder) {
+	e.int(int64(r.Member.RaftID))
+	e.int(int64(r.Member.Node))
+	e.id(r.Member.Dir)
+	e.endpoint(r.Member.Endpoint)
+	e.bool(r.Member.Controller)
+	e.bool(r.Member.Voter)
+	e.int(int64(r.Member.Seat))
+	e.int(int64(r.Member.WantedVoters))
+	e.bool(r.Member.Seedless)
+	e.int(int64(r.Member.FormatLevel))
+}
+
+func (r RemoveMemberRecord) encode(e *encoder) { e.int(int64(r.Node)) }

@@ -21,9 +21,12 @@ type Image struct {
 	ClusterID string
 	// NextProducerID is the lowest producer id that was never given to a node.
 	NextProducerID ids.ProducerID
+	// LastBrokerEpoch is the highest broker epoch that was ever given to a node.
+	LastBrokerEpoch ids.BrokerEpoch
 
 	generation    generation
 	features      tree[string, int16]
+	members       tree[ids.NodeID, *Member]
 	brokers       tree[ids.NodeID, *Broker]
 	brokerConfigs tree[ids.NodeID, map[string]string] // the cluster's are under ids.NoNode
 	groupConfigs  tree[string, map[string]string]
@@ -34,6 +37,28 @@ type Image struct {
 
 // Features yields each feature's name and the level in force, by name.
 func (im *Image) Features() iter.Seq2[string, int16] { return im.features.from("") }
+
+// Member returns a node's place in the quorum, or nil.
+func (im *Image) Member(id ids.NodeID) *Member {
+	member, _ := im.members.get(id)
+	return member
+}
+
+// MemberByRaftID returns the member with that Raft id, or nil.
+func (im *Image) MemberByRaftID(id ids.RaftID) *Member {
+	for member := range im.Members() {
+		if member.RaftID == id {
+			return member
+		}
+	}
+	return nil
+}
+
+// Members yields every member, voter or not, by node id.
+func (im *Image) Members() iter.Seq[*Member] { return im.members.valuesFrom(0) }
+
+// NumMembers returns how many members there are.
+func (im *Image) NumMembers() int { return im.members.len }
 
 // Broker returns a node's latest registration, or nil.
 func (im *Image) Broker(id ids.NodeID) *Broker {
@@ -126,6 +151,10 @@ func (im *Image) Records() iter.Seq[Record] {
 			emit(FeatureRecord{Name: name, Level: level})
 		}
 		emit(ProducerIDsRecord{Next: im.NextProducerID})
+		emit(BrokerEpochsRecord{Last: im.LastBrokerEpoch})
+		for member := range im.Members() {
+			emit(MemberRecord{Member: *member})
+		}
 		for broker := range im.Brokers() {
 			emit(BrokerRecord{Broker: *broker})
 		}

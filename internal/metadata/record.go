@@ -71,6 +71,27 @@ type GroupConfigsRecord struct {
 	Configs map[string]string
 }
 
+// RemoveBrokerRecord unregisters a broker.
+type RemoveBrokerRecord struct {
+	Node ids.NodeID
+}
+
+// BrokerEpochsRecord marks every broker epoch up to Last as given out. A
+// BrokerRecord does so too; a snapshot needs this for the brokers that are gone.
+type BrokerEpochsRecord struct {
+	Last ids.BrokerEpoch
+}
+
+// MemberRecord adds a member, or replaces the one with its node id.
+type MemberRecord struct {
+	Member Member
+}
+
+// RemoveMemberRecord removes a member.
+type RemoveMemberRecord struct {
+	Node ids.NodeID
+}
+
 // kind is a record's type as stored. The numbers are part of the format.
 type kind uint8
 
@@ -85,6 +106,10 @@ const (
 	removeTopicKind
 	producerIDsKind
 	groupConfigsKind
+	removeBrokerKind
+	brokerEpochsKind
+	memberKind
+	removeMemberKind
 )
 
 func (ClusterRecord) kind() kind       { return clusterKind }
@@ -97,3 +122,7 @@ func (PartitionRecord) kind() kind     { return partitionKind }
 func (RemoveTopicRecord) kind() kind   { return removeTopicKind }
 func (ProducerIDsRecord) kind() kind   { return producerIDsKind }
 func (GroupConfigsRecord) kind() kind  { return groupConfigsKind }
+func (RemoveBrokerRecord) kind() kind  { return removeBrokerKind }
+func (BrokerEpochsRecord) kind() kind  { return brokerEpochsKind }
+func (MemberRecord) kind() kind        { return memberKind }
+func (RemoveMemberRecord) kind() kind  { return removeMemberKind }

@@ -25,6 +25,32 @@ type Partition struct {
 	Leader         ids.NodeID // or ids.NoNode
 	LeaderEpoch    ids.LeaderEpoch
 	PartitionEpoch ids.PartitionEpoch
+
+	// MinISR is the minimum in force, from 1 to the number of replicas. It is
+	// stored so that the leader and the controller cannot disagree on it.
+	MinISR int32
+	// ELR lists the eligible leader replicas: those that are not in the ISR and
+	// yet have every committed record, because nothing is committed below MinISR.
+	ELR []ids.NodeID
+	// LastELR lists those that were in the ISR or the ELR until they stopped
+	// uncleanly, and so may have lost the end of their logs.
+	LastELR []Candidate
+	// Move is the reassignment in progress, or nil.
+	Move *Move
+}
+
+// Candidate is a replica that may lead once no eligible one is left.
+type Candidate struct {
+	Node ids.NodeID
+	// Epoch and End say how long its log is. End is ids.NoOffset until the node
+	// has reported, which it does while the partition has no leader.
+	Epoch ids.LeaderEpoch
+	End   ids.Offset
+}
+
+// Move is a reassignment. Both of its lists are among the partition's Replicas.
+type Move struct {
+	Adding, Removing []ids.NodeID
 }
 
 // Replica is one copy of a partition.
