@@ -21,9 +21,6 @@ import (
 // Version is the release of Apache Kafka that this package runs.
 const Version = "4.4.0"
 
-// ClusterID is the id with which new brokers are formatted.
-const ClusterID = "b2RyYWRlay1yZWZlcmVuYw"
-
 // The flags of Kafka's own start script, without which a comparison is unfair.
 const (
 	defaultHeap = "-Xms1G -Xmx1G"
@@ -38,11 +35,11 @@ const toolFlags = "-Xmx512M -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 // it back with the same ports and data.
 type Broker = process.Broker
 
-// Options describe a single Kafka node.
+// Options describe a Kafka node, or each node of a cluster.
 type Options struct {
-	// Dir holds the node's settings, output and data. The caller removes it.
+	// Dir holds the settings, output and data. The caller removes it.
 	Dir string
-	// Settings are broker properties, beyond those that make one node work.
+	// Settings are broker properties, beyond those that make the nodes work.
 	Settings map[string]string
 	// Heap is the JVM's heap flags. The default is Kafka's, "-Xms1G -Xmx1G".
 	Heap string
@@ -60,14 +57,25 @@ func Start(ctx context.Context, opts Options) (*Broker, error) {
 	return broker, nil
 }
 
+// StartCluster runs nodes 1 to n on free loopback ports and waits until each lists them all.
+func StartCluster(ctx context.Context, nodes int, opts Options, layout ...process.Option) (*process.Cluster, error) {
+	cluster, err := process.NewCluster(Program(opts.Heap), opts.Dir, nodes, opts.Settings, layout...)
+	if err != nil {
+		return nil, err
+	}
+	if err := cluster.Start(ctx); err != nil {
+		return nil, err
+	}
+	return cluster, nil
+}
+
 // Program serves a node with Kafka, first formatting its directory if that is
 // new. heap is as in Options.
 func Program(heap string) process.Program {
 	return func(ctx context.Context, config, data string) (*exec.Cmd, error) {
 		if _, err := os.Stat(filepath.Join(data, "meta.properties")); err != nil {
-			format := Tool(ctx, "kafka.tools.StorageTool", "format", "--cluster-id", ClusterID, "--config", config)
-			if out, err := format.CombinedOutput(); err != nil {
-				return nil, fmt.Errorf("format %s for Kafka: %w\n%s", data, err, out)
+			if err := format(ctx, config); err != nil {
+				return nil, fmt.Errorf("format %s for Kafka: %w", data, err)
 			}
 		}
 		// The broker outlives the context that bounds its start.

@@ -1,20 +1,21 @@
-// Package process runs a single-node broker as a child process, for the tests
-// and benchmarks that need the real thing. It owns the node's ports, its
-// server.properties and its life cycle, which are the same whichever Program
+// Package process runs brokers as child processes, alone or as a cluster, for
+// the tests and benchmarks that need the real thing. It owns each node's ports,
+// its server.properties and its life cycle, which are the same whichever Program
 // serves, so that two brokers can be compared from identical settings.
 //
 // It touches loopback and the directory that it is given. A Broker is used by
-// one goroutine at a time.
+// one goroutine at a time, and a Cluster's methods use all of its nodes.
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -37,13 +38,18 @@ type Program func(ctx context.Context, config, data string) (*exec.Cmd, error)
 
 // Broker is a node that keeps its ports and directory across restarts.
 type Broker struct {
-	// Addr is the host and port of the listener for clients.
+	// ID is the node's node.id.
+	ID int32
+	// Addr is the host and port of the listener for clients. A separate controller has none.
 	Addr string
+	// ControllerAddr is that of the controller listener. A separate broker has none.
+	ControllerAddr string
 	// DataDir is the node's log directory.
 	DataDir string
+	// Config is the path of the node's server.properties.
+	Config string
 
 	program Program
-	config  string
 	log     string
 
 	child  *os.Process   // nil before the first Launch
@@ -51,37 +57,23 @@ type Broker struct {
 	status error         // of child; read only after exited is closed
 }
 
-// New lays out a node under dir without starting it. Settings add to those of
-// a single node on free loopback ports, or replace them.
+// New lays out a cluster of one node under dir without starting it. Settings add
+// to those of a single node on free loopback ports, or replace them.
 func New(program Program, dir string, settings map[string]string) (*Broker, error) {
-	dir, err := filepath.Abs(dir)
+	cluster, err := NewCluster(program, dir, 1, settings)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
-	}
-	addrs, err := FreeAddrs(2)
-	if err != nil {
-		return nil, err
-	}
-	b := &Broker{
-		Addr:    addrs[0],
-		DataDir: filepath.Join(dir, "data"),
-		program: program,
-		config:  filepath.Join(dir, "server.properties"),
-		log:     filepath.Join(dir, "broker.log"),
-	}
-	return b, os.WriteFile(b.config, properties(b.Addr, addrs[1], b.DataDir, settings), 0o644)
+	return cluster.Nodes[0], nil
 }
 
-// Start launches the node, new or stopped, and waits until it serves clients.
-// ctx bounds only the wait. After an error no process is left.
+// Start launches the node, new or stopped, and waits until it serves clients,
+// which takes a quorum. ctx bounds only the wait. After an error no process is left.
 func (b *Broker) Start(ctx context.Context) error {
 	if err := b.Launch(ctx); err != nil {
 		return err
 	}
-	if err := b.Await(ctx, b.listsItself); err != nil {
+	if err := b.awaitServing(ctx, b); err != nil {
 		b.Kill()
 		return err
 	}
@@ -90,10 +82,10 @@ func (b *Broker) Start(ctx context.Context) error {
 
 // Launch starts the process and does not wait for it to be ready.
 func (b *Broker) Launch(ctx context.Context) error {
-	if b.running() {
-		return fmt.Errorf("the broker at %s is already running; stop or kill it first", b.Addr)
+	if b.Running() {
+		return fmt.Errorf("node %d is already running; stop or kill it first", b.ID)
 	}
-	cmd, err := b.program(ctx, b.config, b.DataDir)
+	cmd, err := b.program(ctx, b.Config, b.DataDir)
 	if err != nil {
 		return err
 	}
@@ -145,20 +137,32 @@ func (b *Broker) Await(ctx context.Context, try func(context.Context) error) err
 	}
 }
 
-// listsItself succeeds once the node is registered and unfenced.
-func (b *Broker) listsItself(ctx context.Context) error {
-	client, err := kgo.NewClient(kgo.SeedBrokers(b.Addr))
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{}
-	resp, err := req.RequestWith(ctx, client.SeedBrokers()[0])
-	if err == nil && len(resp.Brokers) == 0 {
-		return errors.New("its metadata lists no broker")
-	}
-	return err
+// awaitServing waits until the node's metadata lists the given brokers, which are
+// then registered and unfenced. A separate controller need only answer.
+func (b *Broker) awaitServing(ctx context.Context, brokers ...*Broker) error {
+	return b.Await(ctx, func(ctx context.Context) error {
+		client, err := kgo.NewClient(kgo.SeedBrokers(cmp.Or(b.Addr, b.ControllerAddr)))
+		if err != nil {
+			return err
+		}
+		defer client.Close()
+		if b.Addr == "" {
+			_, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, client.SeedBrokers()[0])
+			return err
+		}
+		req := kmsg.NewPtrMetadataRequest()
+		req.Topics = []kmsg.MetadataRequestTopic{}
+		resp, err := req.RequestWith(ctx, client.SeedBrokers()[0])
+		if err != nil {
+			return err
+		}
+		for _, want := range brokers {
+			if !slices.ContainsFunc(resp.Brokers, func(got kmsg.MetadataResponseBroker) bool { return got.NodeID == want.ID }) {
+				return fmt.Errorf("its metadata does not list broker %d", want.ID)
+			}
+		}
+		return nil
+	})
 }
 
 // PID returns the id of the process that was launched last.
@@ -166,19 +170,40 @@ func (b *Broker) PID() int { return b.child.Pid }
 
 // Kill ends the process as kill -9 does, and waits until it is gone.
 func (b *Broker) Kill() {
-	if b.running() {
+	if b.Running() {
 		_ = b.child.Kill() // fails only if the process has just exited
 		<-b.exited
 	}
 }
 
+// Pause freezes a running node, whose ports stay open and silent, until Resume.
+func (b *Broker) Pause() error { return b.signal(syscall.SIGSTOP) }
+
+// Resume lets a paused node go on.
+func (b *Broker) Resume() error { return b.signal(syscall.SIGCONT) }
+
+func (b *Broker) signal(signal syscall.Signal) error {
+	if !b.Running() {
+		return b.explain(errors.New("is not running"))
+	}
+	return b.child.Signal(signal)
+}
+
+// Wipe kills the node and deletes its data, as if its disk had been replaced.
+func (b *Broker) Wipe() error {
+	b.Kill()
+	return os.RemoveAll(b.DataDir)
+}
+
 // Stop asks a running broker for a clean shutdown and waits for it. It reports
 // one that exits with a failure, and kills one that takes too long.
 func (b *Broker) Stop() error {
-	if !b.running() {
+	if !b.Running() {
 		return nil
 	}
-	_ = b.child.Signal(syscall.SIGTERM) // fails only if the process has just exited
+	// These fail only if the process has just exited.
+	_ = b.signal(syscall.SIGTERM)
+	_ = b.Resume()
 	select {
 	case <-b.exited:
 	case <-time.After(stopTimeout):
@@ -192,7 +217,8 @@ func (b *Broker) Stop() error {
 	return nil
 }
 
-func (b *Broker) running() bool {
+// Running reports whether the node has a process, even a paused one.
+func (b *Broker) Running() bool {
 	select {
 	case <-b.exited:
 		return false
@@ -211,5 +237,5 @@ func (b *Broker) Output() string {
 }
 
 func (b *Broker) explain(err error) error {
-	return fmt.Errorf("broker at %s: %w\nits output ends:\n%s", b.Addr, err, b.Output())
+	return fmt.Errorf("node %d at %s: %w\nits output ends:\n%s", b.ID, cmp.Or(b.Addr, b.ControllerAddr), err, b.Output())
 }

@@ -39,25 +39,53 @@ func FreeAddrs(n int) ([]string, error) {
 	return nil, fmt.Errorf("found fewer than %d free loopback ports in %d attempts", n, portAttempts)
 }
 
-// properties renders the server.properties of a cluster of one node.
-func properties(client, controller, data string, overrides map[string]string) []byte {
+// usualReplicas is Kafka's replication factor for its internal topics.
+const usualReplicas = 3
+
+// settings returns what Kafka needs to be told for node to be a member of c.
+func (c *Cluster) settings(node *Broker, dynamicQuorum bool) map[string]string {
 	settings := map[string]string{
-		"node.id":                        "1",
-		"process.roles":                  "broker,controller",
-		"listeners":                      "PLAINTEXT://" + client + ",CONTROLLER://" + controller,
-		"advertised.listeners":           "PLAINTEXT://" + client,
+		"node.id":                        fmt.Sprint(node.ID),
 		"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
 		"controller.listener.names":      "CONTROLLER",
-		"controller.quorum.voters":       "1@" + controller,
-		"log.dirs":                       data,
-
-		"offsets.topic.replication.factor":                 "1",
-		"transaction.state.log.replication.factor":         "1",
-		"transaction.state.log.min.isr":                    "1",
-		"share.coordinator.state.topic.replication.factor": "1",
-		"share.coordinator.state.topic.min.isr":            "1",
+		"log.dirs":                       node.DataDir,
 	}
-	maps.Copy(settings, overrides)
+
+	var roles, listeners []string
+	if node.Addr != "" {
+		roles, listeners = append(roles, "broker"), append(listeners, "PLAINTEXT://"+node.Addr)
+		settings["advertised.listeners"] = "PLAINTEXT://" + node.Addr
+	}
+	if node.ControllerAddr != "" {
+		roles, listeners = append(roles, "controller"), append(listeners, "CONTROLLER://"+node.ControllerAddr)
+	}
+	settings["process.roles"], settings["listeners"] = strings.Join(roles, ","), strings.Join(listeners, ",")
+
+	var voters, servers []string
+	for _, voter := range c.all() {
+		if voter.ControllerAddr != "" {
+			voters = append(voters, fmt.Sprintf("%d@%s", voter.ID, voter.ControllerAddr))
+			servers = append(servers, voter.ControllerAddr)
+		}
+	}
+	if dynamicQuorum {
+		settings["controller.quorum.bootstrap.servers"] = strings.Join(servers, ",")
+	} else {
+		settings["controller.quorum.voters"] = strings.Join(voters, ",")
+	}
+
+	if brokers := len(c.Nodes); brokers < usualReplicas {
+		for _, topic := range []string{"offsets.topic", "transaction.state.log", "share.coordinator.state.topic"} {
+			settings[topic+".replication.factor"] = fmt.Sprint(brokers)
+		}
+		settings["transaction.state.log.min.isr"] = "1"
+		settings["share.coordinator.state.topic.min.isr"] = "1"
+	}
+	return settings
+}
+
+// properties renders settings as a server.properties.
+func properties(settings map[string]string) []byte {
 	var text []byte
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		text = fmt.Appendf(text, "%s=%s\n", key, strings.ReplaceAll(settings[key], `\`, `\\`))
