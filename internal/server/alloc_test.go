@@ -31,11 +31,12 @@ func (c *constant) AppendTo(_ context.Context, out *wire.Replies) { out.Bytes = 
 func TestARoundTripAllocatesNothing(t *testing.T) {
 	for _, ready := range []bool{true, false} {
 		listener := must(net.Listen("tcp", "127.0.0.1:0"))
-		server := start(Options{
+		server := Start(Options{
 			Listeners: []Listener{{Socket: listener}},
 			Settings:  &config.Broker{SocketRequestMaxBytes: testMaxFrame, ConnectionsMaxIdle: testIdle},
 			Logger:    slog.New(slog.DiscardHandler),
-		}, func(context.Context, string, net.Addr) handler { return &constant{ready} })
+		})
+		server.open(func(context.Context, string, net.Addr) handler { return &constant{ready} })
 		t.Cleanup(server.Close)
 		c := must(net.Dial("tcp", listener.Addr().String()))
 		t.Cleanup(func() { c.Close() })

@@ -1,14 +1,18 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/api"
+	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/wire"
+	"github.com/odradek-mq/odradek/internal/wire/send"
 )
 
 // hangUpWatchAfter is how long a long poll waits before a goroutine is spent on
@@ -17,12 +21,12 @@ const hangUpWatchAfter = time.Second
 
 // errEnded ends a connection for a reason not worth a log line: the client
 // left or fell idle, or the server is closing.
-var errEnded = errors.New("the connection has ended")
+var errEnded = send.ErrBroken
 
 // conn is one connection, as its reading goroutine sees it.
 type conn struct {
 	server  *Server
-	handler handler
+	handler handler // nil until the first request shows that this is a client
 	in      inbox
 	out     outbox
 
@@ -40,7 +44,7 @@ func (s *Server) serve(socket net.Conn, l Listener) {
 	defer closeSocket()
 	defer context.AfterFunc(alive, closeSocket)()
 
-	c := &conn{server: s, handler: s.connect(alive, l.Name, socket.RemoteAddr())}
+	c := &conn{server: s}
 	c.reading, c.stopReading = context.WithCancel(s.accepting)
 	defer c.stopReading()
 	defer context.AfterFunc(alive, c.stopReading)()
@@ -48,7 +52,7 @@ func (s *Server) serve(socket net.Conn, l Listener) {
 	defer context.AfterFunc(c.reading, c.in.interrupt)()
 	c.out.init(alive, abort, s, socket)
 
-	var err error
+	err := c.greet(alive, l)
 	for err == nil {
 		err = c.serveNext()
 	}
@@ -85,22 +89,53 @@ func (c *conn) serveNext() error {
 	return err
 }
 
-// admit judges the next request by its first bytes, before any memory is spent
-// on it.
-func (c *conn) admit() (size int, admission api.Admission, err error) {
+// greet tells by the first request who has connected. Another node is served here
+// and now, since the quorum has to form before this one can open to clients.
+func (c *conn) greet(alive context.Context, l Listener) error {
+	size, kind, err := c.announced()
+	if err != nil {
+		return err
+	}
+	if kind.Key != peer.Key {
+		if !c.server.awaitOpening(c.reading) {
+			return errEnded
+		}
+		c.handler = c.server.connect(alive, l.Name, c.in.socket.RemoteAddr())
+		return nil
+	}
+	if wire.SizeLen+size > inboxSize {
+		return fmt.Errorf("a node's greeting of %d bytes exceeds the limit of %d", size, inboxSize-wire.SizeLen)
+	}
+	frame, err := c.peek(wire.SizeLen + size)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(peer.Answer(c.reading, c.in.socket, frame[wire.SizeLen:], c.server.peers), errEnded)
+}
+
+// announced returns what the first bytes of the next request say of it.
+func (c *conn) announced() (size int, kind wire.Kind, err error) {
 	prefix, err := c.peek(wire.SizeLen)
 	if err != nil {
-		return 0, admission, err
+		return 0, kind, err
 	}
 	size, err = wire.FrameSize(prefix, c.server.settings.SocketRequestMaxBytes)
 	if err != nil {
-		return 0, admission, err
+		return 0, kind, err
 	}
 	prefix, err = c.peek(wire.SizeLen + wire.KindLen)
 	if err != nil {
-		return 0, admission, err
+		return 0, kind, err
 	}
-	admission, err = c.handler.Admit(wire.KindOf(prefix[wire.SizeLen:]), size)
+	return size, wire.KindOf(prefix[wire.SizeLen:]), nil
+}
+
+// admit judges the next request before any memory is spent on it.
+func (c *conn) admit() (size int, admission api.Admission, err error) {
+	size, kind, err := c.announced()
+	if err == nil {
+		admission, err = c.handler.Admit(kind, size)
+	}
 	return size, admission, err
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/wire"
+	"github.com/odradek-mq/odradek/internal/wire/send"
 )
 
 const (
@@ -38,13 +39,13 @@ type outbox struct {
 
 	// These belong to the writer while pending > 0, and else to the reader.
 	gathered *wire.Replies // nil if there are none
-	sender   sender
+	sender   send.Sender
 	err      error // why sending failed; later replies are dropped
 }
 
 func (o *outbox) init(alive context.Context, abort context.CancelFunc, s *Server, socket net.Conn) {
 	o.server, o.alive, o.abort = s, alive, abort
-	o.sender = sender{socket: socket, buffers: &s.buffers}
+	o.sender = send.To(socket)
 	o.runWriter = o.write
 }
 
@@ -136,11 +137,11 @@ func (o *outbox) send() {
 // sendCounted sends replies, within the server's bound on large ones.
 func (o *outbox) sendCounted(replies *wire.Replies) error {
 	if len(replies.Bytes) <= largeReply {
-		return o.sender.send(replies)
+		return o.sender.Send(replies)
 	}
 	h := &hold{bytes: cap(replies.Bytes), abort: o.abort}
 	o.server.unsent.add(h)
-	err := o.sender.send(replies)
+	err := o.sender.Send(replies)
 	if o.server.unsent.remove(h) {
 		return errEvicted
 	}

@@ -65,11 +65,12 @@ func run(t *testing.T, test func(*rig)) {
 
 func newRig(t *testing.T, socket net.Listener) *rig {
 	r := &rig{T: t, replies: map[int32]*fakeReply{}}
-	r.server = start(Options{
+	r.server = Start(Options{
 		Listeners: []Listener{{Socket: socket, Name: "TEST"}},
 		Settings:  &config.Broker{SocketRequestMaxBytes: testMaxFrame, QueuedMaxRequestBytes: testBudget, ConnectionsMaxIdle: testIdle},
 		Logger:    slog.New(slog.NewTextHandler(r, nil)),
-	}, func(context.Context, string, net.Addr) handler { return r })
+	})
+	r.server.open(func(context.Context, string, net.Addr) handler { return r })
 	t.Cleanup(func() {
 		r.server.Close()
 		if b := &r.server.budget; b.free != testBudget || b.debtor != nil || len(b.waiters) > 0 {

@@ -11,12 +11,13 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/vfs"
 	"github.com/odradek-mq/odradek/internal/wire"
+	"github.com/odradek-mq/odradek/internal/wire/send"
 )
 
 func TestSmallPayloadsShareOneWrite(t *testing.T) {
 	run(t, func(r *rig) {
 		c, reply := r.dial(), r.script(1)
-		want := reply.withPayloads(1000, 1, sendfileFrom-1)
+		want := reply.withPayloads(1000, 1, send.SendfileFrom-1)
 		c.send(small(alone, 1))
 		c.wantReplies(1)
 		c.wantBytes(want)
@@ -28,7 +29,7 @@ func TestSmallPayloadsShareOneWrite(t *testing.T) {
 func TestPayloadsOfAllSizesArriveInPlace(t *testing.T) {
 	run(t, func(r *rig) {
 		c, reply := r.dial(), r.script(1)
-		want := reply.withPayloads(slices.Concat([]int{sendfileFrom, 5, 1 << 20}, slices.Repeat([]int{sendfileFrom - 1}, 9), []int{sendfileFrom})...)
+		want := reply.withPayloads(slices.Concat([]int{send.SendfileFrom, 5, 1 << 20}, slices.Repeat([]int{send.SendfileFrom - 1}, 9), []int{send.SendfileFrom})...)
 		c.send(small(alone, 1, 2))
 		c.wantReplies(1)
 		c.wantBytes(want)
@@ -49,10 +50,10 @@ func TestAClientThatStopsReadingHoldsOneBufferAndIsClosed(t *testing.T) {
 		for _, p := range reply.payloads {
 			copied += p.copied.Load()
 		}
-		if copied > stagingSize {
+		if copied > send.StagingSize {
 			r.Errorf("%d bytes were read ahead of the client", copied)
 		}
-		c.wantClosedAfter(writeTimeout)
+		c.wantClosedAfter(send.Timeout)
 		r.wantLogged("has not read", 1)
 		reply.wantReleased(r.T)
 	})
@@ -61,11 +62,11 @@ func TestAClientThatStopsReadingHoldsOneBufferAndIsClosed(t *testing.T) {
 func TestASlowReaderIsServedForAsLongAsItReads(t *testing.T) {
 	run(t, func(r *rig) {
 		c := r.dial()
-		want := r.script(1).withPayloads(5 * stagingSize)
+		want := r.script(1).withPayloads(5 * send.StagingSize)
 		c.send(small(alone, 1))
 		c.wantReplies(1)
-		for chunk := range slices.Chunk(want, stagingSize) {
-			time.Sleep(writeTimeout - time.Second)
+		for chunk := range slices.Chunk(want, send.StagingSize) {
+			time.Sleep(send.Timeout - time.Second)
 			c.wantBytes(chunk)
 		}
 		c.wantClosed(false)
@@ -79,13 +80,13 @@ func TestAFailedWriteEndsTheWaitsBehindItAndReleasesAll(t *testing.T) {
 		waiting := r.replies[2]
 		waiting.withPayloads(10)
 		c.send(small(ahead, 1, 2))
-		c.wantClosedAfter(writeTimeout)
+		c.wantClosedAfter(send.Timeout)
 		waiting.wantReleased(r.T)
 	})
 }
 
 func TestAPayloadThatCannotBeReadClosesTheConnection(t *testing.T) {
-	for _, size := range []int{10, sendfileFrom} {
+	for _, size := range []int{10, send.SendfileFrom} {
 		run(t, func(r *rig) {
 			c, reply := r.dial(), r.script(1)
 			reply.withPayloads(size, size)
@@ -129,8 +130,8 @@ func TestALargePayloadReachesARealSocketBySendfile(t *testing.T) {
 	sent := make(chan error, 1)
 	go func() {
 		defer socket.Close()
-		s := sender{socket: unwritable{socket.(*net.TCPConn)}, buffers: new(buffers)}
-		sent <- s.send(&wire.Replies{Splices: []wire.Splice{{Payload: filePayload{file, len(data)}}}})
+		s := send.To(unwritable{socket.(*net.TCPConn)})
+		sent <- s.Send(&wire.Replies{Splices: []wire.Splice{{Payload: filePayload{file, len(data)}}}})
 	}()
 	c.wantBytes(data)
 	if err := <-sent; err != nil {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/quietlog"
 	"github.com/odradek-mq/odradek/internal/wire"
 )
@@ -25,6 +26,10 @@ import (
 const (
 	// shutdownGrace is how long Close lets requests in flight be answered.
 	shutdownGrace = 2 * time.Second
+
+	// openingWait is how long a client that comes early waits for the node to be
+	// ready. It is then sent away, to try another.
+	openingWait = 5 * time.Second
 
 	// After a failed accept, such as for want of file descriptors, the pause
 	// doubles from the first of these to the second.
@@ -41,8 +46,8 @@ type Listener struct {
 
 // Options say what a Server serves, and where.
 type Options struct {
-	Listeners []Listener // the Server closes them
-	Service   *api.Service
+	Listeners []Listener   // the Server closes them
+	Peers     peer.Handler // of the connections that other nodes make
 	Settings  *config.Broker
 	Logger    *slog.Logger
 }
@@ -56,13 +61,16 @@ type handler interface {
 // Server accepts and serves connections until it is closed.
 type Server struct {
 	listeners []Listener
-	connect   func(context.Context, string, net.Addr) handler
+	peers     peer.Handler
 	settings  *config.Broker
 	log       *slog.Logger
 	budget    budget
 	unsent    unsent
 	buffers   buffers
 	replies   sync.Pool // of *wire.Replies
+
+	opened  chan struct{}
+	connect func(context.Context, string, net.Addr) handler // set before opened is closed
 
 	// A shutdown has two steps. With accepting done, no more is read and long
 	// polls end; with alive done, every socket closes.
@@ -71,17 +79,12 @@ type Server struct {
 	goroutines          sync.WaitGroup
 }
 
-// Start begins to serve.
+// Start begins to serve other nodes. Clients wait until Open.
 func Start(opts Options) *Server {
-	return start(opts, func(ctx context.Context, listener string, remote net.Addr) handler {
-		return opts.Service.Connect(ctx, listener, remote)
-	})
-}
-
-func start(opts Options, connect func(context.Context, string, net.Addr) handler) *Server {
 	s := &Server{
 		listeners: opts.Listeners,
-		connect:   connect,
+		peers:     opts.Peers,
+		opened:    make(chan struct{}),
 		settings:  opts.Settings,
 		log:       quietlog.New(opts.Logger),
 		budget:    budget{free: int(cmp.Or(max(opts.Settings.QueuedMaxRequestBytes, 0), defaultBudget))},
@@ -93,6 +96,29 @@ func start(opts Options, connect func(context.Context, string, net.Addr) handler
 		s.goroutines.Go(func() { s.accept(l) })
 	}
 	return s
+}
+
+// Open begins to serve clients. It is called once.
+func (s *Server) Open(service *api.Service) {
+	s.open(func(ctx context.Context, listener string, remote net.Addr) handler {
+		return service.Connect(ctx, listener, remote)
+	})
+}
+
+func (s *Server) open(connect func(context.Context, string, net.Addr) handler) {
+	s.connect = connect
+	close(s.opened)
+}
+
+// awaitOpening reports whether clients are served, or soon come to be.
+func (s *Server) awaitOpening(ctx context.Context) bool {
+	select {
+	case <-s.opened:
+		return true
+	case <-ctx.Done():
+	case <-time.After(openingWait):
+	}
+	return false
 }
 
 // Close stops reading requests, answers long polls at once, and gives other

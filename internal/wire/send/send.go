@@ -1,10 +1,17 @@
-package server
+// Package send writes frames to a socket, with the records that are spliced into
+// them going from their files by sendfile where that pays.
+//
+// It touches the socket that it is given, and files only through payloads. A
+// Sender is used by one goroutine at a time.
+package send
 
 import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
@@ -12,36 +19,46 @@ import (
 )
 
 const (
-	// writeTimeout is how long a client may accept no bytes of a reply.
-	writeTimeout = 30 * time.Second
+	// Timeout is how long a client may accept no bytes of a reply.
+	Timeout = 30 * time.Second
 
-	// stagingSize is the buffer through which small payloads are copied, and so
+	// StagingSize is the buffer through which small payloads are copied, and so
 	// all the record data that a client who stops reading keeps in memory. It is
 	// also the most that is written under one deadline.
-	stagingSize = 128 << 10
+	StagingSize = 128 << 10
 
-	// sendfileFrom is the size at which saving a payload's two copies is worth
+	// SendfileFrom is the size at which saving a payload's two copies is worth
 	// a write of its own.
-	sendfileFrom = 32 << 10
+	SendfileFrom = 32 << 10
 )
 
-var errNotReading = fmt.Errorf("the client has not read its reply for %v", writeTimeout)
+var (
+	// ErrBroken says that the connection was closed, at either end.
+	ErrBroken = errors.New("the connection has ended")
 
-// sender writes replies to a socket, for as long as the client keeps reading.
-type sender struct {
-	socket  net.Conn
-	buffers *buffers
-	err     error // the socket's first failure
+	errNotReading = fmt.Errorf("the client has not read its reply for %v", Timeout)
+)
+
+var stages = sync.Pool{New: func() any { return new([StagingSize]byte) }}
+
+// Sender writes to a socket, for as long as the other end keeps reading.
+type Sender struct {
+	socket net.Conn
+	err    error // the socket's first failure
 }
 
-func (s *sender) send(replies *wire.Replies) error {
+// To returns a Sender for socket.
+func To(socket net.Conn) Sender { return Sender{socket: socket} }
+
+// Send writes all of replies, and leaves their payloads to the caller to release.
+func (s *Sender) Send(replies *wire.Replies) error {
 	if len(replies.Splices) == 0 {
 		_, err := s.Write(replies.Bytes)
 		return err
 	}
-	buf := s.buffers.get(stagingSize)
-	defer s.buffers.put(buf)
-	staged := staging{to: s, buf: (*buf)[:0]}
+	buf := stages.Get().(*[StagingSize]byte)
+	defer stages.Put(buf)
+	staged := staging{to: s, buf: buf[:0]}
 
 	next := 0
 	for _, splice := range replies.Splices {
@@ -62,9 +79,9 @@ func (s *sender) send(replies *wire.Replies) error {
 }
 
 // Write implements io.Writer, renewing the deadline as the client reads.
-func (s *sender) Write(p []byte) (int, error) {
+func (s *Sender) Write(p []byte) (int, error) {
 	written := 0
-	for chunk := range slices.Chunk(p, stagingSize) {
+	for chunk := range slices.Chunk(p, StagingSize) {
 		if s.err != nil {
 			break
 		}
@@ -77,20 +94,20 @@ func (s *sender) Write(p []byte) (int, error) {
 }
 
 // renewDeadline fails only on a closed socket, which the write then reports.
-func (s *sender) renewDeadline() { _ = s.socket.SetWriteDeadline(time.Now().Add(writeTimeout)) }
+func (s *Sender) renewDeadline() { _ = s.socket.SetWriteDeadline(time.Now().Add(Timeout)) }
 
-func (s *sender) note(err error) {
+func (s *Sender) note(err error) {
 	switch {
 	case err == nil:
-	case isTimeout(err):
+	case errors.Is(err, os.ErrDeadlineExceeded):
 		s.err = errNotReading
 	default:
-		s.err = errEnded
+		s.err = ErrBroken
 	}
 }
 
 // SyscallConn implements syscall.Conn, which is how a payload reaches sendfile.
-func (s *sender) SyscallConn() (syscall.RawConn, error) {
+func (s *Sender) SyscallConn() (syscall.RawConn, error) {
 	socket, ok := s.socket.(syscall.Conn)
 	if !ok {
 		return nil, errors.ErrUnsupported
@@ -105,7 +122,7 @@ func (s *sender) SyscallConn() (syscall.RawConn, error) {
 // rawSender renews the deadline each time that the socket has room again.
 type rawSender struct {
 	syscall.RawConn
-	sender *sender
+	sender *Sender
 }
 
 func (r rawSender) Write(write func(fd uintptr) bool) error {
@@ -124,7 +141,7 @@ func (r rawSender) Write(write func(fd uintptr) bool) error {
 // staging joins headers and small payloads into few writes. A failure to write
 // is left in the sender.
 type staging struct {
-	to  *sender
+	to  *Sender
 	buf []byte
 }
 
@@ -146,7 +163,7 @@ func (s *staging) addBytes(b []byte) {
 
 func (s *staging) addPayload(p wire.Payload) error {
 	n := p.Len()
-	if n >= sendfileFrom {
+	if n >= SendfileFrom {
 		s.flush()
 		return p.SendTo(s.to)
 	}
