@@ -1,0 +1,253 @@
+package history
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Check returns the first violation of each property, for each partition and offset.
+func Check(h History) error {
+	var violations []error
+	note := func(name string, err error) {
+		if err != nil {
+			violations = append(violations, fmt.Errorf("%s: %w", name, err))
+		}
+	}
+	for _, p := range h.Partitions {
+		committed := p.committed()
+		for _, property := range []func(Partition, []Entry) error{
+			nothingInvented, oneValueAnOffset, noDuplicates, orderKept, readInSequence,
+			startAsAsked, nothingLost, deletedKeysStayDeleted, replicasEqual,
+		} {
+			note(p.Name, property(p, committed))
+		}
+	}
+	for _, o := range h.Offsets {
+		note(o.Name, offsetKept(o))
+	}
+	for _, r := range h.Recoveries {
+		violations = append(violations, progressMade(r))
+	}
+	return errors.Join(violations...)
+}
+
+// committed returns every entry that anybody vouched for, by offset.
+func (p Partition) committed() []Entry {
+	all := slices.Concat(p.Acknowledged, slices.Concat(p.Shown...))
+	for _, replica := range p.Replicas {
+		all = append(all, replica.Entries...)
+	}
+	slices.SortStableFunc(all, func(a, b Entry) int { return cmp.Compare(a.Offset, b.Offset) })
+	return slices.Compact(all)
+}
+
+func nothingInvented(p Partition, committed []Entry) error {
+	sent := positions(p.Sent)
+	for _, e := range committed {
+		if _, ok := sent[e.Record]; !ok {
+			return fmt.Errorf("invented: nobody sent %v", e)
+		}
+	}
+	return nil
+}
+
+func oneValueAnOffset(_ Partition, committed []Entry) error {
+	for i := 1; i < len(committed); i++ {
+		if a, b := committed[i-1], committed[i]; a.Offset == b.Offset {
+			return fmt.Errorf("two values: offset %d was committed as %v and as %v", a.Offset, a.Record, b.Record)
+		}
+	}
+	return nil
+}
+
+func noDuplicates(_ Partition, committed []Entry) error {
+	offsets := make(map[Record]int64, len(committed))
+	for _, e := range committed {
+		if first, ok := offsets[e.Record]; ok && first != e.Offset {
+			return fmt.Errorf("duplicate: %v is at offset %d too", e, first)
+		}
+		offsets[e.Record] = e.Offset
+	}
+	return nil
+}
+
+func orderKept(p Partition, committed []Entry) error {
+	sent := positions(p.Sent)
+	latest := map[int]Entry{} // by producer
+	for _, e := range committed {
+		position, known := sent[e.Record]
+		if !known {
+			continue
+		}
+		if before, ok := latest[e.Record.Producer]; ok && position < sent[before.Record] {
+			return fmt.Errorf("out of order: %v was sent before %v", e, before)
+		}
+		latest[e.Record.Producer] = e
+	}
+	return nil
+}
+
+// readInSequence holds that offsets rise as a log is read, by one unless it is compacted.
+func readInSequence(p Partition, _ []Entry) error {
+	check := func(reader string, entries []Entry) error {
+		for i := 1; i < len(entries); i++ {
+			last, next := entries[i-1].Offset, entries[i].Offset
+			if next <= last || (next > last+1 && !p.Compacted) {
+				return fmt.Errorf("out of sequence: %s has offset %d after %d", reader, next, last)
+			}
+		}
+		return nil
+	}
+	var err error
+	for i, entries := range p.Shown {
+		err = cmp.Or(err, check(fmt.Sprintf("consumer %d", i), entries))
+	}
+	for _, replica := range p.Replicas {
+		err = cmp.Or(err, check(fmt.Sprintf("node %d", replica.Node), replica.Entries))
+	}
+	return err
+}
+
+func startAsAsked(p Partition, _ []Entry) error {
+	for _, replica := range p.Replicas {
+		if replica.Start < p.MinStart || replica.Start > p.MaxStart {
+			return fmt.Errorf("wrong start: node %d begins at offset %d, want %d to %d", replica.Node, replica.Start, p.MinStart, p.MaxStart)
+		}
+	}
+	return nil
+}
+
+// nothingLost holds that the replica with the highest watermark has all that is committed.
+func nothingLost(p Partition, committed []Entry) error {
+	if len(p.Replicas) == 0 {
+		return errors.New("lost: no replica was read")
+	}
+	longest := slices.MaxFunc(p.Replicas, func(a, b Replica) int { return cmp.Compare(a.Watermark, b.Watermark) })
+	if n := len(committed); n > 0 && committed[n-1].Offset >= longest.Watermark {
+		return fmt.Errorf("lost: %v was committed, and the log ends at %d", committed[n-1], longest.Watermark)
+	}
+	if e, ok := longest.firstMissing(p.indispensable(committed)); ok {
+		return fmt.Errorf("lost: %v was committed, and node %d lacks it", e, longest.Node)
+	}
+	return nil
+}
+
+// replicasEqual holds that no replica lacks, below its watermark, what another has.
+// That they agree on what both have is for oneValueAnOffset.
+func replicasEqual(p Partition, committed []Entry) error {
+	var held []Entry
+	for _, replica := range p.Replicas {
+		held = append(held, replica.Entries...)
+	}
+	somewhere := positions(held)
+	wanted := slices.DeleteFunc(p.indispensable(committed), func(e Entry) bool {
+		_, ok := somewhere[e]
+		return !ok
+	})
+	for _, replica := range p.Replicas {
+		if e, ok := replica.firstMissing(wanted); ok {
+			return fmt.Errorf("replicas differ: node %d lacks %v, below its watermark of %d", replica.Node, e, replica.Watermark)
+		}
+	}
+	return nil
+}
+
+// deletedKeysStayDeleted holds that a tombstone does not go before the values that it deletes.
+func deletedKeysStayDeleted(p Partition, committed []Entry) error {
+	if !p.Compacted {
+		return nil
+	}
+	final := latestByKey(committed)
+	for _, replica := range p.Replicas {
+		held := latestByKey(replica.Entries)
+		for _, e := range replica.Entries {
+			last := final[e.Record.Key]
+			if e == held[e.Record.Key] && !e.Record.isTombstone() && last.Record.isTombstone() && last.Offset < replica.Watermark {
+				return fmt.Errorf("back from deletion: node %d has %v and not the tombstone at %d", replica.Node, e, last.Offset)
+			}
+		}
+	}
+	return nil
+}
+
+func offsetKept(o Offset) error {
+	possible := []int64{NoOffset} // oldest first
+	var strays []int64
+	for _, event := range o.Events {
+		switch event.Kind {
+		case Confirmed:
+			possible = []int64{event.Offset}
+		case Doubtful:
+			possible = append(possible, event.Offset)
+		case Stray:
+			strays = append(strays, event.Offset)
+		case Fetched:
+			if i := slices.Index(possible, event.Offset); i >= 0 {
+				possible = possible[i:]
+			} else if !slices.Contains(strays, event.Offset) {
+				return fmt.Errorf("offset lost: the coordinator has %d, want one of %v", event.Offset, possible)
+			}
+		}
+	}
+	return nil
+}
+
+func progressMade(r Recovery) error {
+	if len(r.Stuck) > 0 {
+		return fmt.Errorf("stuck: no progress within %v in %s", r.Within, strings.Join(r.Stuck, ", "))
+	}
+	return nil
+}
+
+// indispensable returns a copy of committed, less what compaction may remove.
+func (p Partition) indispensable(committed []Entry) []Entry {
+	kept := slices.Clone(committed)
+	if !p.Compacted {
+		return kept
+	}
+	// A tombstone that nobody saw may have come and gone, and taken its key along.
+	seen := make(map[Record]bool, len(committed))
+	for _, e := range committed {
+		seen[e.Record] = true
+	}
+	inDoubt := map[string]bool{}
+	for _, r := range p.Sent {
+		if r.isTombstone() && !seen[r] {
+			inDoubt[r.Key] = true
+		}
+	}
+	latest := latestByKey(committed)
+	return slices.DeleteFunc(kept, func(e Entry) bool {
+		return e != latest[e.Record.Key] || e.Record.isTombstone() || inDoubt[e.Record.Key]
+	})
+}
+
+// firstMissing looks for one of entries that is within the replica's range and not in it.
+func (r Replica) firstMissing(entries []Entry) (Entry, bool) {
+	held := positions(r.Entries)
+	for _, e := range entries {
+		if _, ok := held[e]; !ok && e.Offset >= r.Start && e.Offset < r.Watermark {
+			return e, true
+		}
+	}
+	return Entry{}, false
+}
+
+func latestByKey(entries []Entry) map[string]Entry {
+	latest := map[string]Entry{}
+	for _, e := range entries {
+		latest[e.Record.Key] = e
+	}
+	return latest
+}
+
+func positions[T comparable](list []T) map[T]int {
+	index := make(map[T]int, len(list))
+	for i, item := range list {
+		index[item] = i
+	}
+	return index
+}

@@ -1,0 +1,106 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// recordsPerCommit is how many of the producers' intervals pass between commits.
+const recordsPerCommit = 4
+
+// commitOffsets commits rising offsets for partition 0, and fetches the offset
+// before each: a new coordinator that has lost one shows it before it is replaced.
+func (w *Workload) commitOffsets(ctx context.Context) {
+	for pause(ctx, recordsPerCommit*w.opts.Interval) {
+		err := w.fetchOffset(ctx)
+		if err == nil {
+			err = w.commitOffset(ctx)
+		}
+		// A client library repeats a request after any other failure.
+		if code, ok := errors.AsType[*kerr.Error](err); ok && !code.Retriable {
+			w.recordError(err)
+		}
+		if err != nil {
+			pause(ctx, retryPause)
+		}
+	}
+}
+
+// coordinator returns a broker that is sent each request once: the checker has to
+// know of every copy of a commit.
+func (w *Workload) coordinator(ctx context.Context) (*kgo.Broker, error) {
+	req := kmsg.NewPtrFindCoordinatorRequest()
+	req.CoordinatorKey = w.opts.Topic
+	resp, err := req.RequestWith(ctx, w.admin)
+	if err == nil {
+		err = kerr.ErrorForCode(resp.ErrorCode)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("find the coordinator of group %q: %w", w.opts.Topic, err)
+	}
+	return w.admin.Broker(int(resp.NodeID)), nil
+}
+
+func (w *Workload) commitOffset(ctx context.Context) error {
+	coordinator, err := w.coordinator(ctx)
+	if err != nil {
+		return err
+	}
+	w.mu.Lock()
+	w.committed++
+	event := OffsetEvent{Stray, w.committed}
+	w.mu.Unlock()
+
+	partition := kmsg.NewOffsetCommitRequestTopicPartition()
+	partition.Offset = event.Offset
+	req := kmsg.NewPtrOffsetCommitRequest()
+	req.Group = w.opts.Topic
+	req.Topics = []kmsg.OffsetCommitRequestTopic{{
+		Topic: w.opts.Topic, TopicID: w.topicID, Partitions: []kmsg.OffsetCommitRequestTopicPartition{partition},
+	}}
+	resp, err := req.RequestWith(ctx, coordinator)
+	if err == nil {
+		event.Kind = Doubtful
+		err = kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
+	}
+	w.record(func(h *History) {
+		if err == nil {
+			event.Kind, w.confirmed = Confirmed, event.Offset
+		}
+		h.Offsets[0].Events = append(h.Offsets[0].Events, event)
+	})
+	if err != nil {
+		return fmt.Errorf("commit an offset of group %q: %w", w.opts.Topic, err)
+	}
+	return nil
+}
+
+func (w *Workload) fetchOffset(ctx context.Context) error {
+	coordinator, err := w.coordinator(ctx)
+	if err != nil {
+		return err
+	}
+	group := kmsg.NewOffsetFetchRequestGroup()
+	group.Group = w.opts.Topic
+	group.Topics = []kmsg.OffsetFetchRequestGroupTopic{{Topic: w.opts.Topic, TopicID: w.topicID, Partitions: []int32{0}}}
+	req := kmsg.NewPtrOffsetFetchRequest()
+	req.Groups = append(req.Groups, group)
+	resp, err := req.RequestWith(ctx, coordinator)
+	if err == nil {
+		err = kerr.ErrorForCode(resp.Groups[0].ErrorCode)
+	}
+	if err == nil {
+		err = kerr.ErrorForCode(resp.Groups[0].Topics[0].Partitions[0].ErrorCode)
+	}
+	if err != nil {
+		return fmt.Errorf("fetch the offset of group %q: %w", w.opts.Topic, err)
+	}
+	event := OffsetEvent{Fetched, resp.Groups[0].Topics[0].Partitions[0].Offset}
+	w.record(func(h *History) { h.Offsets[0].Events = append(h.Offsets[0].Events, event) })
+	return nil
+}

@@ -1,0 +1,294 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	producers       = 2
+	defaultInterval = 5 * time.Millisecond
+
+	// retryPause is short, so that the time to recover is the cluster's and not the clients'.
+	retryPause = 50 * time.Millisecond
+	// requestPatience is how long a client waits on a node that has gone silent.
+	requestPatience = 2 * time.Second
+	// settlePatience bounds each wait for a healthy cluster, in Start and Finish.
+	settlePatience = time.Minute
+)
+
+// Options describe a workload. Only Seeds is required.
+type Options struct {
+	Seeds  []string
+	Client []kgo.Opt // for every client, after the workload's own
+
+	Topic        string // "history" if empty; the group has the same name
+	Partitions   int32  // 1 if zero
+	Replicas     int16  // the cluster's default if zero
+	TopicConfigs map[string]string
+	// Assignment gives each partition's replicas, in place of Partitions and Replicas.
+	Assignment [][]int32
+
+	// Interval is the time between a producer's records to each partition: 5 ms if zero.
+	Interval time.Duration
+}
+
+// Workload is a set of clients that keep one topic busy and remember everything:
+// idempotent producers at acks=all, a consumer at the end of the log, and a group
+// that commits and fetches offsets.
+type Workload struct {
+	opts    Options
+	topicID [16]byte
+	admin   *kgo.Client
+	clients []*kgo.Client // all of them
+
+	senders, consumer crew
+
+	mu        sync.Mutex // guards what follows
+	history   History
+	changed   chan struct{} // closed and replaced when the history grows
+	progress  []progress    // by partition
+	confirmed int64         // the group's latest confirmed offset
+	committed int64         // its latest attempt
+}
+
+// progress counts in serial numbers, which rise over all of a partition's records.
+type progress struct {
+	acknowledged, shown int // the highest
+	end                 int64
+	inFlight            [producers]int
+}
+
+// crew is goroutines that stop together.
+type crew struct {
+	cancel context.CancelFunc
+	done   sync.WaitGroup
+}
+
+func (c *crew) start(jobs ...func(context.Context)) {
+	var ctx context.Context
+	ctx, c.cancel = context.WithCancel(context.Background())
+	for _, job := range jobs {
+		c.done.Go(func() { job(ctx) })
+	}
+}
+
+func (c *crew) stop() {
+	if c.cancel != nil {
+		c.cancel()
+	}
+	c.done.Wait()
+}
+
+// Start creates the topic, and returns once every client has made progress.
+// ctx bounds only the start.
+func Start(ctx context.Context, opts Options) (*Workload, error) {
+	opts.Topic = cmp.Or(opts.Topic, "history")
+	opts.Partitions = cmp.Or(int32(len(opts.Assignment)), opts.Partitions, 1)
+	opts.Interval = cmp.Or(opts.Interval, defaultInterval)
+
+	w := &Workload{opts: opts, changed: make(chan struct{}), progress: make([]progress, opts.Partitions)}
+	w.history.Offsets = []Offset{{Name: "group " + opts.Topic}}
+	for i := range opts.Partitions {
+		w.history.Partitions = append(w.history.Partitions, Partition{
+			Name:      fmt.Sprintf("%s[%d]", opts.Topic, i),
+			Compacted: strings.Contains(opts.TopicConfigs["cleanup.policy"], "compact"),
+			Shown:     make([][]Entry, 1),
+		})
+	}
+	if err := w.start(ctx); err != nil {
+		w.Close()
+		return nil, fmt.Errorf("start the workload on topic %q: %w", opts.Topic, err)
+	}
+	return w, nil
+}
+
+func (w *Workload) start(ctx context.Context) (err error) {
+	if w.admin, err = w.newClient(); err != nil {
+		return err
+	}
+	if err := w.createTopic(ctx); err != nil {
+		return err
+	}
+	jobs := []func(context.Context){w.commitOffsets}
+	for id := range producers {
+		client, err := w.newClient(producerOptions()...)
+		if err != nil {
+			return err
+		}
+		jobs = append(jobs, func(ctx context.Context) { w.produce(ctx, id, client) })
+	}
+	consumer, err := w.newClient(w.consumerOptions()...)
+	if err != nil {
+		return err
+	}
+	w.senders.start(jobs...)
+	w.consumer.start(func(ctx context.Context) { w.consume(ctx, consumer) })
+	return w.AwaitProgress(ctx, settlePatience)
+}
+
+func (w *Workload) newClient(own ...kgo.Opt) (*kgo.Client, error) {
+	client, err := kgo.NewClient(slices.Concat([]kgo.Opt{
+		kgo.SeedBrokers(w.opts.Seeds...),
+		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }),
+		kgo.MetadataMinAge(retryPause),
+		kgo.MetadataMaxAge(requestPatience),
+		kgo.RequestTimeoutOverhead(requestPatience),
+		kgo.DialTimeout(requestPatience),
+		kgo.DisableClientMetrics(),
+	}, own, w.opts.Client)...)
+	if err == nil {
+		w.clients = append(w.clients, client)
+	}
+	return client, err
+}
+
+// Close stops the clients, for a test that ends before Finish. It may be repeated.
+func (w *Workload) Close() {
+	w.senders.stop()
+	w.consumer.stop()
+	for _, client := range w.clients {
+		client.Close()
+	}
+	w.clients = nil
+}
+
+// AwaitProgress returns once every partition has acknowledged and shown a record
+// that was sent after the call, and the group has confirmed such an offset. If that
+// takes longer than within, it fails, and so will Check.
+func (w *Workload) AwaitProgress(ctx context.Context, within time.Duration) error {
+	w.mu.Lock()
+	committed := w.committed
+	var sent []int
+	for _, p := range w.history.Partitions {
+		sent = append(sent, len(p.Sent))
+	}
+	w.mu.Unlock()
+
+	recovery := Recovery{Within: within}
+	recovery.Stuck = w.await(ctx, within, func() (stuck []string) {
+		for i, p := range w.progress {
+			if name := w.history.Partitions[i].Name; p.acknowledged <= sent[i] {
+				stuck = append(stuck, "the producers of "+name)
+			} else if p.shown <= sent[i] {
+				stuck = append(stuck, "the consumer of "+name)
+			}
+		}
+		if w.confirmed <= committed {
+			stuck = append(stuck, w.history.Offsets[0].Name)
+		}
+		return stuck
+	})
+	w.record(func(h *History) { h.Recoveries = append(h.Recoveries, recovery) })
+	if err := progressMade(recovery); err != nil {
+		return errors.Join(err, ctx.Err())
+	}
+	return nil
+}
+
+// await returns what is still pending when nothing is or the time is up. It calls
+// pending with the lock held.
+func (w *Workload) await(ctx context.Context, within time.Duration, pending func() []string) []string {
+	ctx, cancel := context.WithTimeout(ctx, within)
+	defer cancel()
+	for {
+		w.mu.Lock()
+		left, changed := pending(), w.changed
+		w.mu.Unlock()
+		if len(left) == 0 || ctx.Err() != nil {
+			return left
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (w *Workload) record(change func(*History)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change(&w.history)
+	close(w.changed)
+	w.changed = make(chan struct{})
+}
+
+func (w *Workload) recordError(err error) {
+	w.record(func(h *History) { h.ClientErrors = append(h.ClientErrors, err) })
+}
+
+// DeleteRecords deletes the older half of what the consumer has been shown of each partition.
+func (w *Workload) DeleteRecords(ctx context.Context) error {
+	var before kadm.Offsets
+	w.record(func(h *History) {
+		for i := range h.Partitions {
+			p := &h.Partitions[i]
+			p.MaxStart = (p.MaxStart + p.shownEnd()) / 2
+			before.AddOffset(w.opts.Topic, int32(i), p.MaxStart, -1)
+		}
+	})
+	// MinStart stays: a deletion waits for live replicas only, and another may lead next.
+	deleted, err := kadm.NewClient(w.admin).DeleteRecords(ctx, before)
+	return cmp.Or(err, deleted.Error())
+}
+
+// Finish stops sending, and reads the offset and every replica on a live node once
+// they have caught up. The cluster must be healthy. After an error the history is
+// what there is, and Check may tell the cause.
+func (w *Workload) Finish(ctx context.Context) (History, error) {
+	w.senders.stop()
+	var errs []error
+	if left := w.await(ctx, settlePatience, w.unfinished); len(left) > 0 {
+		errs = append(errs, fmt.Errorf("still waiting after %v for %s", settlePatience, strings.Join(left, ", ")))
+	}
+	w.consumer.stop()
+	errs = append(errs, persist(ctx, w.readReplicas), persist(ctx, w.fetchOffset))
+
+	// Closing a producer fails what it still holds, which is no error of the cluster.
+	w.mu.Lock()
+	h := w.history
+	h.Partitions = slices.Clone(h.Partitions)
+	w.mu.Unlock()
+	w.Close()
+	return h, errors.Join(errs...)
+}
+
+func (w *Workload) unfinished() (left []string) {
+	for i, p := range w.history.Partitions {
+		if w.progress[i].inFlight != [producers]int{} {
+			left = append(left, "the producers of "+p.Name)
+		} else if !p.Compacted && p.shownEnd() < w.progress[i].end {
+			left = append(left, "the consumer of "+p.Name)
+		}
+	}
+	return left
+}
+
+// persist repeats try until the cluster has settled enough for it to succeed.
+func persist(ctx context.Context, try func(context.Context) error) error {
+	for deadline := time.Now().Add(settlePatience); ; {
+		err := try(ctx)
+		if err == nil || time.Now().After(deadline) || !pause(ctx, retryPause) {
+			return err
+		}
+	}
+}
+
+// pause reports whether d passed before ctx ended.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
