@@ -12,8 +12,12 @@ import (
 type load struct {
 	name string
 	setup
+	// kills is set for a load that replaces processes, so that warming them is in vain.
+	kills bool
+	// baseline, if set, is the one-node load that Odradek's cost is compared with.
+	baseline string
 	// round runs the load once, for about the given time where it has a choice.
-	round func(ctx context.Context, n *node, length time.Duration) (sample, error)
+	round func(ctx context.Context, c *cluster, length time.Duration) (sample, error)
 }
 
 // setup is what a load needs of the broker process.
@@ -25,6 +29,21 @@ type setup struct {
 	cold bool
 	// grouped has groupSettings, and keeps its topics from round to round.
 	grouped bool
+	// replicated has three nodes with default durability.
+	replicated bool
+}
+
+// The shape of a replicated setup.
+const (
+	replicas = 3
+	minISR   = 2
+)
+
+func (s setup) nodes() int {
+	if s.replicated {
+		return replicas
+	}
+	return 1
 }
 
 // A figure is a kind of number that rounds yield.
@@ -54,28 +73,33 @@ var (
 	requestRate = figure{name: "rate", unit: "req/s", higherIsBetter: true}
 	medianDelay = figure{name: "p50", unit: "ms"}
 	tailDelay   = figure{name: "p99", unit: "ms"}
+
+	worsePause      = figure{name: "the worse case", unit: "ms"}
+	brokerPause     = figure{name: "it is not the controller", unit: "ms"}
+	controllerPause = figure{name: "it is the controller", unit: "ms"}
 )
 
 // catalog lists the loads in the order that they run. The one with the smallest
 // requests leads each warm process, because many requests warm a JVM soonest.
 func catalog() []load {
 	one := traffic.Shape{Records: 1, ValueBytes: 100}
-	small := flood{partitions: 12, connections: 12, window: traffic.MaxInFlight, shape: one, partitionEach: true}
+	small := flood{partitions: 12, window: traffic.MaxInFlight, shape: one, partitionEach: true}
 	spread := flood{partitions: 100, connections: 1, window: 1, shape: one}
 	batches := func(records, valueBytes int, codec batch.Codec) flood {
 		shape := traffic.Shape{Records: records, ValueBytes: valueBytes, Codec: codec}
 		return flood{partitions: 12, connections: 2, window: traffic.MaxInFlight, shape: shape}
 	}
-	cold, synced, grouped := setup{cold: true}, setup{synced: true}, setup{grouped: true}
+	bulk := batches(16, 1024, batch.None)
+	cold, synced, grouped, replicated := setup{cold: true}, setup{synced: true}, setup{grouped: true}, setup{replicated: true}
 	return []load{
 		{name: "start", setup: cold, round: startRound},
 		{name: "small", round: small.perRequest},
 		{name: "spread", round: spread.perRequest},
-		{name: "bulk", round: batches(16, 1024, batch.None).perByteAndBack},
+		{name: "bulk", round: bulk.perByteAndBack},
 		{name: "tiny", round: batches(150, 100, batch.None).perByte},
 		{name: "tiny-lz4", round: batches(150, 100, batch.LZ4).perByte},
 		{name: "tiny-zstd", round: batches(150, 100, batch.Zstd).perByte},
-		{name: "latency", round: latencyRound},
+		{name: "latency", round: pace(2000).latencyRound},
 		{name: "small-synced", setup: synced, round: small.perRequest},
 		{name: "spread-synced", setup: synced, round: spread.perRequest},
 		{name: "commits", setup: grouped, round: commitsRound},
@@ -83,6 +107,10 @@ func catalog() []load {
 		{name: "settle-classic", setup: grouped, round: protocol(classicProtocol).settleRound},
 		{name: "offsets", setup: cold, round: offsetsRound},
 		{name: "partitions", setup: cold, round: partitionsRound},
+		{name: "small-3", setup: replicated, baseline: "small", round: small.perRequest},
+		{name: "bulk-3", setup: replicated, baseline: "bulk", round: bulk.perByte},
+		{name: "latency-3", setup: replicated, round: pace(500).latencyRound},
+		{name: "failover", setup: replicated, kills: true, round: failoverRound},
 	}
 }
 
@@ -106,6 +134,10 @@ func rows() []row {
 		partitions = "10,000 partitions, a record in each"
 		commits    = "Offset commits, 12 groups, one at a time each"
 		offsets    = "Loading a million committed offsets"
+		failover   = "Three nodes: pause in writes after the leader's `kill -9`"
+		bulk3      = "Three nodes: bulk"
+		small3     = "Three nodes: small"
+		latency3   = "Three nodes: 500 records of 1 KiB a second"
 	)
 	return []row{
 		{title: start, load: "start", figure: startTime, first: 50, goal: 100},
@@ -137,6 +169,15 @@ func rows() []row {
 		{title: "Synced: small", load: "small-synced", figure: requestRate, first: 4, goal: 8},
 		{title: "Synced: spread", load: "spread-synced", figure: requestRate, first: 15, goal: 40},
 		{title: "Synced: small, against Kafka **not** syncing", load: "small-synced", kafkaLoad: "small", figure: requestRate, first: 0.8, goal: 1.5},
+		{title: failover, load: "failover", figure: worsePause, first: 3, goal: 8},
+		{title: failover, load: "failover", figure: brokerPause},
+		{title: failover, load: "failover", figure: controllerPause},
+		{title: bulk3, load: "bulk-3", figure: writeCPU, first: 2.5, goal: 4},
+		{title: bulk3, load: "bulk-3", figure: writeRate},
+		{title: small3, load: "small-3", figure: requestRate, first: 4, goal: 8},
+		{title: small3, load: "small-3", figure: requestCPU},
+		{title: latency3, load: "latency-3", figure: medianDelay},
+		{title: latency3, load: "latency-3", figure: tailDelay, first: 5, goal: 10},
 	}
 }
 

@@ -24,40 +24,40 @@ const (
 
 // startRound times a first start and a start after kill -9, each until a record
 // is acknowledged, and weighs the idle process in between.
-func startRound(ctx context.Context, n *node, length time.Duration) (sample, error) {
+func startRound(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
 	began := time.Now()
-	if err := n.Launch(ctx); err != nil {
+	if err := c.first.Launch(ctx); err != nil {
 		return nil, err
 	}
-	fleet, err := populate(ctx, n, 1, 1)
+	fleet, err := populate(ctx, c, 1, 1)
 	if err != nil {
 		return nil, err
 	}
-	s := sample{startTime: milliseconds(time.Since(began)), serveTime: milliseconds(time.Since(n.formatted))}
+	s := sample{startTime: milliseconds(time.Since(began)), serveTime: milliseconds(time.Since(c.formatted))}
 
 	if err := pause(ctx, length); err != nil {
 		return nil, err
 	}
-	if s[idleMemory], err = host.ResidentMiB(n.PID()); err != nil {
+	if s[idleMemory], err = host.ResidentMiB(c.first.PID()); err != nil {
 		return nil, err
 	}
-	s[restartTime], err = fleet.killAndResume(ctx, n)
+	s[restartTime], err = fleet.killAndResume(ctx, c)
 	return s, err
 }
 
 // partitionsRound times how long 10,000 partitions take to acknowledge a record
 // each, when new and after kill -9, and then watches the restarted process idle.
-func partitionsRound(ctx context.Context, n *node, length time.Duration) (sample, error) {
-	if err := n.Start(ctx); err != nil {
+func partitionsRound(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
+	if err := c.Start(ctx); err != nil {
 		return nil, err
 	}
 	began := time.Now()
-	fleet, err := populate(ctx, n, manyTopics, partitionsPerTopic)
+	fleet, err := populate(ctx, c, manyTopics, partitionsPerTopic)
 	if err != nil {
 		return nil, err
 	}
 	s := sample{createTime: milliseconds(time.Since(began))}
-	if s[restartTime], err = fleet.killAndResume(ctx, n); err != nil {
+	if s[restartTime], err = fleet.killAndResume(ctx, c); err != nil {
 		return nil, err
 	}
 
@@ -65,12 +65,12 @@ func partitionsRound(ctx context.Context, n *node, length time.Duration) (sample
 	if err := pause(ctx, idleRounds*length); err != nil {
 		return nil, err
 	}
-	idle, err := n.measure(func() error { return pause(ctx, idleRounds*length) })
+	idle, err := c.measure(func() error { return pause(ctx, idleRounds*length) })
 	if err != nil {
 		return nil, err
 	}
 	s[idleCPU] = 100 * idle.cpu.Seconds() / idle.wall.Seconds()
-	s[idleMemory], err = host.ResidentMiB(n.PID())
+	s[idleMemory], err = host.ResidentMiB(c.first.PID())
 	return s, err
 }
 
@@ -82,7 +82,7 @@ type fleet struct {
 
 // populate creates topics on a node that may still be starting, and returns
 // once each partition has acknowledged a record.
-func populate(ctx context.Context, n *node, topics, partitions int) (*fleet, error) {
+func populate(ctx context.Context, c *cluster, topics, partitions int) (*fleet, error) {
 	var (
 		f     fleet
 		id    ids.ProducerID
@@ -94,47 +94,47 @@ func populate(ctx context.Context, n *node, topics, partitions int) (*fleet, err
 	}
 	for chunk := range slices.Chunk(names, topicsPerRequest) {
 		steps = append(steps, func() error {
-			created, err := n.admin.CreateTopics(partitions, chunk...)
+			created, err := c.admin.CreateTopics(partitions, 1, chunk...)
 			f.topics = append(f.topics, created...)
 			return err
 		})
 	}
 	steps = append(steps, func() (err error) {
-		id, err = n.admin.NewProducerID()
+		id, err = c.admin.NewProducerID()
 		return err
 	})
-	if err := n.persist(ctx, steps...); err != nil {
+	if err := c.persist(ctx, steps...); err != nil {
 		return nil, err
 	}
 	for _, topic := range f.topics {
-		f.producers = append(f.producers, traffic.NewProducer(n.admin, id, topic, traffic.Shape{Records: 1, ValueBytes: 100}))
+		f.producers = append(f.producers, traffic.NewProducer(c.admin, id, topic, traffic.Shape{Records: 1, ValueBytes: 100}))
 	}
-	return &f, f.writeToAll(ctx, n)
+	return &f, f.writeToAll(ctx, c)
 }
 
-func (f *fleet) writeToAll(ctx context.Context, n *node) error {
+func (f *fleet) writeToAll(ctx context.Context, c *cluster) error {
 	var steps []func() error
 	for _, p := range f.producers {
 		steps = append(steps, p.Exchange)
 	}
-	return n.persist(ctx, steps...)
+	return c.persist(ctx, steps...)
 }
 
 // killAndResume returns the milliseconds from the launch after a kill -9 until
 // each partition has acknowledged another record. Nothing may have been lost.
-func (f *fleet) killAndResume(ctx context.Context, n *node) (float64, error) {
-	n.Kill()
-	n.admin.Close()
+func (f *fleet) killAndResume(ctx context.Context, c *cluster) (float64, error) {
+	c.Kill()
+	c.admin.Close()
 	began := time.Now()
-	if err := n.Launch(ctx); err != nil {
+	if err := c.first.Launch(ctx); err != nil {
 		return 0, err
 	}
-	if err := f.writeToAll(ctx, n); err != nil {
+	if err := f.writeToAll(ctx, c); err != nil {
 		return 0, err
 	}
 	took := milliseconds(time.Since(began))
 	for i, topic := range f.topics {
-		if err := n.verify(topic, f.producers[i]); err != nil {
+		if err := c.verify(topic, f.producers[i]); err != nil {
 			return 0, err
 		}
 	}

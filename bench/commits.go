@@ -24,8 +24,8 @@ const (
 
 // commitsRound has the only member of each of a dozen groups commit one offset
 // at a time, as fast as the broker acknowledges.
-func commitsRound(ctx context.Context, n *node, length time.Duration) (sample, error) {
-	topic, err := n.lastingTopic(ctx, 1)
+func commitsRound(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
+	topic, err := c.lastingTopic(ctx, 1)
 	if err != nil {
 		return nil, err
 	}
@@ -36,15 +36,15 @@ func commitsRound(ctx context.Context, n *node, length time.Duration) (sample, e
 	)
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range members {
-		conn := traffic.NewConn(ctx, n.Addr)
+		conn := traffic.NewConn(ctx, c.first.Addr)
 		defer conn.Close()
-		names[i] = n.newGroupName()
+		names[i] = c.newGroupName()
 		members[i] = traffic.NewMember(conn, names[i], topic)
-		if err := joinAlone(ctx, n, names[i], topic, members[i]); err != nil {
+		if err := joinAlone(ctx, c, names[i], topic, members[i]); err != nil {
 			return nil, err
 		}
 	}
-	took, err := n.measure(func() error {
+	took, err := c.measure(func() error {
 		end := time.Now().Add(length)
 		for i, member := range members {
 			group.Go(func() error {
@@ -67,15 +67,15 @@ func commitsRound(ctx context.Context, n *node, length time.Duration) (sample, e
 	var total float64
 	for i, name := range names {
 		total += float64(commits[i])
-		err = errors.Join(err, n.admin.CheckCommitted(name, topic, commits[i]))
+		err = errors.Join(err, c.admin.CheckCommitted(name, topic, commits[i]))
 	}
 	s := sample{requestCPU: took.cpu.Seconds() * 1e6 / total, requestRate: total / took.wall.Seconds()}
 	return s, errors.Join(err, host.SyncDisks())
 }
 
 // joinAlone returns once the first member of a new group has confirmed its partitions.
-func joinAlone(ctx context.Context, n *node, group string, topic traffic.Topic, member *traffic.Member) error {
-	if err := n.awaitCoordinator(ctx, n.admin, group, topic); err != nil {
+func joinAlone(ctx context.Context, c *cluster, group string, topic traffic.Topic, member *traffic.Member) error {
+	if err := c.awaitCoordinator(ctx, c.admin, group, topic); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
@@ -93,40 +93,40 @@ func joinAlone(ctx context.Context, n *node, group string, topic traffic.Topic, 
 
 // offsetsRound times how long a restarted broker takes to serve a million
 // committed offsets. The stop is clean, so that no log needs recovery.
-func offsetsRound(ctx context.Context, n *node, _ time.Duration) (sample, error) {
-	if err := n.Start(ctx); err != nil {
+func offsetsRound(ctx context.Context, c *cluster, _ time.Duration) (sample, error) {
+	if err := c.Start(ctx); err != nil {
 		return nil, err
 	}
-	topic, err := n.lastingTopic(ctx, offsetsPerGroup)
+	topic, err := c.lastingTopic(ctx, offsetsPerGroup)
 	if err != nil {
 		return nil, err
 	}
 	// Each group's offsets are its place in names.
 	names := make([]string, storedGroups)
-	steps := []func() error{func() error { return n.admin.FindCoordinator(names[0]) }}
+	steps := []func() error{func() error { return c.admin.FindCoordinator(names[0]) }}
 	for i := range names {
-		names[i] = n.newGroupName()
-		steps = append(steps, func() error { return traffic.NewCommitter(n.admin, names[i], topic).Commit(int64(i)) })
+		names[i] = c.newGroupName()
+		steps = append(steps, func() error { return traffic.NewCommitter(c.admin, names[i], topic).Commit(int64(i)) })
 	}
-	if err := n.persist(ctx, steps...); err != nil {
+	if err := c.persist(ctx, steps...); err != nil {
 		return nil, err
 	}
-	n.admin.Close()
-	if err := errors.Join(n.Stop(), host.SyncDisks()); err != nil {
+	c.admin.Close()
+	if err := errors.Join(c.Stop(), host.SyncDisks()); err != nil {
 		return nil, err
 	}
 
-	s, err := timeLoading(ctx, n, names, topic)
+	s, err := timeLoading(ctx, c, names, topic)
 	// The probes stand for all groups only if none is late, so nothing is retried here.
 	for i := 0; i < len(names) && err == nil; i++ {
-		err = n.admin.CheckCommitted(names[i], topic, int64(i))
+		err = c.admin.CheckCommitted(names[i], topic, int64(i))
 	}
 	return s, err
 }
 
 // timeLoading launches the node, and asks for the last offset of each partition
 // of the offsets topic until it has them all.
-func timeLoading(ctx context.Context, n *node, names []string, topic traffic.Topic) (sample, error) {
+func timeLoading(ctx context.Context, c *cluster, names []string, topic traffic.Topic) (sample, error) {
 	var last [offsetsPartitions]int
 	for i, name := range names {
 		last[offsetsPartition(name)] = i
@@ -134,16 +134,16 @@ func timeLoading(ctx context.Context, n *node, names []string, topic traffic.Top
 	var answered time.Time
 	steps := []func() error{func() error {
 		defer func() { answered = time.Now() }()
-		return n.admin.Ping()
+		return c.admin.Ping()
 	}}
 	for _, i := range last {
-		steps = append(steps, func() error { return n.admin.CheckCommitted(names[i], topic.Only(offsetsPerGroup-1), int64(i)) })
+		steps = append(steps, func() error { return c.admin.CheckCommitted(names[i], topic.Only(offsetsPerGroup-1), int64(i)) })
 	}
 	began := time.Now()
-	if err := n.Launch(ctx); err != nil {
+	if err := c.first.Launch(ctx); err != nil {
 		return nil, err
 	}
-	err := n.persist(ctx, steps...)
+	err := c.persist(ctx, steps...)
 	return sample{loadTime: milliseconds(time.Since(answered)), launchTime: milliseconds(time.Since(began))}, err
 }
 

@@ -23,7 +23,7 @@ type contender struct {
 	program process.Program
 	// jit is set for a broker that gets faster as it runs.
 	jit bool
-	// buffered and synced are its settings for each durability.
+	// buffered and synced are its settings for each durability on one node.
 	buffered, synced map[string]string
 }
 
@@ -59,9 +59,12 @@ func prepare(ctx context.Context, name, binary, scratch string) (c contender, er
 
 func (c contender) settings(s setup) map[string]string {
 	settings := map[string]string{}
-	if s.synced {
+	switch {
+	case s.replicated:
+		settings["min.insync.replicas"] = fmt.Sprint(minISR)
+	case s.synced:
 		maps.Copy(settings, c.synced)
-	} else {
+	default:
 		maps.Copy(settings, c.buffered)
 	}
 	if s.grouped {

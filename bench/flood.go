@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,18 +14,19 @@ import (
 
 const (
 	gigabyte = 1e9
-	// maxRoundBytes ends a round early. It bounds the disk that a run needs, and
-	// keeps the kernel from throttling the writer, which would measure the disk.
+	// maxRoundBytes, over all replicas, ends a round early. It bounds the disk that a run
+	// needs, and keeps the kernel from throttling the writer, which would measure the disk.
 	maxRoundBytes = 1e9
 )
 
 // A flood produces as fast as the broker acknowledges.
 type flood struct {
 	partitions  int
-	connections int // each is a producer of its own
+	connections int // to each leader; each is a producer of its own
 	window      int // requests in flight on a connection
 	shape       traffic.Shape
-	// partitionEach gives each connection one partition. Otherwise every request covers them all.
+	// partitionEach instead gives each partition one connection. Otherwise every
+	// request covers all the partitions of its leader.
 	partitionEach bool
 }
 
@@ -38,33 +40,33 @@ type written struct {
 }
 
 // perRequest is a round that reports on requests.
-func (f flood) perRequest(ctx context.Context, n *node, length time.Duration) (sample, error) {
-	w, err := f.write(ctx, n, length)
+func (f flood) perRequest(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
+	w, err := f.write(ctx, c, length)
 	if err != nil {
 		return nil, err
 	}
 	return sample{
 		requestCPU:  w.cpu.Seconds() * 1e6 / float64(w.requests),
 		requestRate: float64(w.requests) / w.wall.Seconds(),
-	}, n.finishRound(ctx, w.topic, w.producers...)
+	}, c.finishRound(ctx, w.topic, w.producers...)
 }
 
 // perByte is a round that reports on bytes.
-func (f flood) perByte(ctx context.Context, n *node, length time.Duration) (sample, error) {
-	w, err := f.write(ctx, n, length)
+func (f flood) perByte(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
+	w, err := f.write(ctx, c, length)
 	if err != nil {
 		return nil, err
 	}
-	return f.byteFigures(w), n.finishRound(ctx, w.topic, w.producers...)
+	return f.byteFigures(w), c.finishRound(ctx, w.topic, w.producers...)
 }
 
 // perByteAndBack is perByte, and then reads the topic back.
-func (f flood) perByteAndBack(ctx context.Context, n *node, length time.Duration) (sample, error) {
-	w, err := f.write(ctx, n, length)
+func (f flood) perByteAndBack(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
+	w, err := f.write(ctx, c, length)
 	if err != nil {
 		return nil, err
 	}
-	afterWrite, err := host.ResidentMiB(n.PID())
+	afterWrite, err := host.ResidentMiB(c.first.PID())
 	if err != nil {
 		return nil, err
 	}
@@ -73,21 +75,21 @@ func (f flood) perByteAndBack(ctx context.Context, n *node, length time.Duration
 		return nil, err
 	}
 	var records int64
-	read, err := n.measure(func() (err error) {
-		records, err = readBack(ctx, n, w, length/3)
+	read, err := c.measure(func() (err error) {
+		records, err = readBack(ctx, c, w, length/3)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	afterRead, err := host.ResidentMiB(n.PID())
+	afterRead, err := host.ResidentMiB(c.first.PID())
 	if err != nil {
 		return nil, err
 	}
 	s := f.byteFigures(w)
 	s[readCPU] = read.cpu.Seconds() / f.gigabytes(records)
 	s[busyMemory] = max(afterWrite, afterRead)
-	return s, n.finishRound(ctx, w.topic, w.producers...)
+	return s, c.finishRound(ctx, w.topic, w.producers...)
 }
 
 func (f flood) byteFigures(w written) sample {
@@ -102,19 +104,17 @@ func (f flood) gigabytes(records int64) float64 {
 	return float64(records) * float64(f.shape.ValueBytes) / gigabyte
 }
 
-func (f flood) write(ctx context.Context, n *node, length time.Duration) (w written, err error) {
-	if w.topic, err = n.createTopic(f.partitions); err != nil {
+func (f flood) write(ctx context.Context, c *cluster, length time.Duration) (w written, err error) {
+	topic, shares, err := c.createTopic(ctx, f.partitions)
+	if err != nil {
 		return w, err
 	}
+	w.topic = topic
 	group, ctx := errgroup.WithContext(ctx)
-	for i := range f.connections {
-		conn := traffic.NewConn(ctx, n.Addr)
+	for _, s := range f.connect(shares) {
+		conn := traffic.NewConn(ctx, s.leader.Addr)
 		defer conn.Close()
-		topic := w.topic
-		if f.partitionEach {
-			topic = topic.Only(i)
-		}
-		producer, err := n.startProducer(ctx, conn, topic, f.shape)
+		producer, err := c.startProducer(ctx, conn, s.topic, f.shape)
 		if err != nil {
 			return w, err
 		}
@@ -122,8 +122,8 @@ func (f flood) write(ctx context.Context, n *node, length time.Duration) (w writ
 	}
 
 	firstRequests, firstRecords := acknowledged(w.producers)
-	maxRecords := int64(maxRoundBytes / f.shape.ValueBytes / f.connections)
-	w.cost, err = n.measure(func() error {
+	maxRecords := int64(maxRoundBytes / f.shape.ValueBytes / len(w.producers) / len(c.Nodes))
+	w.cost, err = c.measure(func() error {
 		end := time.Now().Add(length)
 		for _, p := range w.producers {
 			group.Go(func() error {
@@ -142,10 +142,23 @@ func (f flood) write(ctx context.Context, n *node, length time.Duration) (w writ
 	return w, err
 }
 
-// readBack reads a whole topic as often as it takes to fill the time, and
+// connect returns what each connection writes, and to whom.
+func (f flood) connect(shares []share) (connections []share) {
+	if !f.partitionEach {
+		return slices.Repeat(shares, f.connections)
+	}
+	for _, s := range shares {
+		for i := range s.topic.Partitions {
+			connections = append(connections, share{s.leader, s.topic.Only(i)})
+		}
+	}
+	return connections
+}
+
+// readBack reads the topic of one node as often as it takes to fill the time, and
 // returns the number of records read.
-func readBack(ctx context.Context, n *node, w written, length time.Duration) (records int64, err error) {
-	conn := traffic.NewConn(ctx, n.Addr)
+func readBack(ctx context.Context, c *cluster, w written, length time.Duration) (records int64, err error) {
+	conn := traffic.NewConn(ctx, c.first.Addr)
 	defer conn.Close()
 	_, stored := acknowledged(w.producers)
 	for end := time.Now().Add(length); time.Until(end) > 0; records += stored {

@@ -11,29 +11,32 @@ import (
 )
 
 const (
-	latencyInterval   = time.Second / 2000
 	latencyValueBytes = 1024
 	// latencyGrace bounds the wait for records that are late.
 	latencyGrace = time.Minute
 )
 
+// A pace is a number of records a second.
+type pace int
+
 // latencyRound sends records on a fixed schedule to a consumer that waits for
 // them. A delay counts from when the record was due, not from when it was sent,
 // so a stall is charged to every record that it holds up.
-func latencyRound(ctx context.Context, n *node, length time.Duration) (sample, error) {
-	topic, err := n.createTopic(1)
+func (p pace) latencyRound(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
+	topic, shares, err := c.createTopic(ctx, 1)
 	if err != nil {
 		return nil, err
 	}
 	bounded, cancel := context.WithTimeout(ctx, length+latencyGrace)
 	defer cancel()
 	group, bounded := errgroup.WithContext(bounded)
-	out, in := traffic.NewConn(bounded, n.Addr), traffic.NewConn(bounded, n.Addr)
+	leader := shares[0].leader.Addr
+	out, in := traffic.NewConn(bounded, leader), traffic.NewConn(bounded, leader)
 	defer out.Close()
 	defer in.Close()
 
 	// One record goes all the way first, so that no delay includes connecting.
-	producer, err := n.startProducer(ctx, out, topic, traffic.Shape{Records: 1, ValueBytes: latencyValueBytes})
+	producer, err := c.startProducer(ctx, out, topic, traffic.Shape{Records: 1, ValueBytes: latencyValueBytes})
 	if err != nil {
 		return nil, err
 	}
@@ -42,8 +45,9 @@ func latencyRound(ctx context.Context, n *node, length time.Duration) (sample, e
 		return nil, err
 	}
 
-	delays := make([]float64, length/latencyInterval)
-	ticker, err := host.NewTicker(latencyInterval)
+	interval := time.Second / time.Duration(p)
+	delays := make([]float64, length/interval)
+	ticker, err := host.NewTicker(interval)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +71,7 @@ func latencyRound(ctx context.Context, n *node, length time.Duration) (sample, e
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return sample{medianDelay: median(delays), tailDelay: quantile(delays, 0.99)}, n.finishRound(ctx, topic, producer)
+	return sample{medianDelay: median(delays), tailDelay: quantile(delays, 0.99)}, c.finishRound(ctx, topic, producer)
 }
 
 // consume reads the next count records, and tells when each arrived.

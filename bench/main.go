@@ -23,10 +23,11 @@ import (
 )
 
 type options struct {
-	loads   []load
+	loads   []string
 	brokers []string
 	rounds  int
 	round   time.Duration
+	warmUp  time.Duration
 	binary  string
 	dir     string
 }
@@ -56,6 +57,7 @@ func parseFlags(args []string) (options, error) {
 	brokers := flags.String("brokers", strings.Join(known, ","), "the brokers to measure")
 	flags.IntVar(&opts.rounds, "rounds", 3, "measured rounds of each load; publish no fewer than 3")
 	flags.DurationVar(&opts.round, "round", 3*time.Second, "the length of a round")
+	flags.DurationVar(&opts.warmUp, "warm-up", maxWarmUp, "the longest that Kafka is warmed under one load")
 	flags.StringVar(&opts.binary, "odradek", "", "the odradek binary (default: build it)")
 	flags.StringVar(&opts.dir, "dir", "/var/tmp", "where the brokers keep their data: a real disk with 2 GB free")
 	if err := flags.Parse(args); err != nil {
@@ -68,13 +70,20 @@ func parseFlags(args []string) (options, error) {
 		return opts, fmt.Errorf("-rounds must be at least 1, and -round at least %v", minRound)
 	}
 
-	chosen, err := choose("-loads", *loads, names)
-	if err != nil {
+	var err error
+	if opts.loads, err = choose("-loads", *loads, names); err != nil {
 		return opts, err
 	}
-	opts.loads = slices.DeleteFunc(catalog(), func(l load) bool { return !slices.Contains(chosen, l.name) })
 	opts.brokers, err = choose("-brokers", *brokers, known)
 	return opts, err
+}
+
+// runs reports whether a broker is put under a load: Odradek also runs the
+// baselines of those that were chosen.
+func (o options) runs(broker string, l load) bool {
+	return slices.ContainsFunc(catalog(), func(chosen load) bool {
+		return slices.Contains(o.loads, chosen.name) && (l.name == chosen.name || l.name == chosen.baseline && broker == odradekName)
+	})
 }
 
 // choose splits a flag's comma-separated list, all of which must be known.
@@ -112,10 +121,11 @@ func run(opts options) (err error) {
 		rep.contenders = append(rep.contenders, c)
 	}
 	defer func() { fmt.Print(rep.markdown()) }()
-	for _, group := range groupBySetup(opts.loads) {
+	for _, group := range groupBySetup(catalog()) {
 		for _, c := range rep.contenders {
-			s := session{contender: c, scratch: scratch, rounds: opts.rounds, round: opts.round}
-			err = errors.Join(err, s.run(ctx, group, &rep))
+			loads := slices.DeleteFunc(slices.Clone(group), func(l load) bool { return !opts.runs(c.name, l) })
+			s := session{contender: c, scratch: scratch, rounds: opts.rounds, round: opts.round, maxWarmUp: opts.warmUp}
+			err = errors.Join(err, s.run(ctx, loads, &rep))
 			if ctx.Err() != nil {
 				return err
 			}

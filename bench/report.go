@@ -105,12 +105,12 @@ func verdict(row row, ours, theirs []float64) []string {
 func (r *report) notes() string {
 	notes := []string{
 		fmt.Sprintf("Each figure is the median of %d rounds of %v, with the lowest and highest in brackets. "+
-			"A round ends early at %g GB. The ratio is how many times better Odradek is; First and Goal are targets for it.",
+			"A round ends early at %g GB over all replicas. The ratio is how many times better Odradek is; First and Goal are targets for it.",
 			r.rounds, r.round, maxRoundBytes/gigabyte),
-		"Machine: " + r.machine + ". The client shares the cores, and CPU is that of the broker's process alone.",
+		"Machine: " + r.machine + ". The client shares the cores, and CPU is that of the broker's processes alone.",
 	}
 	for _, c := range r.contenders {
-		notes = append(notes, fmt.Sprintf("Broker: %s. Synced loads set %s; the others %s.",
+		notes = append(notes, fmt.Sprintf("Broker: %s. On one node, synced loads set %s; the others %s.",
 			c.version, describe(c.synced), describe(c.buffered)))
 	}
 	notes = append(notes,
@@ -119,6 +119,11 @@ func (r *report) notes() string {
 		fmt.Sprintf("Members of groups send a heartbeat every %v, and both brokers have %s.", heartbeatInterval, describe(groupSettings())),
 		"Offsets are loaded after a clean stop, and so by a cold JVM. The time from the broker's first reply to any request leaves out "+
 			"the start of its process; the time from the launch includes it.")
+	notes = append(notes, fmt.Sprintf("Three nodes have %d replicas, `min.insync.replicas=%d` and default durability. "+
+		"Three JVMs on few cores starve each other, which flatters Odradek.", replicas, minISR))
+	if multiples := r.multiples(); multiples != nil {
+		notes = append(notes, "Odradek's cost on three nodes, as a multiple of its own on one: "+strings.Join(multiples, ", ")+".")
+	}
 	if len(r.warmUps) > 0 {
 		var times []string
 		for _, w := range r.warmUps {
@@ -131,6 +136,19 @@ func (r *report) notes() string {
 		notes = append(notes, "Kafka was warmed under each load until its figures stopped improving and its compilers fell quiet: "+strings.Join(times, ", ")+".")
 	}
 	return "- " + strings.Join(notes, "\n- ") + "\n"
+}
+
+// multiples compares the CPU that Odradek needs under loads with that under their baselines.
+func (r *report) multiples() (multiples []string) {
+	for _, l := range catalog() {
+		for _, f := range []figure{writeCPU, requestCPU} {
+			three, one := r.results[series{odradekName, l.name, f}], r.results[series{odradekName, l.baseline, f}]
+			if three != nil && one != nil {
+				multiples = append(multiples, fmt.Sprintf("%s %s **%s**", l.baseline, f.name, number(median(three)/median(one))))
+			}
+		}
+	}
+	return multiples
 }
 
 func describe(settings map[string]string) string {

@@ -28,8 +28,21 @@ func TestTableComparesMediansWithTargets(t *testing.T) {
 
 func TestNotesOwnUpToAnUnfinishedWarmUp(t *testing.T) {
 	r := report{warmUps: []warmUp{{load: "bulk", took: maxWarmUp}}}
-	if got := r.notes(); !strings.Contains(got, "bulk 240 s (**still improving**)") {
+	if got := r.notes(); !strings.Contains(got, "bulk 300 s (**still improving**)") {
 		t.Errorf("the notes hide it:\n%s", got)
+	}
+}
+
+func TestThreeNodesAreComparedWithOdradeksOwnOne(t *testing.T) {
+	chosen := options{loads: []string{"bulk-3"}}
+	if bulk := (load{name: "bulk"}); !chosen.runs(odradekName, bulk) || chosen.runs(kafkaName, bulk) {
+		t.Error("the baseline must be run by Odradek alone")
+	}
+	r := report{results: map[series][]float64{}}
+	r.add(odradekName, "bulk", []sample{{writeCPU: 2}})
+	r.add(odradekName, "bulk-3", []sample{{writeCPU: 7}})
+	if got, want := r.multiples(), []string{"bulk write CPU **3.50**"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

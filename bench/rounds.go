@@ -22,8 +22,8 @@ const (
 	improvement    = 0.03
 	patientRounds  = 4
 	quietCompilers = 0.05
-	// maxWarmUp bounds the wait for that. The report says if it was reached.
-	maxWarmUp = 4 * time.Minute
+	// maxWarmUp is the default bound on the wait for that. The report says if it was reached.
+	maxWarmUp = 5 * time.Minute
 	// briefWarmUp is for a compiled broker, which has only buffers and caches to fill.
 	briefWarmUp = 500 * time.Millisecond
 )
@@ -34,8 +34,9 @@ type session struct {
 	scratch   string
 	rounds    int
 	round     time.Duration
+	maxWarmUp time.Duration
 
-	warm *node // the running process that warm loads share, or nil
+	warm *cluster // the running processes that warm loads share, or nil
 }
 
 // run adds the loads' figures to the report. A load that fails does not stop the others.
@@ -71,17 +72,25 @@ func (s *session) measure(ctx context.Context, l load, rep *report) error {
 	return nil
 }
 
-// warmUp starts the shared process if need be, and works it until its figures
+// warmUp starts the shared processes if need be, and works them until their figures
 // stop improving. A ratio against a cold JVM would be false.
 func (s *session) warmUp(ctx context.Context, l load, rep *report) (err error) {
+	limit := s.maxWarmUp
 	if s.warm == nil {
-		if s.warm, err = newNode(ctx, s.contender, l.setup, s.scratch); err != nil {
+		if s.warm, err = newCluster(ctx, s.contender, l.setup, s.scratch); err != nil {
 			return err
 		}
 		if err := s.warm.Start(ctx); err != nil {
 			return err
 		}
-		log.Printf("%s is process %d at %s", s.contender.name, s.warm.PID(), s.warm.Addr)
+		for _, node := range s.warm.Nodes {
+			log.Printf("%s node %d is process %d at %s", s.contender.name, node.ID, node.PID(), node.Addr)
+		}
+	} else if l.replicated {
+		limit /= 2 // the load before has compiled most of what this one runs
+	}
+	if l.kills {
+		return nil
 	}
 	if !s.contender.jit {
 		_, err := s.play(ctx, l, briefWarmUp, "warm-up")
@@ -89,7 +98,7 @@ func (s *session) warmUp(ctx context.Context, l load, rep *report) (err error) {
 	}
 	var history []sample
 	outcome := warmUp{load: l.name}
-	for began := time.Now(); !outcome.complete && outcome.took < maxWarmUp; outcome.took = time.Since(began) {
+	for began := time.Now(); !outcome.complete && outcome.took < limit; outcome.took = time.Since(began) {
 		got, compiling, err := s.playWatchingCompilers(ctx, l)
 		if err != nil {
 			return err
@@ -101,9 +110,9 @@ func (s *session) warmUp(ctx context.Context, l load, rep *report) (err error) {
 	return nil
 }
 
-// playWatchingCompilers also returns the share of a core that a JVM spent compiling.
+// playWatchingCompilers also returns the share of a core that each JVM spent compiling.
 func (s *session) playWatchingCompilers(ctx context.Context, l load) (sample, float64, error) {
-	before, err := host.CompilerTime(s.warm.PID())
+	before, err := s.warm.total(host.CompilerTime)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -112,22 +121,22 @@ func (s *session) playWatchingCompilers(ctx context.Context, l load) (sample, fl
 	if err != nil {
 		return nil, 0, err
 	}
-	after, err := host.CompilerTime(s.warm.PID())
-	compiling := (after - before).Seconds() / time.Since(began).Seconds()
+	after, err := s.warm.total(host.CompilerTime)
+	compiling := (after - before).Seconds() / time.Since(began).Seconds() / float64(len(s.warm.Nodes))
 	log.Printf("%s was compiling for %.0f%% of that round", s.contender.name, 100*compiling)
 	return got, compiling, err
 }
 
 // play runs one round and logs its figures.
 func (s *session) play(ctx context.Context, l load, length time.Duration, label string) (got sample, err error) {
-	n := s.warm
+	c := s.warm
 	if l.cold {
-		if n, err = newNode(ctx, s.contender, l.setup, s.scratch); err != nil {
+		if c, err = newCluster(ctx, s.contender, l.setup, s.scratch); err != nil {
 			return nil, err
 		}
-		defer func() { err = errors.Join(err, n.discard()) }()
+		defer func() { err = errors.Join(err, c.discard()) }()
 	}
-	if got, err = l.round(ctx, n, length); err != nil {
+	if got, err = l.round(ctx, c, length); err != nil {
 		return nil, err
 	}
 	var figures []string

@@ -42,14 +42,14 @@ func classicProtocol(conn *traffic.Conn, group string, topic traffic.Topic) memb
 }
 
 // settleRound forms one new group after another, and gives their median time.
-func (p protocol) settleRound(ctx context.Context, n *node, length time.Duration) (sample, error) {
-	topic, err := n.lastingTopic(ctx, settlingPartitions)
+func (p protocol) settleRound(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
+	topic, err := c.lastingTopic(ctx, settlingPartitions)
 	if err != nil {
 		return nil, err
 	}
 	var times []float64
 	for end := time.Now().Add(length); time.Until(end) > 0; {
-		took, err := p.settle(ctx, n, topic)
+		took, err := p.settle(ctx, c, topic)
 		if err != nil {
 			return nil, err
 		}
@@ -60,17 +60,17 @@ func (p protocol) settleRound(ctx context.Context, n *node, length time.Duration
 
 // settle has all members, already connected, join at once, and returns the time
 // until each owns an equal share.
-func (p protocol) settle(ctx context.Context, n *node, topic traffic.Topic) (time.Duration, error) {
-	name := n.newGroupName()
+func (p protocol) settle(ctx context.Context, c *cluster, topic traffic.Topic) (time.Duration, error) {
+	name := c.newGroupName()
 	ctx, cancel := context.WithTimeoutCause(ctx, settleTimeout, fmt.Errorf("group %s has not settled in %v", name, settleTimeout))
 	defer cancel()
 	// A member that fails closes the connections of all.
 	group, ctx := errgroup.WithContext(ctx)
 	members := make([]member, settlingMembers)
 	for i := range members {
-		conn := traffic.NewConn(ctx, n.Addr)
+		conn := traffic.NewConn(ctx, c.first.Addr)
 		defer conn.Close()
-		if err := n.awaitCoordinator(ctx, conn, name, topic); err != nil {
+		if err := c.awaitCoordinator(ctx, conn, name, topic); err != nil {
 			return 0, err
 		}
 		members[i] = p(conn, name, topic)

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -24,12 +25,12 @@ func (t Topic) Only(partition int) Topic {
 }
 
 // CreateTopics makes topics of equal size in one request.
-func (c *Conn) CreateTopics(partitions int, names ...string) ([]Topic, error) {
+func (c *Conn) CreateTopics(partitions, replicas int, names ...string) ([]Topic, error) {
 	req := kmsg.NewPtrCreateTopicsRequest()
 	req.Version, req.TimeoutMillis = 7, brokerTimeoutMillis
 	for _, name := range names {
 		req.Topics = append(req.Topics, kmsg.CreateTopicsRequestTopic{
-			Topic: name, NumPartitions: int32(partitions), ReplicationFactor: 1,
+			Topic: name, NumPartitions: int32(partitions), ReplicationFactor: int16(replicas),
 		})
 	}
 	resp, err := call[*kmsg.CreateTopicsResponse](c, req)
@@ -51,6 +52,52 @@ func (c *Conn) CreateTopics(partitions int, names ...string) ([]Topic, error) {
 		topics = append(topics, Topic{Name: t.Topic, ID: t.TopicID, Partitions: indexes})
 	}
 	return topics, nil
+}
+
+// ByLeader splits a topic by the leaders of its partitions, as far as the node knows them.
+func (c *Conn) ByLeader(topic Topic) (map[ids.NodeID]Topic, error) {
+	resp, err := call[*kmsg.MetadataResponse](c, &kmsg.MetadataRequest{Version: 13, Topics: []kmsg.MetadataRequestTopic{{Topic: &topic.Name}}})
+	if err != nil {
+		return nil, err
+	}
+	leaders := map[int32]int32{}
+	for _, t := range resp.Topics {
+		if err := kerr.ErrorForCode(t.ErrorCode); err != nil {
+			return nil, fmt.Errorf("look up topic %q: %w", topic.Name, err)
+		}
+		for _, p := range t.Partitions {
+			leaders[p.Partition] = p.Leader
+		}
+	}
+	led := map[ids.NodeID]Topic{}
+	for _, index := range topic.Partitions {
+		id, listed := leaders[index]
+		if !listed || id < 0 {
+			return nil, fmt.Errorf("look up %s-%d: %w", topic.Name, index, kerr.LeaderNotAvailable)
+		}
+		leader := ids.NodeID(id)
+		led[leader] = Topic{Name: topic.Name, ID: topic.ID, Partitions: append(led[leader].Partitions, index)}
+	}
+	return led, nil
+}
+
+// Controller returns the leader of the metadata quorum. Kafka's Metadata names a random broker instead.
+func (c *Conn) Controller() (ids.NodeID, error) {
+	resp, err := call[*kmsg.DescribeQuorumResponse](c, &kmsg.DescribeQuorumRequest{
+		Version: 2,
+		Topics:  []kmsg.DescribeQuorumRequestTopic{{Topic: "__cluster_metadata", Partitions: []kmsg.DescribeQuorumRequestTopicPartition{{}}}},
+	})
+	if err != nil {
+		return ids.NoNode, err
+	}
+	if err := kerr.ErrorForCode(resp.ErrorCode); err != nil {
+		return ids.NoNode, fmt.Errorf("describe the quorum: %w", err)
+	}
+	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
+		return ids.NoNode, errors.New("the description of the quorum is not of one log")
+	}
+	quorum := resp.Topics[0].Partitions[0]
+	return ids.NodeID(quorum.LeaderID), kerr.ErrorForCode(quorum.ErrorCode)
 }
 
 // DeleteTopic deletes a topic. Its files may go later.

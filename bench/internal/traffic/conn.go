@@ -4,8 +4,8 @@
 // numbers, checksums and offsets. It checks every reply, so that no failure is
 // counted as speed.
 //
-// It speaks the request versions of the Java client 4.4 to a single node. No
-// type is safe for concurrent use; give each goroutine a Conn of its own.
+// It speaks the request versions of the Java client 4.4, and leaves routing to
+// its caller. No type is safe for concurrent use; give each goroutine its own Conn.
 package traffic
 
 import (
@@ -70,6 +70,12 @@ func (c *Conn) Close() {
 		_ = c.socket.Close() // nothing that matters is unsent
 		c.socket, c.received = nil, c.sent
 	}
+}
+
+// Redirect closes the connection, whose next use dials addr.
+func (c *Conn) Redirect(addr string) {
+	c.Close()
+	c.addr = addr
 }
 
 func (c *Conn) dial() error {
