@@ -125,6 +125,14 @@ func (w *Workload) start(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
+		// The client fetches its id under a mutex, and a second goroutine that waited
+		// for it would stop a bubble's clock.
+		if err := persist(ctx, func(ctx context.Context) error {
+			_, _, err := client.ProducerID(ctx)
+			return err
+		}); err != nil {
+			return err
+		}
 		jobs = append(jobs, func(ctx context.Context) { w.produce(ctx, id, client) })
 	}
 	consumer, err := w.newClient(w.consumerOptions()...)
