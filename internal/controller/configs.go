@@ -48,7 +48,23 @@ func AlterConfigs(image *metadata.Image, settings *config.Live, changes []Config
 		}
 		records = append(records, made...)
 	}
-	return records, errs, nil
+	return withConsequences(image, settings, records), errs, nil
+}
+
+// withConsequences adds to records of settings the partitions that they change,
+// through the minimum ISR or by allowing an unclean election.
+func withConsequences(image *metadata.Image, settings *config.Live, records []metadata.Record) []metadata.Record {
+	change := mustApply(image, records...)
+	d := newDecision(change.After, Settings(change.After, settings.Broker))
+	d.records = records
+	if change.BrokerConfigs {
+		d.reviseAll(nil)
+		return d.records
+	}
+	for _, id := range change.Topics {
+		d.reviseTopic(change.After.TopicByID(id), nil)
+	}
+	return d.records
 }
 
 // base returns the overrides that the edits apply to.
@@ -91,10 +107,11 @@ func alterTopic(image *metadata.Image, settings *config.Live, change ConfigChang
 func alterBroker(image *metadata.Image, settings *config.Live, change ConfigChange) ([]metadata.Record, error) {
 	node, clusterWide := ids.NoNode, change.Name == ""
 	if !clusterWide {
-		if err := CheckBrokerName(change.Name, settings.NodeID); err != nil {
-			return nil, err
+		id, err := strconv.ParseUint(change.Name, 10, 31)
+		if err != nil {
+			return nil, reject.With(kerr.InvalidRequest, "%.40q is not a broker's id; give one, or no name for all brokers", change.Name)
 		}
-		node = settings.NodeID
+		node = ids.NodeID(id)
 	}
 	current := image.BrokerConfigs(node)
 	overrides, err := config.EditBroker(change.base(current), change.Edits)
@@ -123,16 +140,6 @@ func checkMinISR(change ConfigChange, overrides map[string]string) error {
 		return reject.With(kerr.InvalidConfig, "%s cannot differ between brokers; set it for the cluster or for a topic", config.MinISR)
 	case change.Name == "" && !kept && (edited || change.Replace):
 		return reject.With(kerr.InvalidConfig, "the cluster's %s cannot be removed; give it a value", config.MinISR)
-	}
-	return nil
-}
-
-// CheckBrokerName refuses the name of a broker resource unless it is self. A
-// broker's static settings are known only to it, so nobody else can describe
-// its settings or judge a change to them.
-func CheckBrokerName(name string, self ids.NodeID) error {
-	if name != strconv.Itoa(int(self)) {
-		return reject.With(kerr.InvalidRequest, "this is broker %d, not %.40q; ask each broker about its own settings", self, name)
 	}
 	return nil
 }

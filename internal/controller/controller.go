@@ -3,6 +3,9 @@
 // become one entry of the metadata log, and the reply holds once that entry is
 // committed.
 //
+// Every decision about an existing partition edits a draft of it, and the rules
+// in draft.go then settle the rest. docs/failover.md says what they guarantee.
+//
 // Decisions are pure: they change no argument and touch no disk, clock or
 // source of randomness, so any goroutine may call them. Package membership
 // runs them one at a time, each on the image that the one before it left.

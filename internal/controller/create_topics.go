@@ -19,6 +19,12 @@ const useDefault = -1
 type NewTopic struct {
 	kmsg.CreateTopicsRequestTopic
 	ID ids.TopicID
+	// Defaults are those of the broker that was asked. They win over the controller's.
+	Defaults config.TopicDefaults
+}
+
+func (t NewTopic) defaultPartitions(settings *config.Live) int32 {
+	return cmp.Or(t.Defaults.Partitions, settings.NumPartitions)
 }
 
 // DefaultTopic returns the request for a topic that has only a name.
@@ -37,12 +43,15 @@ type CreatedTopic struct {
 
 // CreateTopics decides on each topic by itself, and returns the outcomes in
 // request order. It refuses a whole request for more than MaxNewPartitions.
+//
+// A topic whose id exists succeeds again, because a node repeats its request
+// when the controller fails before it answers.
 func CreateTopics(image *metadata.Image, settings *config.Live, topics []NewTopic) ([]metadata.Record, []CreatedTopic, error) {
 	if requestedPartitions(settings, topics) > MaxNewPartitions {
 		return nil, nil, errTooManyPartitions()
 	}
 	outcomes := make([]CreatedTopic, len(topics))
-	c := creation{image: image, settings: settings, placer: newPlacer(image), created: make(map[string]bool)}
+	c := creation{image: image, settings: settings, placer: newPlacer(image), minISR: clusterMinISR(image, settings), created: make(map[string]bool)}
 	for i, topic := range topics {
 		outcomes[i] = c.create(topic)
 	}
@@ -55,7 +64,7 @@ func requestedPartitions(settings *config.Live, topics []NewTopic) (total int64)
 		case len(topic.ReplicaAssignment) > 0:
 			total += int64(len(topic.ReplicaAssignment))
 		case topic.NumPartitions == useDefault:
-			total += int64(settings.NumPartitions)
+			total += int64(topic.defaultPartitions(settings))
 		case topic.NumPartitions > 0:
 			total += int64(topic.NumPartitions)
 		}
@@ -68,6 +77,7 @@ type creation struct {
 	image    *metadata.Image
 	settings *config.Live
 	placer   placer
+	minISR   minISR
 
 	created map[string]bool
 	records []metadata.Record
@@ -75,6 +85,14 @@ type creation struct {
 
 // create checks in Kafka's order, which picks the error when several apply.
 func (c *creation) create(topic NewTopic) CreatedTopic {
+	if made := c.image.TopicByID(topic.ID); made != nil {
+		return CreatedTopic{
+			ID:                made.ID,
+			Partitions:        made.NumPartitions(),
+			ReplicationFactor: int16(replicationFactor(made)),
+			Configs:           made.Configs,
+		}
+	}
 	if err := c.checkName(topic.Topic); err != nil {
 		return CreatedTopic{Err: err}
 	}
@@ -96,7 +114,7 @@ func (c *creation) create(topic NewTopic) CreatedTopic {
 	if len(configs) > 0 {
 		c.records = append(c.records, metadata.TopicConfigsRecord{Topic: topic.ID, Configs: configs})
 	}
-	c.records = appendPartitions(c.records, topic.ID, 0, partitions)
+	c.records = appendPartitions(c.records, topic.ID, 0, partitions, c.minISR.overriddenBy(configs))
 	return CreatedTopic{
 		ID:                topic.ID,
 		Partitions:        int32(len(partitions)),
@@ -136,10 +154,10 @@ func (c *creation) configs(topic NewTopic) (map[string]string, error) {
 func (c *creation) spread(topic NewTopic) ([]metadata.Partition, error) {
 	replicas, count := int(topic.ReplicationFactor), topic.NumPartitions
 	if replicas == useDefault {
-		replicas = cmp.Or(int(c.settings.DefaultReplicationFactor), c.placer.defaultReplicas())
+		replicas = cmp.Or(int(topic.Defaults.Replicas), int(c.settings.DefaultReplicationFactor), c.placer.defaultReplicas())
 	}
 	if count == useDefault {
-		count = c.settings.NumPartitions
+		count = topic.defaultPartitions(c.settings)
 	}
 	if replicas <= 0 {
 		return nil, reject.With(kerr.InvalidReplicationFactor,

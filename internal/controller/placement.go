@@ -1,7 +1,9 @@
 package controller
 
 import (
+	"cmp"
 	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -28,83 +30,138 @@ func errTooManyPartitions() error {
 
 // placer makes new partitions on the brokers of an image.
 type placer struct {
+	// In both lists the racks take turns, so that neighbours are in different ones.
 	active, fenced []ids.NodeID
+	rack           map[ids.NodeID]string // brokers with no rack share the one named ""
 }
 
 func newPlacer(image *metadata.Image) placer {
-	var p placer
+	p := placer{rack: make(map[ids.NodeID]string)}
 	for broker := range image.Brokers() {
+		p.rack[broker.ID] = broker.Rack
 		if broker.Fenced {
 			p.fenced = append(p.fenced, broker.ID)
 		} else {
 			p.active = append(p.active, broker.ID)
 		}
 	}
+	p.interleave(p.active)
+	p.interleave(p.fenced)
 	return p
 }
 
-func (p placer) defaultReplicas() int {
-	return min(len(p.active)+len(p.fenced), maxDefaultReplicas)
+// interleave puts the first node of every rack first, then the second, and so on.
+func (p placer) interleave(nodes []ids.NodeID) {
+	turn, seen := make(map[ids.NodeID]int), make(map[string]int)
+	for _, node := range nodes {
+		turn[node] = seen[p.rack[node]]
+		seen[p.rack[node]]++
+	}
+	slices.SortFunc(nodes, func(a, b ids.NodeID) int {
+		return cmp.Or(cmp.Compare(turn[a], turn[b]), cmp.Compare(p.rack[a], p.rack[b]))
+	})
 }
+
+func (p placer) defaultReplicas() int { return min(len(p.rack), maxDefaultReplicas) }
 
 // spread returns count partitions of a topic, from index first on.
 //
 // Leaders go round the active brokers, from a start that the topic's random id
-// picks. Each lap puts the followers one broker further from their leader, so
-// that a failed broker's load lands on all of the others. Fenced brokers are
-// used only to make up the number.
+// picks. Each lap looks for followers one broker further from their leader, so
+// that a failed broker's load lands on all of the others. A fenced broker is
+// used only to reach another rack or to make up the number.
 func (p placer) spread(topic ids.TopicID, first, count int32, replicas int) ([]metadata.Partition, error) {
 	n := len(p.active)
 	if n == 0 {
 		return nil, reject.With(kerr.InvalidReplicationFactor, "no broker is available to hold a new partition")
 	}
-	if brokers := n + len(p.fenced); replicas > brokers {
+	if brokers := len(p.rack); replicas > brokers {
 		return nil, reject.With(kerr.InvalidReplicationFactor,
 			"a replication factor of %d needs as many brokers, and the cluster has %d", replicas, brokers)
 	}
 	start := int(binary.BigEndian.Uint16(topic[:])) + int(first)
 	partitions := make([]metadata.Partition, count)
-	nodes := make([]ids.NodeID, 0, replicas)
+	var nodes, spares []ids.NodeID
 	for i := range partitions {
 		leader, lap := (start+i)%n, (start+i)/n
-		nodes = append(nodes[:0], p.active[leader])
-		for follower := range min(replicas, n) - 1 {
-			nodes = append(nodes, p.active[(leader+1+(lap+follower)%(n-1))%n])
+		spares = spares[:0]
+		for follower := range n - 1 {
+			spares = append(spares, p.active[(leader+1+(lap+follower)%(n-1))%n])
 		}
-		for spare := range replicas - n {
-			nodes = append(nodes, p.fenced[(start+i+spare)%len(p.fenced)])
-		}
+		spares = appendRotated(spares, p.fenced, start+i)
+		nodes = p.fill(append(nodes[:0], p.active[leader]), spares, replicas)
 		partitions[i] = p.partitionOn(nodes)
 	}
 	return partitions, nil
 }
 
+// fill appends to nodes until there are size of them, each time the first of the
+// spares whose rack has the fewest so far. There must be enough; it uses them up.
+func (p placer) fill(nodes, spares []ids.NodeID, size int) []ids.NodeID {
+	held := make(map[string]int)
+	for _, node := range nodes {
+		held[p.rack[node]]++
+	}
+	for next, fewest := 0, 0; len(nodes) < size; {
+		switch {
+		case next == len(spares):
+			next, fewest = 0, fewest+1
+		case held[p.rack[spares[next]]] > fewest:
+			next++
+		default:
+			held[p.rack[spares[next]]]++
+			nodes = append(nodes, spares[next])
+			spares = slices.Delete(spares, next, next+1)
+		}
+	}
+	return nodes
+}
+
+// appendRotated appends all of nodes, beginning at the index by, which wraps round.
+func appendRotated(to, nodes []ids.NodeID, by int) []ids.NodeID {
+	for i := range nodes {
+		to = append(to, nodes[(by+i)%len(nodes)])
+	}
+	return to
+}
+
+// checkAssignment refuses the brokers that a client chose for a partition unless
+// they are distinct and registered. It stops at the first fault, so its cost
+// follows the size of the cluster and not that of the request.
+func (p placer) checkAssignment(index int32, nodes []ids.NodeID) error {
+	if len(nodes) == 0 {
+		return errAssignment(index, "names no broker")
+	}
+	for i, node := range nodes {
+		if _, registered := p.rack[node]; !registered {
+			return errAssignment(index, "names broker %d, which is not registered", node)
+		}
+		if slices.Contains(nodes[:i], node) {
+			return errAssignment(index, "names broker %d twice", node)
+		}
+	}
+	return nil
+}
+
+func errAssignment(index int32, format string, args ...any) error {
+	return reject.With(kerr.InvalidReplicaAssignment, "the assignment for partition %d %s", index, fmt.Sprintf(format, args...))
+}
+
 // assign returns a partition on the brokers that a client chose for it.
 func (p placer) assign(index int32, brokers []int32, replicas int) (metadata.Partition, error) {
-	refuse := func(format string, args ...any) (metadata.Partition, error) {
-		return metadata.Partition{}, reject.With(kerr.InvalidReplicaAssignment,
-			"the assignment for partition %d "+format, append([]any{index}, args...)...)
+	nodes := make([]ids.NodeID, len(brokers))
+	for i, broker := range brokers {
+		nodes[i] = ids.NodeID(broker)
 	}
-	if len(brokers) == 0 {
-		return refuse("names no broker")
-	}
-	var nodes []ids.NodeID
-	for _, broker := range brokers {
-		node := ids.NodeID(broker)
-		if !slices.Contains(p.active, node) && !slices.Contains(p.fenced, node) {
-			return refuse("names broker %d, which is not registered", node)
-		}
-		if slices.Contains(nodes, node) {
-			return refuse("names broker %d twice", node)
-		}
-		nodes = append(nodes, node)
+	if err := p.checkAssignment(index, nodes); err != nil {
+		return metadata.Partition{}, err
 	}
 	if len(nodes) != replicas {
-		return refuse("has %d replicas where the topic's other partitions have %d", len(nodes), replicas)
+		return metadata.Partition{}, errAssignment(index, "has %d replicas where the topic's other partitions have %d", len(nodes), replicas)
 	}
 	partition := p.partitionOn(nodes)
 	if partition.Leader == ids.NoNode {
-		return refuse("names only fenced brokers")
+		return metadata.Partition{}, errAssignment(index, "names only fenced brokers")
 	}
 	return partition, nil
 }
@@ -124,8 +181,11 @@ func (p placer) partitionOn(nodes []ids.NodeID) metadata.Partition {
 	return partition
 }
 
-func appendPartitions(records []metadata.Record, topic ids.TopicID, first int32, partitions []metadata.Partition) []metadata.Record {
+func appendPartitions(
+	records []metadata.Record, topic ids.TopicID, first int32, partitions []metadata.Partition, minimum minISR,
+) []metadata.Record {
 	for i, partition := range partitions {
+		partition.MinISR = minimum.of(len(partition.Replicas))
 		records = append(records, metadata.PartitionRecord{Topic: topic, Index: first + int32(i), Partition: partition})
 	}
 	return records

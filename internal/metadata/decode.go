@@ -137,7 +137,7 @@ func (d *decoder) move() *Move {
 	if !d.Bool() {
 		return nil
 	}
-	return &Move{Adding: list(d, d.node), Removing: list(d, d.node)}
+	return &Move{Adding: list(d, d.node), Removing: list(d, d.node), Original: list(d, d.node)}
 }
 
 func (d *decoder) replica() Replica { return Replica{Node: d.node(), Dir: d.dir()} }

@@ -121,6 +121,7 @@ func (r PartitionRecord) encode(e *encoder) {
 	if move := r.Partition.Move; move != nil {
 		e.nodes(move.Adding)
 		e.nodes(move.Removing)
+		e.nodes(move.Original)
 	}
 }
 

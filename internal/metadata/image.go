@@ -38,6 +38,12 @@ type Image struct {
 // Features yields each feature's name and the level in force, by name.
 func (im *Image) Features() iter.Seq2[string, int16] { return im.features.from("") }
 
+// Feature returns the level in force of a feature, which is 0 if it was never set.
+func (im *Image) Feature(name string) int16 {
+	level, _ := im.features.get(name)
+	return level
+}
+
 // Member returns a node's place in the quorum, or nil.
 func (im *Image) Member(id ids.NodeID) *Member {
 	member, _ := im.members.get(id)

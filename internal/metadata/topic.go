@@ -48,9 +48,13 @@ type Candidate struct {
 	End   ids.Offset
 }
 
-// Move is a reassignment. Both of its lists are among the partition's Replicas.
+// Move is a reassignment. Its lists are sorted, and among the partition's Replicas.
 type Move struct {
+	// Adding is the target less Original. Removing is all that is not in the
+	// target, which includes what a move that this one replaced was adding.
 	Adding, Removing []ids.NodeID
+	// Original is the replicas from before this move and any that it replaced.
+	Original []ids.NodeID
 }
 
 // Replica is one copy of a partition.
@@ -83,7 +87,10 @@ func (p Partition) Replica(node ids.NodeID) (Replica, bool) {
 	return Replica{}, false
 }
 
+// OffsetsTopic holds groups and their committed offsets.
+const OffsetsTopic = "__consumer_offsets"
+
 // IsInternal reports whether Kafka reserves a topic name for a coordinator.
 func IsInternal(topic string) bool {
-	return topic == "__consumer_offsets" || topic == "__transaction_state" || topic == "__share_group_state"
+	return topic == OffsetsTopic || topic == "__transaction_state" || topic == "__share_group_state"
 }

@@ -1,0 +1,124 @@
+package controller
+
+import (
+	"slices"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+)
+
+// draft is one partition while a decision changes it. Its slices are shared with
+// the image, so they are replaced and never written to.
+//
+// Once it is committed:
+//
+//   - ISR, ELR and LastELR are disjoint, and hold only replicas.
+//   - Every member of the ISR is live. There is a leader if and only if the ISR
+//     is not empty, and it is a member.
+//   - ELR and LastELR are empty if len(ISR) >= MinISR, because the watermark then
+//     moves on without them.
+type draft struct {
+	metadata.Partition
+	was metadata.Partition
+
+	decision *decision
+	topic    *metadata.Topic
+	index    int32
+
+	// These raise an epoch even if nothing else changes.
+	newLeaderEpoch, newPartitionEpoch bool
+}
+
+func (d *decision) draft(topic *metadata.Topic, index int32, partition metadata.Partition) draft {
+	return draft{Partition: partition, was: partition, decision: d, topic: topic, index: index}
+}
+
+// commit settles the draft and, if anything changed, writes it with its new epochs.
+func (p *draft) commit() {
+	p.settle()
+	if p.newLeaderEpoch || p.Leader != p.was.Leader {
+		p.LeaderEpoch++
+		p.newPartitionEpoch = true
+	}
+	if p.newPartitionEpoch || !sameState(p.Partition, p.was) {
+		p.PartitionEpoch++
+	} else if slices.Equal(p.Replicas, p.was.Replicas) {
+		return
+	}
+	p.decision.write(PartitionID{Topic: p.topic.ID, Index: p.index}, p.Partition)
+}
+
+// settle applies every rule that is due, whatever made it so.
+func (p *draft) settle() {
+	p.setISR(without(p.ISR, func(node ids.NodeID) bool { return !p.decision.isLive(node) }))
+	p.elect()
+	p.applyMinISR()
+	if p.Move != nil && p.canFinishMove() {
+		p.finishMove()
+		p.elect()
+		p.applyMinISR()
+	}
+}
+
+// setISR makes those who leave the ISR eligible: they have every committed record,
+// and keep that status for as long as applyMinISR lets them.
+func (p *draft) setISR(isr []ids.NodeID) {
+	for _, node := range p.ISR {
+		if !slices.Contains(isr, node) {
+			p.ELR = with(p.ELR, node)
+		}
+	}
+	p.ISR = isr
+	for _, node := range isr {
+		p.disqualify(node)
+	}
+}
+
+// leaveISR takes a node out of the ISR, if it is there.
+func (p *draft) leaveISR(node ids.NodeID) { p.setISR(without(p.ISR, is(node))) }
+
+// disqualify takes a node out of the ELR and the LastELR.
+func (p *draft) disqualify(node ids.NodeID) {
+	p.ELR = without(p.ELR, is(node))
+	p.LastELR = without(p.LastELR, isCandidate(node))
+}
+
+func (p *draft) applyMinISR() {
+	replicas := len(p.Replicas)
+	if p.Move != nil {
+		replicas = len(p.Move.Original)
+	}
+	p.MinISR = p.minISRWith(replicas)
+	if len(p.ISR) >= int(p.MinISR) {
+		p.ELR, p.LastELR = nil, nil
+	}
+}
+
+func (p *draft) minISRWith(replicas int) int32 {
+	return p.decision.minISR.overriddenBy(p.topic.Configs).of(replicas)
+}
+
+// setDir records where a node keeps its replica, if it has one.
+func (p *draft) setDir(node ids.NodeID, dir ids.DirID) {
+	for i, replica := range p.Replicas {
+		if replica.Node == node && replica.Dir != dir {
+			p.Replicas = slices.Clone(p.Replicas)
+			p.Replicas[i].Dir = dir
+		}
+	}
+}
+
+// sameState compares all but the leader, the epochs and the directories. Those
+// last are left out so that reporting one does not void a proposal of an ISR.
+func sameState(a, b metadata.Partition) bool {
+	return slices.EqualFunc(a.Replicas, b.Replicas, func(x, y metadata.Replica) bool { return x.Node == y.Node }) &&
+		slices.Equal(a.ISR, b.ISR) && slices.Equal(a.ELR, b.ELR) && slices.Equal(a.LastELR, b.LastELR) &&
+		a.MinISR == b.MinISR && sameMove(a.Move, b.Move)
+}
+
+func sameMove(a, b *metadata.Move) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return slices.Equal(a.Adding, b.Adding) && slices.Equal(a.Removing, b.Removing)
+}
