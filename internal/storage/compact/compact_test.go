@@ -117,7 +117,7 @@ func (f *fixture) seal() {
 
 // pass runs the pass that is due, and reports whether one was.
 func (f *fixture) pass(limits Limits) (bool, error) {
-	plan, err := Assess(f.log, &f.settings, f.log.End().Offset, f.nowMs)
+	plan, err := Assess(f.log, &f.settings, f.log.End().Offset, f.log.End().Offset, f.nowMs)
 	if plan != nil {
 		_, err = plan.Run(context.Background(), limits, f.nowMs)
 	}
@@ -254,7 +254,7 @@ func TestAFaultAtAnyPointOfAPassLosesNoValueAndRevivesNone(t *testing.T) {
 				// The second pass merges segments and drops the tombstone.
 				_, err := f.pass(unlimited)
 				if f.nowMs += 1000; err == nil {
-					f.log.SetCleaned(0)
+					f.log.SetCleaned(0, f.log.Extents()[0])
 					_, _ = f.pass(unlimited)
 				}
 				reached = ops.Load() >= k
@@ -417,7 +417,7 @@ func TestTheLastBatchOfAProducerAndOfTheLogStayEmpty(t *testing.T) {
 	f.put("a")
 	f.seal()
 	for range 2 {
-		f.log.SetCleaned(0)
+		f.log.SetCleaned(0, f.log.Extents()[0])
 		f.wantPass(true)
 		f.nowMs += 100
 	}
@@ -461,7 +461,7 @@ func TestNothingPastTheStableOffsetReplacesARecord(t *testing.T) {
 		f.put(pair)
 		f.seal()
 	}
-	plan, err := Assess(f.log, &f.settings, 1, f.nowMs)
+	plan, err := Assess(f.log, &f.settings, 1, 1, f.nowMs)
 	f.must(err)
 	_, err = plan.Run(t.Context(), unlimited, f.nowMs)
 	f.must(err)

@@ -34,7 +34,7 @@ type Outcome struct {
 func (p *Plan) Run(ctx context.Context, limits Limits, nowMs int64) (Outcome, error) {
 	pace := newThrottle(limits.BytesPerSecond)
 	s := &sieve{
-		latest: make(map[string]ids.Offset), end: p.dirty, stable: p.stable, nowMs: nowMs,
+		latest: make(map[string]ids.Offset), end: p.dirty, stable: p.stable, replicated: p.replicated, nowMs: nowMs,
 		horizonMs: nowMs + min(p.settings.DeleteRetentionMs, math.MaxInt64-nowMs),
 	}
 	if err := p.mapKeys(ctx, s, limits.MapBytes, pace); err != nil {
@@ -54,7 +54,7 @@ func (p *Plan) Run(ctx context.Context, limits Limits, nowMs int64) (Outcome, er
 			return Outcome{}, err
 		}
 	}
-	p.log.SetCleaned(s.end)
+	p.log.SetCleaned(s.end, p.segments[0])
 	return outcome, nil
 }
 
@@ -91,10 +91,11 @@ type sieve struct {
 	bytes  int64      // that latest holds
 	end    ids.Offset // of what latest covers
 
-	stable    ids.Offset
-	producers map[ids.ProducerID]producer.Info
-	nowMs     int64
-	horizonMs int64 // for the tombstones that this pass is the first to see
+	stable     ids.Offset
+	replicated ids.Offset
+	producers  map[ids.ProducerID]producer.Info
+	nowMs      int64
+	horizonMs  int64 // for the tombstones that this pass is the first to see
 }
 
 // entryOverhead is roughly what the map takes for a key, besides its bytes.
@@ -132,7 +133,7 @@ func (s *sieve) filter(b batch.Batch) (batch.Batch, error) {
 	expired := stamped && s.nowMs >= horizon
 	kept, err := b.Filter(func(r batch.Keyed) bool {
 		// A record with no key dates from before the topic was compacted.
-		return r.Key != nil && r.Offset >= s.latest[string(r.Key)] && (!r.Tombstone || !expired)
+		return r.Key != nil && r.Offset >= s.latest[string(r.Key)] && (!r.Tombstone || !expired || r.Offset >= s.replicated)
 	}, s.horizonMs)
 	if err != nil || kept.Count() == 0 && !s.neededEmpty(b) {
 		return nil, err

@@ -19,16 +19,19 @@ type Plan struct {
 	// DirtyRatio is the share of the segments' bytes that no pass has seen.
 	DirtyRatio float64
 
-	log      *logdir.Log
-	settings *config.Topic
-	segments []log.Extent // that may be compacted, from the log's first on
-	dirty    ids.Offset   // where the part begins that no pass has seen
-	stable   ids.Offset
+	log        *logdir.Log
+	settings   *config.Topic
+	segments   []log.Extent // that may be compacted, from the log's first on
+	dirty      ids.Offset   // where the part begins that no pass has seen
+	stable     ids.Offset
+	replicated ids.Offset
 }
 
 // Assess returns the pass that a log is due for, or nil. Records from stable on
-// may yet be withdrawn, so they neither go nor replace others.
-func Assess(l *logdir.Log, settings *config.Topic, stable ids.Offset, nowMs int64) (*Plan, error) {
+// may yet be withdrawn, so they neither go nor replace others. Some replica may
+// lack those from replicated on, so tombstones there wait for a later pass: it
+// would otherwise keep the values that they delete.
+func Assess(l *logdir.Log, settings *config.Topic, stable, replicated ids.Offset, nowMs int64) (*Plan, error) {
 	// The active segment is never compacted, so an idle one has to be sealed
 	// for its records to meet their deadline.
 	all := l.Extents()
@@ -41,7 +44,7 @@ func Assess(l *logdir.Log, settings *config.Topic, stable ids.Offset, nowMs int6
 		all = l.Extents()
 	}
 
-	p := &Plan{log: l, settings: settings, dirty: max(l.Cleaned(), l.Start()), stable: stable}
+	p := &Plan{log: l, settings: settings, dirty: max(l.Cleaned(), l.Start()), stable: stable, replicated: replicated}
 	var dirtyBytes, totalBytes int64
 	var late bool
 	for _, e := range all[:len(all)-1] {

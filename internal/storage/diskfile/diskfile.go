@@ -62,7 +62,12 @@ func (e *NewerError) Error() string {
 // Replace makes payload the contents of path, durably. After an error or a crash
 // the file has its old contents or the new.
 func (f Format) Replace(fsys vfs.FS, path string, payload []byte) error {
-	if err := stage(fsys, path, f.seal(payload)); err != nil {
+	return ReplacePlain(fsys, path, f.seal(payload))
+}
+
+// ReplacePlain is Replace with no envelope, for a file that other programs read.
+func ReplacePlain(fsys vfs.FS, path string, data []byte) error {
+	if err := stage(fsys, path, data); err != nil {
 		return err
 	}
 	return publish(fsys, path)

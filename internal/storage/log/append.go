@@ -35,9 +35,9 @@ func (l *Log) Append(b batch.Batch, epoch ids.LeaderEpoch, settings *config.Topi
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	l.mu.Lock()
-	active, start, end, closed := last(l.segments), l.start, l.end, l.closed
+	start, end, closed := l.start, l.end, l.closed
 	l.mu.Unlock()
-	if closed || epoch != l.leading {
+	if closed || epoch != l.leading || epoch == ids.NoLeaderEpoch {
 		return Appended{}, ErrClosed
 	}
 
@@ -52,32 +52,49 @@ func (l *Log) Append(b batch.Batch, epoch ids.LeaderEpoch, settings *config.Topi
 		}, nil
 	}
 
-	if active.fullFor(b, settings, nowMs) {
-		if err := l.roll(); err != nil {
-			return Appended{}, err
-		}
+	if _, err := l.segmentFor(b, settings, nowMs); err != nil {
+		return Appended{}, err
 	}
 	b.SetBaseOffset(end.Offset)
 	b.SetLeaderEpoch(epoch)
-	if end, err = l.write(b, settings.IndexIntervalBytes, nowMs); err != nil {
+	if _, end, err = l.write(Run(b), settings.IndexIntervalBytes, nowMs); err != nil {
 		return Appended{}, err
 	}
 	written(end)
 	return Appended{Base: b.BaseOffset(), Next: end.Offset, MaxTimestamp: b.MaxTimestamp(), LogStart: start}, nil
 }
 
-// fullFor reports whether b belongs in a new segment. As in Kafka, a segment's
-// age is measured in the records' own time if they have any.
-func (s *segment) fullFor(b batch.Batch, settings *config.Topic, nowMs int64) bool {
-	if s.size == 0 {
-		return false
+// segmentFor returns the active segment, which is a new one if b belongs in one.
+// It needs only b's header. l.writing is held.
+func (l *Log) segmentFor(b batch.Batch, settings *config.Topic, nowMs int64) (*segment, error) {
+	active := l.active()
+	if active.size > 0 && active.fullAt(active.size, b, settings, nowMs) {
+		if err := l.roll(); err != nil {
+			return nil, err
+		}
+		active = l.active()
 	}
+	if active.size == 0 {
+		active.began(b, nowMs)
+	}
+	return active, nil
+}
+
+func (l *Log) active() *segment {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return last(l.segments)
+}
+
+// fullAt reports whether b belongs in a new segment once s has that size. As in
+// Kafka, a segment's age is measured in the records' own time if they have any.
+func (s *segment) fullAt(size int64, b batch.Batch, settings *config.Topic, nowMs int64) bool {
 	ageMs := nowMs - s.openedMs
 	if s.firstTimestamp >= 0 {
 		ageMs = b.MaxTimestamp() - s.firstTimestamp
 	}
 	jitter := s.jitter * float64(min(settings.SegmentJitter, settings.SegmentAge).Milliseconds())
-	return s.size+int64(b.Size()) > settings.SegmentBytes || ageMs > settings.SegmentAge.Milliseconds()-int64(jitter)
+	return size+int64(b.Size()) > settings.SegmentBytes || ageMs > settings.SegmentAge.Milliseconds()-int64(jitter)
 }
 
 // began takes note of the first batch of an active segment.
@@ -85,38 +102,47 @@ func (s *segment) began(first batch.Batch, nowMs int64) {
 	s.firstTimestamp, s.openedMs, s.jitter = first.MaxTimestamp(), nowMs, rand.Float64()
 }
 
-// write puts b, which has its offsets, at the end of the log. l.writing is held.
-func (l *Log) write(b batch.Batch, indexInterval int, nowMs int64) (Mark, error) {
+// write puts batches that have their offsets at the end of the log. It returns
+// those that are in the log, after an error too, and its end. l.writing is held.
+func (l *Log) write(run Run, indexInterval int, nowMs int64) (Run, Mark, error) {
 	l.mu.Lock()
-	active, at := last(l.segments), l.end
+	active, end := last(l.segments), l.end
 	l.mu.Unlock()
 	if !l.laidOut {
 		if err := l.create(active); err != nil {
-			return Mark{}, err
+			return nil, end, err
 		}
 	}
 	f, err := active.file.Acquire()
 	if err != nil {
-		return Mark{}, err
+		return nil, end, err
 	}
 	defer active.file.Release()
-	if _, err := f.WriteAt(b, at.Position); err != nil {
-		// The disk may be merely full, and the segment in use again later.
-		return Mark{}, errors.Join(err, f.Truncate(at.Position))
+	n, err := f.WriteAt(run, end.Position)
+	if err != nil {
+		// The disk may be merely full, and the segment in use again later. Whole
+		// batches stay, or a power cut could bring them back in place of others.
+		run = run.within(min(n, len(run)-1))
+		err = errors.Join(err, f.Truncate(end.Position+int64(len(run))))
 	}
 
-	if at.Position == 0 {
-		active.began(b, nowMs)
+	for b := range run.Batches() {
+		l.producers.Apply(b, nowMs)
 	}
-	l.producers.Apply(b, nowMs)
-	end := Mark{Offset: b.NextOffset(), Segment: active.base, Position: at.Position + int64(len(b))}
 	l.mu.Lock()
-	active.index.add(b, at.Position, indexInterval)
-	active.size = end.Position
-	l.epochs = l.epochs.begin(b.LeaderEpoch(), b.BaseOffset())
-	l.newest, l.end = at, end
-	l.mu.Unlock()
-	return end, nil
+	defer l.mu.Unlock()
+	for b := range run.Batches() {
+		at := Mark{Offset: b.BaseOffset(), Segment: active.base, Position: l.end.Position}
+		if at != l.end {
+			l.gapEnd.Store(int64(at.Offset))
+		}
+		active.index.add(b, at.Position, indexInterval)
+		l.epochs = l.epochs.begin(b.LeaderEpoch(), at.Offset)
+		l.recent.add(at, l.end)
+		l.end.Offset, l.end.Position = b.NextOffset(), at.Position+int64(len(b))
+	}
+	active.size = l.end.Position
+	return run, l.end, err
 }
 
 // create puts a new log on disk. If it fails it can be repeated. l.writing is held.
@@ -151,7 +177,8 @@ func (l *Log) roll() error {
 	l.mu.Lock()
 	l.segments = append(l.segments, next)
 	l.end = Mark{Offset: next.base, Segment: next.base}
-	l.newest, l.newNames = l.end, true
+	l.recent.reset(l.end)
+	l.newNames = true
 	l.mu.Unlock()
 	return nil
 }

@@ -19,10 +19,14 @@ type Env struct {
 	Now    func() time.Time
 	Logger *slog.Logger
 
+	lost    atomic.Bool
 	created atomic.Int64 // partition directories, by this process
 	syncing iolock.Mutex
 	synced  ticket // the names up to this one are durable; guarded by syncing
 }
+
+// LostRecords reports whether a recovery has cut a log or found damage in one.
+func (e *Env) LostRecords() bool { return e.lost.Load() }
 
 // A ticket orders the names in Env.Dir, so that one sync serves all logs that
 // were created before it.

@@ -49,6 +49,11 @@ func (e epochs) from(offset ids.Offset) epochs {
 	return e
 }
 
+// before returns the list without the epochs that begin at or after offset.
+func (e epochs) before(offset ids.Offset) epochs {
+	return e[:sort.Search(len(e), func(i int) bool { return e[i].start >= offset })]
+}
+
 // end returns the end of the largest epoch that is not above asked.
 func (e epochs) end(asked ids.LeaderEpoch, logEnd ids.Offset) EpochEnd {
 	next := sort.Search(len(e), func(i int) bool { return e[i].epoch > asked })
@@ -89,15 +94,26 @@ func (l *Log) EpochAt(offset ids.Offset) ids.LeaderEpoch {
 	return l.epochs.at(offset)
 }
 
+// LastEpoch returns the leader epoch of the last record, or ids.NoLeaderEpoch if
+// the log is empty.
+func (l *Log) LastEpoch() ids.LeaderEpoch {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.epochs.at(l.end.Offset - 1)
+}
+
 // Lead begins a leader epoch at the end of the log, and refuses appends of any
-// other from now on. With ids.NoLeaderEpoch it refuses them all.
+// other from now on. With ids.NoLeaderEpoch it refuses them all, takes copies
+// instead, and forgets an epoch in which nothing was written.
 func (l *Log) Lead(epoch ids.LeaderEpoch) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	l.leading = epoch
-	if epoch != ids.NoLeaderEpoch {
-		l.mu.Lock()
+	if epoch == ids.NoLeaderEpoch {
+		l.epochs = l.epochs.before(l.end.Offset)
+	} else {
 		l.epochs = l.epochs.begin(epoch, l.end.Offset)
-		l.mu.Unlock()
 	}
 }

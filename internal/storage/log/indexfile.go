@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"sync"
 
+	"github.com/odradek-mq/odradek/internal/storage/filecache"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -179,6 +180,9 @@ func (l *Log) replaceIndex(s *segment, old *index) (*index, error) {
 	l.mu.Unlock()
 	if x != old {
 		return x, nil
+	}
+	if s.file.Retired() {
+		return nil, filecache.ErrRetired // its paths may be another segment's by now
 	}
 	if active {
 		l.writing.Lock()

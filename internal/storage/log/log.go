@@ -51,6 +51,8 @@ type State struct {
 	Bytes int64
 	// Cleaned is the offset below which the log has been compacted.
 	Cleaned ids.Offset
+	// Committed is what the log's owner last gave to SetCommitted, up to Synced.
+	Committed ids.Offset
 }
 
 // Log is one partition's records.
@@ -69,6 +71,7 @@ type Log struct {
 	marked    ids.Offset // the start in the marker's name
 
 	damageReported atomic.Bool
+	gapEnd         atomic.Int64 // set before the end moves past it
 
 	// Guarded by writing.
 	producers producer.State
@@ -76,14 +79,17 @@ type Log struct {
 	laidOut   bool // the marker and the active segment exist
 
 	// Guarded by mu, with segments[0].base <= start <= synced.Offset <= end.Offset.
-	segments []*segment // ascending, never empty
-	start    ids.Offset
-	synced   Mark
-	end      Mark
-	newest   Mark // where the last batch that was appended begins
-	epochs   epochs
-	cleaned  ids.Offset
-	resizing bool // segments are about to be swapped
+	segments  []*segment // ascending, never empty
+	start     ids.Offset
+	synced    Mark
+	end       Mark
+	recent    recent
+	epochs    epochs
+	cleaned   ids.Offset
+	committed ids.Offset
+	resizing  bool   // segments are about to be swapped
+	cutting   *State // stands for the log's while it is being cut
+	cuts      int    // truncations and restarts so far
 	// birth is the ticket of the log's directory, for Env.syncDir. A log that
 	// never held a record has none, which makes creating a partition free.
 	birth    ticket
@@ -133,11 +139,31 @@ func (l *Log) Size() int64 {
 func (l *Log) State() State {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	state := State{Start: l.start, Synced: l.synced, Cleaned: min(l.cleaned, l.synced.Offset)}
+	if l.cutting != nil {
+		return *l.cutting
+	}
+	state := State{Start: l.start, Synced: l.synced, Cleaned: min(l.cleaned, l.synced.Offset), Committed: min(l.committed, l.synced.Offset)}
 	if !l.resizing {
 		state.Bytes = bytesBetween(l.segments, l.start, l.synced)
 	}
 	return state
+}
+
+// Committed returns the offset that was last given to SetCommitted, or that was
+// recovered. It lies between the log's start and its end.
+func (l *Log) Committed() ids.Offset {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return max(l.committed, l.start)
+}
+
+// SetCommitted takes note of the high watermark, and reports whether it has changed.
+func (l *Log) SetCommitted(offset ids.Offset) (changed bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	offset = min(offset, l.end.Offset)
+	changed, l.committed = offset != l.committed, offset
+	return changed
 }
 
 // Producers describes the producers that have written to the log.

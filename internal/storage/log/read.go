@@ -12,7 +12,8 @@ import (
 )
 
 // Range is a run of bytes in a segment that begins with a batch and may end
-// inside one. It stays readable until Release, whatever is deleted meanwhile.
+// inside one. It stays readable until Release, whatever is deleted meanwhile,
+// except that a truncation can make it end early. It never shows other records.
 // The zero Range is empty.
 type Range struct {
 	file     *filecache.File
@@ -71,29 +72,68 @@ func (l *Log) Read(from ids.Offset, limit Mark, maxBytes int, atLeastOne bool) (
 		if err != nil || v.segment == nil {
 			return Range{}, false, err
 		}
-		position, size, err := l.locate(v, from)
-		if err == nil && size > 0 && (size <= maxBytes || atLeastOne) {
-			size = int(min(int64(max(size, maxBytes)), v.end-position))
-			return Range{file: v.segment.file, position: position, size: size}, v.more, nil
+		first, err := l.locate(v, from)
+		readable := first.size > 0 && first.position+first.size <= v.end
+		if readable && (first.size <= int64(maxBytes) || atLeastOne) {
+			size := min(max(first.size, int64(maxBytes)), v.end-first.position)
+			return Range{file: v.segment.file, position: first.position, size: int(size)}, v.more, nil
 		}
 		v.segment.file.Unpin()
 		if err != nil && l.replaced(v.segment) {
 			continue
 		}
-		if err != nil || size > 0 || !v.more {
+		if err != nil || readable || !v.more {
 			return Range{}, v.more, l.readError(v.segment, err)
 		}
 		from = v.next
 	}
 }
 
+// MarkAt returns the boundary at or before offset, as a limit for Read. An offset
+// outside the log stands for its start or its end, and the result's is never below
+// the start. It reads nothing for the end or a recent batch.
+func (l *Log) MarkAt(offset ids.Offset) (Mark, error) {
+	at, _, err := l.boundary(offset)
+	at.Offset = max(at.Offset, l.Start())
+	return at, err
+}
+
+// boundary returns where the batch that holds offset begins, or offset itself if
+// it lies in a gap, and the segment that the place is in.
+func (l *Log) boundary(offset ids.Offset) (Mark, *segment, error) {
+	for {
+		l.mu.Lock()
+		from, end, active, closed := max(offset, l.start), l.end, last(l.segments), l.closed
+		var v view
+		if from < end.Offset && !closed {
+			v = l.viewOf(from, end)
+		}
+		l.mu.Unlock()
+		if closed {
+			return Mark{}, nil, ErrClosed
+		} else if v.segment == nil {
+			return end, active, nil
+		}
+
+		next, err := l.locate(v, from)
+		v.segment.file.Unpin()
+		if err == nil {
+			return Mark{Offset: min(from, next.base), Segment: v.segment.base, Position: next.position}, v.segment, nil
+		}
+		if !l.replaced(v.segment) {
+			return Mark{}, nil, l.readError(v.segment, err)
+		}
+	}
+}
+
 // view is a reader's picture of one segment, whose file is pinned.
 type view struct {
 	segment *segment
+	size    int64
 	end     int64      // where reading stops
 	more    bool       // a later segment lies below the reader's limit...
 	next    ids.Offset // ...and begins here
-	newest  Mark
+	recent  located    // the batch that the reader asked for, if it is a recent one
 }
 
 // view returns the segment that holds from, or none if from is not below limit.
@@ -108,14 +148,21 @@ func (l *Log) view(from ids.Offset, limit Mark) (view, error) {
 	case from >= limit.Offset:
 		return view{}, nil
 	}
-	return l.viewAt(holding(l.segments, from), limit), nil
+	return l.viewOf(from, limit), nil
+}
+
+// viewOf pins the segment that holds offset. l.mu is held.
+func (l *Log) viewOf(offset ids.Offset, limit Mark) view {
+	v := l.viewAt(holding(l.segments, offset), limit)
+	v.recent = l.recent.find(offset, l.end)
+	return v
 }
 
 // viewAt pins the i-th segment. l.mu is held.
 func (l *Log) viewAt(i int, limit Mark) view {
 	s := l.segments[i]
 	s.file.Pin()
-	v := view{segment: s, end: s.size, newest: l.newest}
+	v := view{segment: s, size: s.size, end: s.size}
 	if i+1 < len(l.segments) {
 		v.next = l.segments[i+1].base
 		v.more = v.next < limit.Offset
@@ -128,24 +175,29 @@ func (l *Log) viewAt(i int, limit Mark) view {
 	return v
 }
 
-// locate returns the position and size of the first batch in v that ends at or
-// after offset. The size is 0 if there is none.
-func (l *Log) locate(v view, offset ids.Offset) (position int64, size int, err error) {
-	// A consumer that keeps up asks for the batch that was just written.
-	if v.newest.Offset == offset && v.newest.Segment == v.segment.base && v.newest.Position < v.end {
-		return v.newest.Position, int(v.end - v.newest.Position), nil
+// located is where a batch lies in its segment.
+type located struct {
+	base           ids.Offset
+	position, size int64
+}
+
+// locate returns the first batch in v that ends at or after offset. If there is
+// none, it returns one of no size at the end of the segment.
+func (l *Log) locate(v view, offset ids.Offset) (located, error) {
+	if v.recent.size > 0 {
+		return v.recent, nil
 	}
 	t := target{offset: offset, timestamp: anyTime}
 	scan, err := l.seek(v, t)
 	if err != nil {
-		return 0, 0, err
+		return located{}, err
 	}
 	defer scan.close()
 	b, err := scan.find(t)
 	if b == nil {
-		return 0, 0, err
+		return located{base: offset, position: scan.position}, err
 	}
-	return scan.position, b.Size(), nil
+	return located{base: b.BaseOffset(), position: scan.position, size: int64(b.Size())}, nil
 }
 
 // seek returns a scanner that stands shortly before t.
@@ -163,7 +215,7 @@ func (l *Log) seek(v view, t target) (scanner, error) {
 	if err != nil {
 		return scanner{}, err
 	}
-	return v.segment.scan(e.position, v.end, seekWindow)
+	return v.segment.scan(e.position, v.size, seekWindow)
 }
 
 func (l *Log) searchIndex(s *segment, x *index, t target) (entry, error) {

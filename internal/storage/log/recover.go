@@ -2,9 +2,11 @@ package log
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // Recover opens a log that was last known in the given state, which is the zero
@@ -31,27 +33,28 @@ func (l *Log) recover(known State, journaled []batch.Batch) error {
 	for _, b := range journaled {
 		// An earlier batch is in the log already. A later one follows a lost
 		// batch that was not journaled, so it was never committed.
-		if b.BaseOffset() == l.End().Offset {
-			if _, err := l.write(b, defaultIndexInterval, nowMs); err != nil {
-				return err
-			}
+		end := l.End()
+		if b.BaseOffset() != end.Offset {
+			continue
+		}
+		if end.Position == 0 {
+			l.active().began(b, nowMs)
+		}
+		if _, _, err := l.write(Run(b), defaultIndexInterval, nowMs); err != nil {
+			return err
 		}
 	}
 	_, err := l.Sync()
 	return err
 }
 
-// load replaces the log's contents in memory with what is on disk. Nothing else
-// writes to the log meanwhile.
+// load fills a new Log with what is on disk.
 func (l *Log) load(known State) error {
-	l.mu.Lock()
-	l.cleaned = known.Cleaned
-	l.mu.Unlock()
 	segments, err := l.listSegments(&known)
 	if err != nil || len(segments) == 0 {
 		return err
 	}
-	from, ok, err := l.readSnapshot()
+	from, ok, err := l.readSnapshot(math.MaxInt64)
 	if err != nil {
 		return err
 	}
@@ -99,13 +102,16 @@ func (l *Log) replay(segments []*segment, known State, from snapshot) error {
 	if fault != nil && r.at.before(r.synced) {
 		return fault
 	}
-	if r.at.Offset < r.synced.Offset {
+	// A truncation can put the sync point in a gap, past the last batch's offsets.
+	reached := r.at.Segment == r.synced.Segment && r.at.Position == r.synced.Position
+	if r.at.Offset < r.synced.Offset && !reached {
 		return damageIn(l.dir(), "the log ends at offset %d but was synced up to %d", r.at.Offset, r.synced.Offset)
 	}
 
 	n = holding(segments, r.at.Segment)
 	active := segments[n]
 	if fault != nil {
+		l.env.lost.Store(true)
 		l.logger().Warn("cutting off a torn tail that was never synced",
 			"offset", r.at.Offset, "bytes", totalSize(segments[n:])-r.at.Position, "reason", fault)
 		if err := l.cutTail(segments[n:], r.at.Position); err != nil {
@@ -113,19 +119,47 @@ func (l *Log) replay(segments []*segment, known State, from snapshot) error {
 		}
 		segments, active.size = segments[:n+1], r.at.Position
 	}
-	if err := active.activate(r.nowMs); err != nil {
+	// The log cannot end before its sync point or its start. Batches do, if a crash
+	// came in the middle of a cut, or took those after a gap that the start is in.
+	var err error
+	if least := max(known.Start, known.Synced.Offset); r.at.Offset < least {
+		active, r.at = l.emptySegment(least), Mark{Offset: least, Segment: least}
+		segments, err = append(segments, active), active.create()
+	} else {
+		err = active.activate(r.nowMs)
+	}
+	if err != nil {
 		return err
 	}
 
 	l.producers, l.snapshots.newest, l.laidOut = r.producers, from.at, true
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.segments, l.synced, l.end, l.newest = segments, known.Synced, r.at, r.at
-	l.start = min(max(known.Start, segments[0].base), r.at.Offset)
+	l.segments, l.synced, l.end = segments, known.Synced, r.at
+	l.start = max(known.Start, segments[0].base)
+	l.recent.reset(l.end)
 	l.epochs = r.epochs.from(l.start)
+	l.cleaned, l.committed = min(known.Cleaned, l.end.Offset), min(known.Committed, l.end.Offset)
 	// After a kill, what came after the sync point may be in memory only.
 	l.birth, l.newNames = inherited, l.end.Segment != l.synced.Segment || l.synced == Mark{}
 	return nil
+}
+
+// cutTail durably cuts the first of segments at position and removes the others.
+func (l *Log) cutTail(segments []*segment, position int64) error {
+	if err := touch(l.env.FS, l.cutNoticePath()); err != nil && !vfs.IsFull(err) {
+		return err
+	}
+	if err := l.removeTail(segments[1:]); err != nil {
+		return err
+	}
+	if _, err := segments[0].loadPages(position); err != nil {
+		return err
+	}
+	if err := cutFile(segments[0].file, position); err != nil {
+		return err
+	}
+	return remove(l.env.FS, l.cutNoticePath())
 }
 
 // activate readies a segment that was found on disk for appends.

@@ -49,6 +49,7 @@ func damageIn(path, format string, args ...any) error {
 // damaged bytes, which it sets aside. The offsets of lost records become a gap
 // and are never used again. It returns the segments and state that result.
 func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error) {
+	l.env.lost.Store(true)
 	// Snapshots hold positions, and those are about to move.
 	if err := l.removeSnapshots(func(ids.Offset) bool { return true }); err != nil {
 		return segments, known, err

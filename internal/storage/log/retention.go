@@ -40,7 +40,7 @@ func (l *Log) Retained(settings *config.Topic, limit ids.Offset) (ids.Offset, er
 	return start, nil
 }
 
-// Trim durably raises the log's start to offset, which is not past its end, and
+// Trim durably raises the log's start to offset, or to its end if that is less, and
 // removes the segments that lie wholly before it. It needs no free space.
 func (l *Log) Trim(offset ids.Offset) error {
 	l.maintaining.Lock()
@@ -48,7 +48,7 @@ func (l *Log) Trim(offset ids.Offset) error {
 	if l.Closed() {
 		return ErrClosed
 	}
-	offset = max(offset, l.Start())
+	offset = min(max(offset, l.Start()), l.End().Offset)
 	// On a full disk, making room comes before remembering idle producers.
 	if err := l.prepareTrim(offset); err != nil && !vfs.IsFull(err) {
 		return err
@@ -63,13 +63,13 @@ func (l *Log) Trim(offset ids.Offset) error {
 	if _, err := l.Sync(); err != nil {
 		return err
 	}
-	if err := l.moveStart(offset); err != nil {
+	if err := l.moveMarker(offset); err != nil {
 		return err
 	}
 
 	l.syncing.Lock()
 	l.mu.Lock()
-	l.segments = slices.Clone(l.segments[n:])
+	l.segments, l.start, l.epochs = slices.Clone(l.segments[n:]), offset, l.epochs.from(offset)
 	l.mu.Unlock()
 	l.syncing.Unlock()
 	for _, s := range expired {
@@ -80,21 +80,16 @@ func (l *Log) Trim(offset ids.Offset) error {
 	return l.removeSnapshots(func(o ids.Offset) bool { return o < first })
 }
 
-// moveStart durably sets the start of the log. l.maintaining is held.
-func (l *Log) moveStart(offset ids.Offset) error {
+// moveMarker sets the start of the log on disk, and syncs its directory.
+// l.maintaining is held.
+func (l *Log) moveMarker(offset ids.Offset) error {
 	if offset != l.marked {
 		if err := l.env.FS.Rename(l.markerPath(l.marked), l.markerPath(offset)); err != nil {
 			return err
 		}
 		l.marked = offset
 	}
-	if err := l.env.FS.SyncDir(l.dir()); err != nil {
-		return err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.start, l.epochs = offset, l.epochs.from(offset)
-	return nil
+	return l.env.FS.SyncDir(l.dir())
 }
 
 // prepareTrim seals the active segment if all of it is to go, and snapshots the

@@ -22,11 +22,14 @@ func (l *Log) Cleaned() ids.Offset {
 	return l.cleaned
 }
 
-// SetCleaned takes note of how far the log has been compacted.
-func (l *Log) SetCleaned(offset ids.Offset) {
+// SetCleaned takes note of how far the log has been compacted, unless it has been
+// cut since the pass got the extent seen.
+func (l *Log) SetCleaned(offset ids.Offset, seen Extent) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.cleaned = min(offset, l.end.Offset)
+	if seen.cuts == l.cuts {
+		l.cleaned = min(offset, l.end.Offset)
+	}
 }
 
 // Filter returns what is to take the place of a batch, or nil to drop it.
@@ -34,7 +37,8 @@ type Filter func(batch.Batch) (batch.Batch, error)
 
 // Rewrite replaces a run of sealed segments with one that holds what filter makes
 // of their batches. Appends and reads go on meanwhile, and a crash leaves either
-// the old segments or the new one. It gives ErrClosed if any of them goes first.
+// the old segments or the new one. It gives ErrClosed if any of them goes first,
+// or if the log is cut: what filter drops may have given way to records that went.
 //
 // Before the segments' sizes change it calls record, which makes the log's State
 // durable. Calls of Rewrite do not overlap.
@@ -156,7 +160,7 @@ func (w *rewrite) commit(run []Extent, record func() error) error {
 	l.mu.Lock()
 	first := holding(l.segments, w.swap.from)
 	old := l.segments[first:min(first+len(run), len(l.segments)-1)]
-	unchanged := !l.closed && slices.EqualFunc(old, run, func(s *segment, e Extent) bool { return s == e.segment })
+	unchanged := !l.closed && run[0].cuts == l.cuts && slices.EqualFunc(old, run, func(s *segment, e Extent) bool { return s == e.segment })
 	l.mu.Unlock()
 	if !unchanged {
 		return ErrClosed
@@ -193,7 +197,9 @@ func (w *rewrite) commit(run []Extent, record func() error) error {
 // recovery can use them again.
 type UnfinishedError struct{ Cause error }
 
-func (e *UnfinishedError) Error() string { return "a segment swap failed halfway: " + e.Cause.Error() }
+func (e *UnfinishedError) Error() string {
+	return "a change of segments failed halfway: " + e.Cause.Error()
+}
 
 // prepare makes durable all that the swap relies on: the records that replace the
 // ones it drops, the producers whose batches go, and the end of any earlier swap.

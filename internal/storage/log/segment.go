@@ -6,6 +6,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/filecache"
+	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // segment is one file of batches, stored exactly as Kafka stores them. Only the
@@ -56,6 +57,10 @@ func cutFile(file *filecache.File, size int64) error {
 		return err
 	}
 	defer file.Release()
+	return shorten(f, size)
+}
+
+func shorten(f vfs.File, size int64) error {
 	if err := f.Truncate(size); err != nil {
 		return err
 	}

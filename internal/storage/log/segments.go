@@ -11,6 +11,7 @@ type Extent struct {
 	Size       int64
 
 	segment *segment
+	cuts    int // of the log, at the time
 }
 
 // Extents describes the segments, oldest first. The last is the active one.
@@ -19,7 +20,7 @@ func (l *Log) Extents() []Extent {
 	defer l.mu.Unlock()
 	extents := make([]Extent, len(l.segments))
 	for i, s := range l.segments {
-		extents[i] = Extent{Base: s.base, Next: l.end.Offset, Size: s.size, segment: s}
+		extents[i] = Extent{Base: s.base, Next: l.end.Offset, Size: s.size, segment: s, cuts: l.cuts}
 		if i > 0 {
 			extents[i-1].Next = s.base
 		}

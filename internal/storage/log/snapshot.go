@@ -59,11 +59,22 @@ const (
 )
 
 // snapshots tracks a log's snapshot files. The newest one of each segment is
-// kept, so that a truncation replays about one segment at most.
+// kept, so that a truncation replays about one segment at most. So is the newest
+// of those that are committed, so that it usually replays much less.
 type snapshots struct {
 	offsets []ids.Offset // of the files, ascending
 	newest  Mark
 	waiting time.Time // since when the next one has been worth writing
+}
+
+// upTo returns the offset of the newest snapshot that is not past limit, or ids.NoOffset.
+func (s *snapshots) upTo(limit ids.Offset) ids.Offset {
+	for _, offset := range slices.Backward(s.offsets) {
+		if offset <= limit {
+			return offset
+		}
+	}
+	return ids.NoOffset
 }
 
 type urgency int8
@@ -96,7 +107,8 @@ func (s *snapshots) urgency(end Mark, now time.Time) urgency {
 func (l *Log) writeSnapshot() error {
 	l.writing.Lock()
 	l.mu.Lock()
-	at, epochs := l.end, slices.Clone(l.epochs)
+	// An epoch with no records may never get any, and a restart must not find it.
+	at, epochs, committed := l.end, slices.Clone(l.epochs.before(l.end.Offset)), l.committed
 	l.mu.Unlock()
 	payload := encodeSnapshot(at, epochs, &l.producers)
 	l.writing.Unlock()
@@ -110,7 +122,8 @@ func (l *Log) writeSnapshot() error {
 	s := &l.snapshots
 	s.offsets = slices.Compact(append(s.offsets, at.Offset))
 	s.newest, s.waiting = at, time.Time{}
-	return l.removeSnapshots(func(offset ids.Offset) bool { return offset >= at.Segment && offset < at.Offset })
+	spared := s.upTo(committed)
+	return l.removeSnapshots(func(o ids.Offset) bool { return o >= at.Segment && o < at.Offset && o != spared })
 }
 
 // removeSnapshots removes the snapshots at the offsets that match. The caller
@@ -127,11 +140,10 @@ func (l *Log) removeSnapshots(match func(ids.Offset) bool) error {
 	return nil
 }
 
-// readSnapshot returns the newest snapshot that is sound, if any, and removes
-// those after it.
-func (l *Log) readSnapshot() (snapshot, bool, error) {
-	for len(l.snapshots.offsets) > 0 {
-		offset := slices.Max(l.snapshots.offsets)
+// readSnapshot returns the newest sound snapshot that is not past limit, if any.
+// It removes the damaged ones that it comes across.
+func (l *Log) readSnapshot(limit ids.Offset) (snapshot, bool, error) {
+	for offset := l.snapshots.upTo(limit); offset != ids.NoOffset; offset = l.snapshots.upTo(limit) {
 		payload, err := snapshotFormat.Read(l.env.FS, l.path(offset, snapshotExt))
 		if err != nil && !isDamage(err) {
 			return snapshot{}, false, err

@@ -73,6 +73,7 @@ func (l *Log) Checkpoint(final bool) (again bool, err error) {
 	defer l.maintaining.Unlock()
 	l.mu.Lock()
 	segments, end := l.segments, l.end
+	l.recent.release()
 	l.mu.Unlock()
 
 	urgency := l.snapshots.urgency(end, l.env.Now())

@@ -44,7 +44,7 @@ func (l *Log) FindMaxTime() (Found, error) {
 		}
 		// The segment may have grown since it was viewed, and the timestamp with it.
 		l.mu.Lock()
-		best.end = best.segment.size
+		best.size = best.segment.size
 		l.mu.Unlock()
 		found, err := l.findIn(best, target{timestamp: largest})
 		return found, best, err
@@ -68,7 +68,7 @@ func (l *Log) search(look func(views []view, start ids.Offset) (Found, view, err
 }
 
 func (l *Log) findIn(v view, t target) (Found, error) {
-	if largest, err := l.maxTimestamp(v.segment); err != nil || v.end == 0 || largest < t.timestamp {
+	if largest, err := l.maxTimestamp(v.segment); err != nil || v.size == 0 || largest < t.timestamp {
 		return NotFound, err
 	}
 	scan, err := l.seek(v, t)

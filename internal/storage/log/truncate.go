@@ -1,114 +1,268 @@
 package log
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/diskfile"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
-// Truncate removes the batch that holds offset and all later ones, and rebuilds
-// the producer state and epochs without them. It leaves the log with no leader.
+// Truncate durably removes the batch that holds offset and all later ones, and
+// rebuilds the producer state and epochs without them. The log then ends where
+// that batch began, or at offset if no batch holds it; if that is below its
+// start, it is as after Restart. It is left with no leader.
 //
-// Before it cuts anything it lowers the sync point and calls record, which makes
-// the log's State durable. After an error the log can only be closed.
+// It calls record, which makes the log's State durable, before it removes anything.
+// An error other than an *UnfinishedError leaves the records as they were. A crash
+// leaves those that were to stay, and maybe the first of the others.
 func (l *Log) Truncate(offset ids.Offset, record func() error) error {
 	l.Lead(ids.NoLeaderEpoch)
-	end := l.End()
-	if offset >= end.Offset {
-		return nil
+	for offset < l.End().Offset {
+		if offset < l.Start() {
+			return l.Restart(offset, record)
+		}
+		at, in, err := l.boundary(offset)
+		if err != nil {
+			return err
+		}
+		if err := l.truncateAt(at, in, record); !errors.Is(err, errMoved) {
+			return err
+		}
 	}
-	at, err := l.markBefore(offset, end)
-	if err != nil {
-		return err
-	}
+	return nil
+}
 
+// errMoved says that retention or compaction took a segment while no lock was held.
+var errMoved = errors.New("the segment was replaced")
+
+// truncateAt cuts the log at a boundary in the given segment.
+func (l *Log) truncateAt(at Mark, in *segment, record func() error) error {
 	l.maintaining.Lock()
 	defer l.maintaining.Unlock()
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	if at.Segment < l.segments[0].base {
-		// Retention has overtaken the truncation.
-		at = Mark{Offset: l.segments[0].base, Segment: l.segments[0].base}
+	if l.replaced(in) {
+		return errMoved
+	}
+	if at.Offset < l.Start() {
+		return l.restart(at.Offset, record)
 	}
 	if _, err := l.Sync(); err != nil {
 		return err
 	}
-	// A snapshot would vouch for a sync point that is about to be lowered.
-	if err := l.removeSnapshots(func(o ids.Offset) bool { return o >= at.Offset }); err != nil {
+
+	n := holding(l.segments, at.Segment)
+	c := &cut{log: l, start: l.start, end: at.Offset, kept: l.segments[:n], dropped: l.segments[n:]}
+	if in.base < at.Offset {
+		c.shortened, c.position, c.dropped = in, at.Position, c.dropped[1:]
+	}
+	var err error
+	if c.producers, c.snapshot, err = l.producersAt(at); err != nil {
 		return err
 	}
-	if err := l.env.FS.SyncDir(l.dir()); err != nil {
-		return err
+	c.state = l.State()
+	c.state.Synced, c.state.Bytes = at, bytesBetween(l.segments, l.start, at)
+	c.state.Cleaned, c.state.Committed = min(c.state.Cleaned, at.Offset), min(c.state.Committed, at.Offset)
+	return c.run(record)
+}
+
+// Restart durably empties the log and has it begin at an offset, which may lie
+// anywhere. It is left with no producers, no epochs and no leader. Its use of
+// record, its errors and what a crash leaves are as for Truncate.
+func (l *Log) Restart(at ids.Offset, record func() error) error {
+	if at < 0 {
+		return fmt.Errorf("the log of %s cannot begin at offset %d", l.id, at)
 	}
-	if at.Offset < l.Start() {
-		if err := l.moveStart(at.Offset); err != nil {
+	l.Lead(ids.NoLeaderEpoch)
+	l.maintaining.Lock()
+	defer l.maintaining.Unlock()
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	return l.restart(at, record)
+}
+
+// restart is Restart with l.maintaining and l.writing held.
+func (l *Log) restart(at ids.Offset, record func() error) error {
+	if l.Closed() {
+		return ErrClosed
+	}
+	if !l.laidOut {
+		if at == 0 {
+			return nil
+		}
+		if err := l.create(l.segments[0]); err != nil {
 			return err
 		}
 	}
-	// The end comes down with the sync point, or a Sync would raise it again.
-	l.mu.Lock()
-	l.synced, l.end, l.newest = at, at, at
-	segments := l.segments
-	l.mu.Unlock()
-	if err := record(); err != nil {
+	if _, err := l.Sync(); err != nil {
 		return err
+	}
+	// The zero State promises nothing, so it is true at every step.
+	c := &cut{log: l, start: at, end: at, dropped: l.segments, snapshot: Mark{Offset: at, Segment: at}}
+	return c.run(record)
+}
+
+// cut is one truncation or restart. l.maintaining and l.writing are held throughout.
+//
+// The log goes on in a new file, never in the bytes that it gave up. A Range that
+// was read before, or a page that the kernel has yet to send, would otherwise
+// show the next leader's records as if they followed the last one's.
+type cut struct {
+	log        *Log
+	start, end ids.Offset
+	state      State // holds before, during and after the cut
+
+	// The segments, in order. Only a truncation has the first two.
+	kept      []*segment
+	shortened *segment // to position; nil if the cut falls between segments
+	position  int64
+	dropped   []*segment
+
+	producers producer.State
+	snapshot  Mark // the newest that stays, or else where the log's first segment begins
+}
+
+// run does all that needs room or a descriptor first, so that a lack of either
+// only postpones the cut.
+func (c *cut) run(record func() error) error {
+	l := c.log
+	var shortened vfs.File
+	if c.shortened != nil {
+		var err error
+		if shortened, err = c.shortened.file.Acquire(); err != nil {
+			return err
+		}
+		defer c.shortened.file.Release()
+	}
+	file, err := c.prepare(record)
+	if err != nil {
+		l.setCutting(nil)
+		return errors.Join(err, remove(l.env.FS, c.tempPath()), remove(l.env.FS, l.cutNoticePath()))
 	}
 
 	l.syncing.Lock()
 	defer l.syncing.Unlock()
-	n := holding(segments, at.Segment)
-	if err := l.cutTail(segments[n:], at.Position); err != nil {
-		return err
+	active := l.emptySegment(c.end)
+	active.file.Adopt(file)
+	defer active.file.Release()
+	c.install(active)
+	if err := c.finish(shortened); err != nil {
+		return &UnfinishedError{err}
 	}
-	retire(segments)
-	return l.load(l.State())
+	l.setCutting(nil)
+	return nil
 }
 
-// markBefore returns the boundary before the batch that holds offset.
-func (l *Log) markBefore(offset ids.Offset, end Mark) (Mark, error) {
-	offset = max(offset, l.Start())
-	l.mu.Lock()
-	v := l.viewAt(holding(l.segments, offset), end)
-	l.mu.Unlock()
-	defer v.segment.file.Unpin()
+func (c *cut) tempPath() string { return c.log.path(c.end, segmentExt+diskfile.TempSuffix) }
 
-	t := target{offset: offset, timestamp: anyTime}
-	scan, err := l.seek(v, t)
+// prepare lowers the sync point, and returns the file of the next active segment.
+func (c *cut) prepare(record func() error) (vfs.File, error) {
+	l := c.log
+	if err := touch(l.env.FS, l.cutNoticePath()); err != nil {
+		return nil, err
+	}
+	file, err := l.env.FS.Create(c.tempPath())
 	if err != nil {
-		return Mark{}, err
+		return nil, err
 	}
-	defer scan.close()
-	b, err := scan.find(t)
-	if b != nil {
-		offset = min(offset, b.BaseOffset())
+	l.setCutting(&c.state)
+	if err := record(); err != nil {
+		return nil, errors.Join(err, file.Close())
 	}
-	return Mark{Offset: offset, Segment: v.segment.base, Position: scan.position}, err
+	return file, nil
 }
 
-// cutTail durably cuts the first of segments at position and removes the others.
-//
-// A kill can leave the cut made and not synced, for a later power cut to undo
-// beneath new records. A temporary file tells the next start to sync it.
-func (l *Log) cutTail(segments []*segment, position int64) error {
-	unfinished := l.path(segments[0].base, ".cut"+diskfile.TempSuffix)
-	if err := touch(l.env.FS, unfinished); err != nil && !vfs.IsFull(err) {
+func (l *Log) setCutting(state *State) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.cutting = state
+}
+
+// install shows readers the result. Those who are at work on a segment that
+// changes find it replaced, and look again.
+func (c *cut) install(active *segment) {
+	l := c.log
+	segments := slices.Clone(c.kept)
+	if c.shortened != nil {
+		segments = append(segments, l.newSegment(c.shortened.base, c.position))
+	}
+	l.producers = c.producers
+	l.gapEnd.Store(0)
+
+	l.mu.Lock()
+	l.segments, l.start = append(segments, active), c.start
+	l.end = Mark{Offset: c.end, Segment: c.end}
+	l.synced = l.end
+	l.recent.reset(l.end)
+	l.epochs = l.epochs.before(c.state.Synced.Offset)
+	l.cleaned, l.committed = c.state.Cleaned, c.state.Committed
+	l.cuts++
+	l.mu.Unlock()
+
+	retire(c.dropped)
+	if c.shortened != nil {
+		retire([]*segment{c.shortened})
+	}
+}
+
+// finish brings the files in line. Each step is durable before the next begins.
+func (c *cut) finish(shortened vfs.File) error {
+	l := c.log
+	// A snapshot would vouch for records that are about to go.
+	restarts := c.state == State{}
+	if stale := func(o ids.Offset) bool { return restarts || o > c.end }; slices.ContainsFunc(l.snapshots.offsets, stale) {
+		if err := l.removeSnapshots(stale); err != nil {
+			return err
+		}
+		if err := l.env.FS.SyncDir(l.dir()); err != nil {
+			return err
+		}
+	}
+	l.snapshots = snapshots{offsets: l.snapshots.offsets, newest: c.snapshot}
+
+	// The sync point may lie at the head of the segment that the new one replaces,
+	// so that name is never without a file.
+	dropped := c.dropped
+	if !restarts && c.shortened == nil {
+		if err := remove(l.env.FS, dropped[0].indexFile.Path()); err != nil {
+			return err
+		}
+		dropped = dropped[1:]
+	}
+	if len(c.dropped) > 0 {
+		if err := l.removeTail(dropped); err != nil {
+			return err
+		}
+	}
+	if shortened != nil {
+		if err := shorten(shortened, c.position); err != nil {
+			return err
+		}
+	}
+	if err := l.env.FS.Rename(c.tempPath(), l.path(c.end, segmentExt)); err != nil {
 		return err
 	}
-	for _, s := range slices.Backward(segments[1:]) {
+	if err := l.moveMarker(c.start); err != nil {
+		return err
+	}
+	return remove(l.env.FS, l.cutNoticePath())
+}
+
+// cutNoticePath names an empty file that exists while segments are being cut. A
+// kill can leave a cut made and not synced, for a later power cut to undo beneath
+// new records. The file tells the next start to sync it.
+func (l *Log) cutNoticePath() string { return l.path(0, ".cut"+diskfile.TempSuffix) }
+
+// removeTail durably removes the last segments of a log.
+func (l *Log) removeTail(segments []*segment) error {
+	for _, s := range slices.Backward(segments) {
 		if err := l.removeSegment(s); err != nil {
 			return err
 		}
 	}
-	if err := l.env.FS.SyncDir(l.dir()); err != nil {
-		return err
-	}
-	if _, err := segments[0].loadPages(position); err != nil {
-		return err
-	}
-	if err := cutFile(segments[0].file, position); err != nil {
-		return err
-	}
-	return remove(l.env.FS, unfinished)
+	return l.env.FS.SyncDir(l.dir())
 }

@@ -146,7 +146,12 @@ func (w *workload) run() {
 // verify starts on disk and holds each log against its history.
 func (w *workload) verify(t *testing.T, disk *vfs.Mem) {
 	h := start(t, disk, "data")
-	h.SetAsideRest(func(id ids.Partition) bool { return !w.histories[id].removed })
+	h.DisposeRest(func(id ids.Partition) Fate {
+		if w.histories[id].removed {
+			return SetAside
+		}
+		return Keep
+	})
 	for id, history := range w.histories {
 		if history.removed {
 			continue

@@ -53,7 +53,7 @@ func (s *Set) newDir(path string) *Dir {
 		close(d.offline)
 		s.failed(d, cause)
 	}}
-	openFiles := min(vfs.OpenFileLimit()/2, maxOpenFiles) / len(s.opts.Paths)
+	openFiles := min(vfs.OpenFileLimit()/2, maxOpenFiles) / max(len(s.opts.Paths), 1)
 	d.env = log.Env{
 		FS:     &d.disk,
 		Dir:    filepath.Clean(path),
@@ -63,6 +63,9 @@ func (s *Set) newDir(path string) *Dir {
 	}
 	return d
 }
+
+// ID returns the directory's id.
+func (d *Dir) ID() ids.DirID { return d.identity.dir }
 
 // Path returns the directory's path.
 func (d *Dir) Path() string { return d.env.Dir }
@@ -127,6 +130,7 @@ func (d *Dir) start(trash []string) {
 // The journal and the manifest forget the logs first. A crash then leaves either
 // nothing, or a whole directory that the next start sets aside.
 func (d *Dir) discard(logs []*Log, move func(ids.Partition) (trash string, err error)) {
+	var closed []*Log
 	var written []ids.Partition
 	for _, l := range logs {
 		if l.dir != d {
@@ -137,7 +141,7 @@ func (d *Dir) discard(logs []*Log, move func(ids.Partition) (trash string, err e
 		delete(d.logs, l.ID())
 		d.mu.Unlock()
 		if l.OnDisk() {
-			written = append(written, l.ID())
+			closed, written = append(closed, l), append(written, l.ID())
 		}
 	}
 	if len(written) == 0 {
@@ -146,7 +150,7 @@ func (d *Dir) discard(logs []*Log, move func(ids.Partition) (trash string, err e
 
 	// On a full disk, stale entries are the lesser evil: recovery tells by
 	// the topic id that they describe a log that is gone.
-	d.failUnlessPassing(d.syncer.forget(written...))
+	d.failUnlessPassing(d.syncer.forget(closed...))
 	d.failUnlessPassing(d.manifest.forget(written))
 	trash := make([]string, len(written))
 	for i, id := range written {

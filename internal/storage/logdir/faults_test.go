@@ -196,7 +196,7 @@ func TestAVanishedMountIsNotTakenForANewDisk(t *testing.T) {
 	disk := vfs.NewMem(1)
 	bind := func(paths ...string) *host {
 		h := start(t, disk, paths...)
-		must(t, h.Bind("cluster"))
+		must(t, h.Bind("cluster", 1))
 		must(t, h.Close())
 		return h
 	}

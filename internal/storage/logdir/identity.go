@@ -20,15 +20,15 @@ var identityFormat = diskfile.Format{Magic: "ODID", Version: 1}
 
 // kafkaNames are found at the top of a directory that Apache Kafka has used.
 var kafkaNames = []string{
-	"meta.properties", "bootstrap.checkpoint", "__cluster_metadata-0",
+	propertiesName, "bootstrap.checkpoint", "__cluster_metadata-0",
 	"recovery-point-offset-checkpoint", "replication-offset-checkpoint",
 }
 
 // identity says whose a directory is. It is zero until it is read or made.
 type identity struct {
 	dir     ids.DirID
-	node    ids.NodeID
-	cluster string // "" until the node has joined one
+	node    ids.NodeID // ids.NoNode until the node has an id
+	cluster string     // "" until the node has joined one
 	// roster lists the node's log directories at its last start, so that any
 	// of them can tell that another is missing.
 	roster []member
@@ -99,12 +99,13 @@ func (s *Set) claim(d *Dir) error {
 	if err != nil {
 		return err
 	}
+	ours := slices.Contains(names, identityName)
 	for _, name := range kafkaNames {
-		if slices.Contains(names, name) {
+		if slices.Contains(names, name) && (name != propertiesName || !ours) {
 			return fmt.Errorf("the directory %s was written by Apache Kafka (it has %s), and Odradek cannot take it over; choose another directory", d.Path(), name)
 		}
 	}
-	if !slices.Contains(names, identityName) {
+	if !ours {
 		return nil
 	}
 	if err := d.readIdentity(s.opts.FS); err != nil {
@@ -115,8 +116,11 @@ func (s *Set) claim(d *Dir) error {
 
 func (s *Set) checkIdentity(d *Dir) error {
 	id := d.identity
-	if id.node != s.opts.NodeID {
-		return fmt.Errorf("the directory %s belongs to node %d, and this is node %d; set node.id=%[2]d or choose another directory", d.Path(), id.node, s.opts.NodeID)
+	if id.node != ids.NoNode {
+		if s.nodeID != ids.NoNode && s.nodeID != id.node {
+			return wrongNode(d, s.nodeID)
+		}
+		s.nodeID = id.node
 	}
 	if id.cluster != "" {
 		if s.clusterID != "" && s.clusterID != id.cluster {
@@ -130,6 +134,10 @@ func (s *Set) checkIdentity(d *Dir) error {
 		}
 	}
 	return nil
+}
+
+func wrongNode(d *Dir, node ids.NodeID) error {
+	return fmt.Errorf("the directory %s belongs to node %d, and this is node %d; set node.id=%[2]d or choose another directory", d.Path(), d.identity.node, node)
 }
 
 func wrongCluster(d *Dir, clusterID string) error {
@@ -176,7 +184,7 @@ func (s *Set) format(d *Dir) error {
 	if err := s.opts.FS.SyncDir(filepath.Join(d.Path(), "..")); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	return d.writeIdentity(s.opts.FS, identity{dir: ids.NewUUID(), node: s.opts.NodeID})
+	return d.writeIdentity(s.opts.FS, identity{dir: ids.NewUUID(), node: s.nodeID})
 }
 
 // ClusterID returns the cluster that the directories are bound to, or "".
@@ -189,24 +197,33 @@ func (s *Set) ClusterID() string {
 	return ""
 }
 
-// Bind ties the directories to each other and to the cluster that the node has
-// joined. It comes before the first append.
-func (s *Set) Bind(clusterID string) error {
+// NodeID returns the node that the directories belong to: the one in the options,
+// or else their own, or else ids.NoNode until Bind.
+func (s *Set) NodeID() ids.NodeID { return s.nodeID }
+
+// Bind ties the directories to each other, to the cluster that the node has joined
+// and to its id there. It comes before the first append, and overlaps no other call.
+func (s *Set) Bind(clusterID string, nodeID ids.NodeID) error {
+	for _, d := range s.all {
+		if id := d.identity; id.cluster != "" && id.cluster != clusterID {
+			return wrongCluster(d, clusterID)
+		} else if id.node != ids.NoNode && id.node != nodeID {
+			return wrongNode(d, nodeID)
+		}
+	}
 	var roster []member
 	for _, d := range s.dirs {
 		roster = append(roster, member{id: d.identity.dir, path: d.Path()})
 	}
 	for _, d := range s.all {
 		id := d.identity
-		if id.cluster != "" && id.cluster != clusterID {
-			return wrongCluster(d, clusterID)
-		}
-		if id.cluster == "" || !slices.Equal(id.roster, roster) {
-			id.cluster, id.roster = clusterID, roster
+		if id.cluster == "" || id.node == ids.NoNode || !slices.Equal(id.roster, roster) {
+			id.cluster, id.node, id.roster = clusterID, nodeID, roster
 			if err := d.writeIdentity(s.opts.FS, id); err != nil {
 				return err
 			}
 		}
 	}
+	s.nodeID = nodeID
 	return nil
 }

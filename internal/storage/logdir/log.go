@@ -1,6 +1,7 @@
 package logdir
 
 import (
+	"errors"
 	"sync/atomic"
 
 	"github.com/odradek-mq/odradek/internal/batch"
@@ -12,8 +13,10 @@ import (
 // Log is a log in a directory, which sees to it that its writes become durable.
 //
 // Its owner is told through a callback how far it is stored: as soon as a batch
-// is written or, after RequireSync, once it would survive a power cut. The calls
-// may come out of order and from any goroutine, and must not block.
+// would survive a kill or, after RequireSync, a power cut. The calls may come out
+// of order and from any goroutine, and must not block.
+//
+// Calls of AppendCopied, Truncate and Restart on one log do not overlap.
 type Log struct {
 	*log.Log
 	dir    *Dir
@@ -22,11 +25,16 @@ type Log struct {
 	syncRequired atomic.Bool
 	// uncovered says that the log has writes that the syncer was not told of,
 	// so the journal alone cannot make the next one durable. It is used only
-	// from the callback of log.Log.Append, whose calls do not overlap.
+	// by wrote, whose calls do not overlap.
 	uncovered bool
+	// recorded is the offset of the sync point in the manifest, or less.
+	recorded atomic.Int64
 
-	dirty   atomic.Bool // changed under checkpointer.mu
-	request int         // 1 + its place among the syncer's requests; guarded by syncer.mu
+	dirty atomic.Bool // changed under checkpointer.mu
+
+	// Guarded by syncer.mu.
+	request   int  // 1 + its place among the syncer's requests
+	journaled bool // the journal may have batches of it
 }
 
 // Dir returns the directory that holds the log.
@@ -42,25 +50,90 @@ func (l *Log) RequireSync(required bool) error {
 	return err
 }
 
+// Sync is log.Log.Sync, and makes sure that recovery would keep all that it covers.
+func (l *Log) Sync() (log.Mark, error) {
+	end, err := l.Log.Sync()
+	if err == nil && l.hasUnrecordedGap() {
+		err = l.dir.manifest.record(l)
+	}
+	return end, err
+}
+
+// hasUnrecordedGap reports whether recovery would cut the log at a gap.
+func (l *Log) hasUnrecordedGap() bool { return l.GapEnd() > ids.Offset(l.recorded.Load()) }
+
+// SyncSoon has the log's writes synced without the usual delay, and does not wait.
+func (l *Log) SyncSoon() {
+	if l.dirty.Load() {
+		l.dir.checkpointer.hurry()
+	}
+}
+
 // Append is log.Log.Append, and starts making the batch durable.
 func (l *Log) Append(b batch.Batch, epoch ids.LeaderEpoch, settings *config.Topic, nowMs int64) (log.Appended, error) {
-	var buffered log.Mark
+	var stored log.Mark
 	appended, err := l.Log.Append(b, epoch, settings, nowMs, func(end log.Mark) {
-		// Dirty comes first: no lap of the journal may be released before
-		// the logs that it has batches of are checkpointed.
-		l.dir.checkpointer.add(l)
-		l.dir.janitor.wrote(l, end, len(b))
-		if l.syncRequired.Load() {
-			l.dir.syncer.add(l, b, end, l.uncovered)
-			l.uncovered = false
-		} else {
-			buffered, l.uncovered = end, true
+		if l.wrote(log.Run(b), end) {
+			stored = end
 		}
 	})
-	if buffered != (log.Mark{}) {
-		l.stored(buffered)
+	if stored != (log.Mark{}) {
+		l.stored(stored)
 	}
 	return appended, err
+}
+
+// AppendCopied is log.Log.AppendCopied, and starts making the batches durable. It
+// returns the end of the log, after an error too.
+//
+// A leader's start can lie inside a batch. So an empty log that ends inside the
+// first batch is restarted where that begins, for its owner to trim again.
+func (l *Log) AppendCopied(batches []byte, settings *config.Topic, nowMs int64) (end ids.Offset, err error) {
+	err = l.appendCopied(batches, settings, nowMs)
+	if errors.Is(err, log.ErrOverlap) {
+		first, end := batch.Batch(batches), l.End().Offset
+		if l.Start() == end && end < first.NextOffset() {
+			if err = l.Restart(first.BaseOffset()); err == nil {
+				err = l.appendCopied(batches, settings, nowMs)
+			}
+		}
+	}
+	return l.End().Offset, err
+}
+
+func (l *Log) appendCopied(batches []byte, settings *config.Topic, nowMs int64) error {
+	var stored log.Mark
+	err := l.Log.AppendCopied(batches, settings, nowMs, func(run log.Run, end log.Mark) {
+		if l.wrote(run, end) {
+			stored = end
+		}
+	})
+	if stored != (log.Mark{}) {
+		l.stored(stored)
+	}
+	return err
+}
+
+// wrote takes note of batches that were just written up to end. It reports whether
+// they count as stored already; if not, the syncer will say when they do.
+func (l *Log) wrote(run log.Run, end log.Mark) (stored bool) {
+	// Dirty comes first: no lap of the journal may be released before the logs
+	// that it has batches of are checkpointed.
+	l.dir.checkpointer.add(l)
+	l.dir.janitor.wrote(l, end, len(run))
+	gap := l.hasUnrecordedGap()
+	if stored = !gap && !l.syncRequired.Load(); !stored {
+		l.dir.syncer.add(l, run, end, l.uncovered || gap)
+	}
+	l.uncovered = stored
+	return stored
+}
+
+// SetCommitted is log.Log.SetCommitted, and has the next checkpoint record it.
+func (l *Log) SetCommitted(offset ids.Offset) {
+	if l.Log.SetCommitted(offset) {
+		l.dir.checkpointer.add(l)
+	}
 }
 
 // Trim durably raises the start of the log to offset and frees the space before it.
@@ -73,18 +146,33 @@ func (l *Log) Trim(offset ids.Offset) error {
 	return err
 }
 
-// Truncate durably removes the batch that holds offset and all later ones. No
-// call of the callback that tells of them comes after it returns, provided that
-// no Append is in progress.
+// Truncate is log.Log.Truncate. If it removes anything, all that stays is synced,
+// and no call of the callback that tells of what went comes after it returns,
+// provided that no Append is in progress. It waits for calls of the callback.
+//
+// On a full disk it can fail, with the records as they were, and be repeated.
 func (l *Log) Truncate(offset ids.Offset) error {
-	err := l.Log.Truncate(offset, func() error {
-		if err := l.dir.syncer.forget(l.ID()); err != nil {
-			return err
-		}
-		return l.dir.manifest.record(l)
-	})
-	if err != nil {
-		return l.dir.disk.fail(err)
+	l.Lead(ids.NoLeaderEpoch)
+	if offset >= l.End().Offset {
+		return nil
 	}
-	return nil
+	return l.cut(l.Log.Truncate, offset)
+}
+
+// Restart is log.Log.Restart, with the promises of Truncate.
+func (l *Log) Restart(at ids.Offset) error {
+	l.Lead(ids.NoLeaderEpoch)
+	return l.cut(l.Log.Restart, at)
+}
+
+// cut first takes the log out of the journal, which would put its records back.
+func (l *Log) cut(cut func(ids.Offset, func() error) error, offset ids.Offset) error {
+	defer l.dir.checkpointer.add(l)
+	if _, err := l.Sync(); err != nil {
+		return err
+	}
+	if err := l.dir.syncer.forget(l); err != nil {
+		return err
+	}
+	return l.dir.failIfUnfinished(cut(offset, func() error { return l.dir.manifest.record(l) }))
 }

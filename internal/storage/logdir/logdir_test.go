@@ -49,7 +49,7 @@ func wantValues(t *testing.T, w *writer, want ...string) {
 func TestADirectoryThatIsNotOursIsRefusedUntouched(t *testing.T) {
 	used := func(t *testing.T, disk *vfs.Mem) *host {
 		h := start(t, disk, "data")
-		must(t, h.Bind("ours"))
+		must(t, h.Bind("ours", 1))
 		return h
 	}
 	for want, prepare := range map[string]func(*testing.T, *vfs.Mem, *Options){
@@ -218,7 +218,7 @@ func TestRemovedLogsGoAndUnknownOnesAreSetAside(t *testing.T) {
 		must(t, h.Close())
 
 		h = start(t, disk, "data")
-		h.SetAsideRest(func(ids.Partition) bool { return false })
+		h.DisposeRest(func(ids.Partition) Fate { return SetAside })
 		must(t, h.Close())
 		names := list(t, disk, "data")
 		if len(names) != 4 || !slices.Equal(names[:3], []string{identityName, manifestName, "photos-2024"}) ||

@@ -77,7 +77,11 @@ func (m *manifest) record(logs ...*Log) error {
 			states[l.ID()] = l.State()
 		}
 	}
-	return m.write(states)
+	err := m.write(states)
+	for _, l := range logs {
+		l.recorded.Store(int64(m.states[l.ID()].Synced.Offset))
+	}
+	return err
 }
 
 // forget durably drops partitions whose logs are closed.
@@ -120,7 +124,7 @@ func (m *manifest) close() error { return m.file.Close() }
 func encodeStates(states map[ids.Partition]log.State) [][]byte {
 	records := make([][]byte, 0, len(states))
 	for id, state := range states {
-		b := kbin.AppendString(make([]byte, 0, 72+len(id.Topic)), id.Topic)
+		b := kbin.AppendString(make([]byte, 0, 80+len(id.Topic)), id.Topic)
 		b = kbin.AppendUuid(b, id.TopicID)
 		b = kbin.AppendInt32(b, id.Index)
 		b = kbin.AppendInt64(b, int64(state.Start))
@@ -128,7 +132,8 @@ func encodeStates(states map[ids.Partition]log.State) [][]byte {
 		b = kbin.AppendInt64(b, int64(state.Synced.Segment))
 		b = kbin.AppendInt64(b, state.Synced.Position)
 		b = kbin.AppendInt64(b, state.Bytes)
-		records = append(records, kbin.AppendInt64(b, int64(state.Cleaned)))
+		b = kbin.AppendInt64(b, int64(state.Cleaned))
+		records = append(records, kbin.AppendInt64(b, int64(state.Committed)))
 	}
 	return records
 }
@@ -137,10 +142,11 @@ func decodeState(record []byte) (ids.Partition, log.State, error) {
 	r := kbin.Reader{Src: record}
 	id := ids.Partition{Topic: r.String(), TopicID: r.Uuid(), Index: r.Int32()}
 	state := log.State{
-		Start:   ids.Offset(r.Int64()),
-		Synced:  log.Mark{Offset: ids.Offset(r.Int64()), Segment: ids.Offset(r.Int64()), Position: r.Int64()},
-		Bytes:   r.Int64(),
-		Cleaned: ids.Offset(r.Int64()),
+		Start:     ids.Offset(r.Int64()),
+		Synced:    log.Mark{Offset: ids.Offset(r.Int64()), Segment: ids.Offset(r.Int64()), Position: r.Int64()},
+		Bytes:     r.Int64(),
+		Cleaned:   ids.Offset(r.Int64()),
+		Committed: ids.Offset(r.Int64()),
 	}
 	if err := r.Complete(); err != nil {
 		return id, state, fmt.Errorf("a record is malformed: %w", err)

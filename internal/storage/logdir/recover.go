@@ -48,6 +48,7 @@ func (s *Set) Recover(ctx context.Context) error {
 			d.checkpointer.add(l)
 		}
 	}
+	s.recovered, s.cleanEpoch = true, agreedEpoch(surveys)
 	if len(finds) > 0 {
 		s.opts.Logger.Info("opened the logs", "logs", len(finds), "took", time.Since(began).Round(time.Millisecond))
 	}

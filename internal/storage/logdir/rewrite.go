@@ -12,9 +12,13 @@ import (
 // Rewrite is log.Log.Rewrite, and keeps the manifest in step.
 func (l *Log) Rewrite(run []log.Extent, filter log.Filter) error {
 	defer l.dir.checkpointer.add(l)
-	err := l.Log.Rewrite(run, l.dir.leavingRoom(filter), func() error { return l.dir.manifest.record(l) })
+	return l.dir.failIfUnfinished(l.Log.Rewrite(run, l.dir.leavingRoom(filter), func() error { return l.dir.manifest.record(l) }))
+}
+
+// failIfUnfinished takes the directory offline if err says that only a recovery can go on.
+func (d *Dir) failIfUnfinished(err error) error {
 	if _, unfinished := errors.AsType[*log.UnfinishedError](err); unfinished {
-		return l.dir.disk.fail(err)
+		return d.disk.fail(err)
 	}
 	return err
 }
@@ -45,7 +49,7 @@ func (d *Dir) leavingRoom(filter log.Filter) log.Filter {
 }
 
 // SetCleaned is log.Log.SetCleaned, and has the next checkpoint record it.
-func (l *Log) SetCleaned(offset ids.Offset) {
-	l.Log.SetCleaned(offset)
+func (l *Log) SetCleaned(offset ids.Offset, seen log.Extent) {
+	l.Log.SetCleaned(offset, seen)
 	l.dir.checkpointer.add(l)
 }

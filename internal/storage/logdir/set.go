@@ -7,7 +7,7 @@
 // janitor does what nobody waits for.
 //
 // A Set and its Logs are safe for concurrent use, but Take, Remove and
-// SetAsideRest, which follow the metadata, are called from one goroutine.
+// DisposeRest, which follow the metadata, are called from one goroutine.
 package logdir
 
 import (
@@ -32,8 +32,8 @@ type Options struct {
 	// MetadataPath is locked and identified like the others, and holds logs
 	// only if it is one of Paths.
 	MetadataPath string
-	NodeID       ids.NodeID
-	ClusterID    string // "" accepts any
+	NodeID       ids.NodeID // ids.NoNode accepts any
+	ClusterID    string     // "" accepts any
 	// RecoveryThreads is how many logs of a directory are recovered at once.
 	RecoveryThreads int
 	Now             func() time.Time
@@ -53,6 +53,11 @@ type Set struct {
 	dirs      []*Dir
 	locks     []io.Closer
 	clusterID string
+	nodeID    ids.NodeID
+
+	recovered  bool            // and not closed since
+	cleanEpoch ids.BrokerEpoch // of the last run
+	leaving    ids.BrokerEpoch // for the next
 
 	unclaimed map[ids.Partition]*Log // recovered, and not asked for by Take
 }
@@ -60,7 +65,7 @@ type Set struct {
 // Open locks the directories and checks that all of them are new or this node's.
 // Only then does it write to any, to give the new ones their ids.
 func Open(opts Options) (_ *Set, err error) {
-	s := &Set{opts: opts, clusterID: opts.ClusterID}
+	s := &Set{opts: opts, clusterID: opts.ClusterID, nodeID: opts.NodeID}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.unlock())
@@ -107,11 +112,22 @@ func (s *Set) dirAt(path string) *Dir {
 	return nil
 }
 
+// metadataDir returns the directory at MetadataPath, or else the first.
+func (s *Set) metadataDir() *Dir {
+	if s.opts.MetadataPath == "" {
+		return s.all[0]
+	}
+	return s.dirAt(s.opts.MetadataPath)
+}
+
+// MetadataDirID returns the id of the directory that holds the metadata.
+func (s *Set) MetadataDirID() ids.DirID { return s.metadataDir().ID() }
+
 // IDs returns the ids of the log directories.
 func (s *Set) IDs() []ids.DirID {
 	list := make([]ids.DirID, len(s.dirs))
 	for i, d := range s.dirs {
-		list[i] = d.identity.dir
+		list[i] = d.ID()
 	}
 	return list
 }
@@ -141,18 +157,30 @@ func (s *Set) Remove(logs []*Log) {
 	}
 }
 
-// SetAsideRest sets aside the recovered logs that are not wanted. They are never
-// deleted, in case it is the metadata that is wrong.
-func (s *Set) SetAsideRest(wanted func(ids.Partition) bool) {
-	var rest []*Log
+// Fate is what becomes of a recovered log that has not been taken.
+type Fate int8
+
+const (
+	// Keep leaves the log for Take.
+	Keep Fate = iota
+	// Delete is for a log that the metadata knows this node to have no use for.
+	Delete
+	// SetAside is for any other, in case it is the metadata that is wrong.
+	SetAside
+)
+
+// DisposeRest gives each recovered log that has not been taken its fate.
+func (s *Set) DisposeRest(fate func(ids.Partition) Fate) {
+	rest := make(map[Fate][]*Log)
 	for id, l := range s.unclaimed {
-		if !wanted(id) {
-			rest = append(rest, l)
+		if f := fate(id); f != Keep {
+			rest[f] = append(rest[f], l)
 			delete(s.unclaimed, id)
 		}
 	}
+	s.Remove(rest[Delete])
 	for _, d := range s.dirs {
-		d.discard(rest, d.setAside)
+		d.discard(rest[SetAside], d.setAside)
 	}
 }
 
@@ -173,6 +201,11 @@ func (s *Set) Close() error {
 	for _, d := range s.dirs {
 		err = errors.Join(err, d.close())
 	}
+	online := !slices.ContainsFunc(s.dirs, func(d *Dir) bool { return d.Err() != nil })
+	if err == nil && online && s.recovered && s.leaving != 0 {
+		err = s.writeCleanMarks()
+	}
+	s.recovered = false
 	return errors.Join(err, s.unlock())
 }
 

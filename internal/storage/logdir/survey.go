@@ -16,10 +16,17 @@ import (
 
 // survey is what a directory holds at the start.
 type survey struct {
-	dir        *Dir
-	partitions []ids.Partition // that have a directory
-	journal    *journal.Contents
-	trash      []string
+	dir         *Dir
+	partitions  []ids.Partition // that have a directory
+	journal     *journal.Contents
+	trash       []string
+	clean       cleanMark
+	hadManifest bool
+}
+
+// whole reports whether the directory's logs were recovered with nothing missing.
+func (s *survey) whole() bool {
+	return s.hadManifest && len(s.journal.Damage) == 0 && !s.dir.env.LostRecords()
 }
 
 // survey reads everything in d but the logs. It leaves d.manifest nil if there
@@ -30,6 +37,11 @@ func (d *Dir) survey() (*survey, error) {
 		return nil, err
 	}
 	s := &survey{dir: d}
+	if slices.Contains(names, cleanName) {
+		if s.clean, err = d.takeCleanMark(); err != nil {
+			return nil, err
+		}
+	}
 	for _, name := range names {
 		id, ok, err := log.Identify(&d.env, name)
 		switch {
@@ -55,7 +67,8 @@ func (d *Dir) survey() (*survey, error) {
 		d.env.Logger.Error("setting a damaged manifest aside", "error", err)
 		err = d.disk.Rename(d.manifestPath(), d.manifestPath()+".damaged")
 	}
-	if err == nil && d.manifest == nil && len(s.partitions) > 0 {
+	s.hadManifest = d.manifest != nil
+	if err == nil && !s.hadManifest && len(s.partitions) > 0 {
 		d.env.Logger.Warn("there is no manifest, so every log is checked in full", "dir", d.Path())
 	}
 	return s, err

@@ -8,8 +8,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/odradek-mq/odradek/internal/batch"
-	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/journal"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/vfs"
@@ -58,16 +56,19 @@ func newSyncer(d *Dir) *syncer {
 	return &syncer{dir: d, wake: make(chan struct{}, 1), next: new(round)}
 }
 
-// add asks for b, which was just written to l and ends at end, to be made durable.
-func (s *syncer) add(l *Log, b batch.Batch, end log.Mark, direct bool) {
+// add asks for run, which was just written to l and ends at end, to be made durable.
+func (s *syncer) add(l *Log, run log.Run, end log.Mark, direct bool) {
 	s.mu.Lock()
 	idle := len(s.next.requests) == 0
 	req := s.request(l)
 	req.upTo = end
-	req.journaled += len(b)
+	req.journaled += len(run)
 	req.direct = req.direct || direct || req.journaled > maxJournaledPerLog || s.next.frame.Len() > maxFrameBytes
 	if !req.direct {
-		s.next.frame.Add(l.ID(), b)
+		for b := range run.Batches() {
+			s.next.frame.Add(l.ID(), b)
+		}
+		l.journaled = true
 	}
 	s.mu.Unlock()
 	if idle {
@@ -84,18 +85,28 @@ func (s *syncer) request(l *Log) *syncRequest {
 	return &s.next.requests[l.request-1]
 }
 
-// forget durably cancels what the journal has of some partitions. When it
-// returns, earlier requests for them have been dealt with.
-func (s *syncer) forget(partitions ...ids.Partition) error {
+// forget durably cancels what the journal has of some logs, which nothing appends
+// to meanwhile. When it returns, earlier requests for them have been dealt with.
+func (s *syncer) forget(logs ...*Log) error {
 	done := make(chan error, 1)
 	s.mu.Lock()
-	for _, id := range partitions {
-		s.next.frame.Forget(id)
+	for _, l := range logs {
+		if l.journaled {
+			s.next.frame.Forget(l.ID())
+		}
 	}
 	s.next.forgets = append(s.next.forgets, done)
 	s.mu.Unlock()
 	signal(s.wake)
-	return <-done
+	if err := <-done; err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range logs {
+		l.journaled = false
+	}
+	return nil
 }
 
 func (s *syncer) run(ctx context.Context) {
@@ -160,14 +171,34 @@ func (s *syncer) sync(r *round) (journalErr error) {
 			group.SetLimit(parallelSyncs)
 		}
 		group.Go(func() error {
-			req.upTo, req.err = req.log.Sync()
+			req.upTo, req.err = req.log.Log.Sync()
 			return nil
 		})
 	}
 	if group != nil {
 		_ = group.Wait()
+		s.recordGaps(r)
 	}
 	return journalErr
+}
+
+// recordGaps records the sync points of the logs that were synced past a gap, all
+// with one write of the manifest.
+func (s *syncer) recordGaps(r *round) {
+	var logs []*Log
+	var requests []*syncRequest
+	for i := range r.requests {
+		if req := &r.requests[i]; req.err == nil && req.log.hasUnrecordedGap() {
+			logs, requests = append(logs, req.log), append(requests, req)
+		}
+	}
+	if len(logs) == 0 {
+		return
+	}
+	err := s.dir.manifest.record(logs...)
+	for _, req := range requests {
+		req.err = err
+	}
 }
 
 // report tells the logs how far they are stored. It hands those that could not
