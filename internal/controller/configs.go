@@ -124,6 +124,9 @@ func alterBroker(image *metadata.Image, settings *config.Live, change ConfigChan
 	if err := checkMinISR(change, overrides); err != nil {
 		return nil, err
 	}
+	if !clusterWide && image.Broker(node) == nil && image.Member(node) == nil {
+		return nil, reject.With(kerr.BrokerIDNotRegistered, "the cluster has no node %d", node)
+	}
 	if maps.Equal(overrides, current) {
 		return nil, nil
 	}

@@ -32,6 +32,9 @@ type decision struct {
 	image    *metadata.Image // with the brokers and settings as the decision leaves them
 	settings *config.Live
 	minISR   minISR
+	// Parsing a topic's settings costs more than settling a partition, so the last
+	// topic's are kept.
+	rules topicRules
 
 	records []metadata.Record
 	written map[PartitionID]int // index in records
@@ -53,6 +56,20 @@ func mustApply(image *metadata.Image, records ...metadata.Record) metadata.Chang
 		panic(fmt.Sprintf("the controller made records that do not fit its image: %v", err))
 	}
 	return change
+}
+
+// topicRules is what a topic's settings say about its partitions.
+type topicRules struct {
+	topic  *metadata.Topic
+	minISR minISR
+	all    *config.Topic // nil until a partition needs more than that
+}
+
+func (d *decision) rulesOf(topic *metadata.Topic) *topicRules {
+	if d.rules.topic != topic {
+		d.rules = topicRules{topic: topic, minISR: d.minISR.overriddenBy(topic.Configs)}
+	}
+	return &d.rules
 }
 
 // isLive reports whether a node may lead and be in sync. One that is stopping is fenced.

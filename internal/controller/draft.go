@@ -95,7 +95,7 @@ func (p *draft) applyMinISR() {
 }
 
 func (p *draft) minISRWith(replicas int) int32 {
-	return p.decision.minISR.overriddenBy(p.topic.Configs).of(replicas)
+	return p.decision.rulesOf(p.topic).minISR.of(replicas)
 }
 
 // setDir records where a node keeps its replica, if it has one.

@@ -91,7 +91,11 @@ func (p *draft) electUncleanly() {
 }
 
 func (p *draft) allowsUncleanElection() bool {
-	return p.decision.settings.Topic(p.topic.Configs).UncleanElection
+	rules := p.decision.rulesOf(p.topic)
+	if rules.all == nil {
+		rules.all = p.decision.settings.Topic(p.topic.Configs)
+	}
+	return rules.all.UncleanElection
 }
 
 // longestLiveCandidate breaks ties by the order of the replicas.
