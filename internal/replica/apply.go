@@ -10,7 +10,7 @@ import (
 // Apply brings the partitions in line with a change of the metadata. The first
 // change leads from the empty image to one that has this node's registration.
 func (m *Manager) Apply(change metadata.Change) {
-	image, changed := change.After, change.Topics
+	image := change.After
 	if change.BrokerConfigs {
 		m.live.Store(m.opts.Settings.Live(config.Dynamic{
 			PerBroker: image.BrokerConfigs(m.opts.NodeID),
@@ -19,24 +19,53 @@ func (m *Manager) Apply(change metadata.Change) {
 	}
 
 	// What is going has to give up its name before anything new can take it.
-	m.opts.Dirs.SetAsideRest(func(id ids.Partition) bool { return m.hosts(image.TopicByID(id.TopicID), id.Index) })
+	if m.image.Load() == nil {
+		m.epoch = image.Broker(m.opts.NodeID).Epoch
+		m.disposeOfStrays(change)
+	}
 	var removed []*logdir.Log
-	for _, id := range changed {
+	for _, id := range change.Topics {
 		removed = m.removeFrom(id, image.TopicByID(id), removed)
 	}
 	m.opts.Dirs.Remove(removed)
 
-	if change.BrokerConfigs {
+	if change.BrokerConfigs || change.Brokers {
 		for t := range image.Topics() {
-			m.update(t)
+			m.update(image, t)
 		}
-		return
-	}
-	for _, id := range changed {
-		if t := image.TopicByID(id); t != nil {
-			m.update(t)
+	} else {
+		for _, id := range change.Topics {
+			if t := image.TopicByID(id); t != nil {
+				m.update(image, t)
+			}
 		}
 	}
+
+	// Only now may a follower's new run be heard: until every partition knows
+	// that the old one left the ISR, the new one could pass for it.
+	m.image.Store(image)
+	m.sessions.review(m.vetFollower)
+	m.reviewFetchers()
+}
+
+// disposeOfStrays deals with the recovered logs that the first change does not
+// place here. One whose topic it does not know is kept aside, in case it is the
+// metadata that is wrong.
+func (m *Manager) disposeOfStrays(first metadata.Change) {
+	known := make(map[ids.TopicID]bool, len(first.Topics))
+	for _, id := range first.Topics {
+		known[id] = true
+	}
+	m.opts.Dirs.DisposeRest(func(id ids.Partition) logdir.Fate {
+		switch t := first.After.TopicByID(id.TopicID); {
+		case m.hosts(t, id.Index):
+			return logdir.Keep
+		case t != nil || known[id.TopicID]:
+			return logdir.Delete
+		default:
+			return logdir.SetAside
+		}
+	})
 }
 
 // hosts reports whether this node has a replica of a partition of t, which may be nil.
@@ -66,7 +95,7 @@ func (m *Manager) removeFrom(id ids.TopicID, next *metadata.Topic, removed []*lo
 	}
 	for index, p := range t.partitions {
 		if p != nil && !m.hosts(next, int32(index)) {
-			p.assume(&role{leader: ids.NoNode, epoch: ids.NoLeaderEpoch, rules: p.role.Load().rules})
+			p.assume(nil, unassigned, p.role.Load().rules)
 			removed = append(removed, p.log)
 		}
 	}
@@ -74,7 +103,7 @@ func (m *Manager) removeFrom(id ids.TopicID, next *metadata.Topic, removed []*lo
 }
 
 // update starts or changes this node's partitions of a topic.
-func (m *Manager) update(next *metadata.Topic) {
+func (m *Manager) update(image *metadata.Image, next *metadata.Topic) {
 	old := m.topic(next.ID)
 	t := &topic{
 		name:       next.Name,
@@ -85,6 +114,8 @@ func (m *Manager) update(next *metadata.Topic) {
 		defer signal(m.wakeCleaner)
 	}
 	rules := newRules(t.settings)
+	self := image.Broker(m.opts.NodeID)
+	superseded := self == nil || self.Epoch != m.epoch
 	for index, state := range next.Partitions() {
 		if _, hosted := state.Replica(m.opts.NodeID); !hosted {
 			continue
@@ -94,12 +125,13 @@ func (m *Manager) update(next *metadata.Topic) {
 			p = old.partitions[index]
 		}
 		if p == nil {
-			p = m.newPartition(ids.Partition{Topic: next.Name, TopicID: next.ID, Index: index})
+			p = m.newPartition(ids.Partition{Topic: next.Name, TopicID: next.ID, Index: index}, rules)
 		}
-		if err := p.log.RequireSync(mustSync(t.settings, len(state.Replicas))); err != nil {
-			m.opts.Logger.Error("cannot sync a log whose durability was raised", "partition", p.ID().String(), "error", err)
+		if superseded {
+			// What the metadata says of this node's id is meant for another process.
+			state = unassigned
 		}
-		p.assume(&role{leads: state.Leader == m.opts.NodeID, leader: state.Leader, epoch: state.LeaderEpoch, rules: rules})
+		p.assume(image, state, rules)
 		t.partitions[index] = p
 	}
 	m.byID.Store(next.ID, t)

@@ -55,7 +55,8 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 			continue
 		}
 		compacted = true
-		plan, err := compact.Assess(p.log, p.Config(), p.highWatermark().Offset, m.opts.Now().UnixMilli())
+		watermark, everywhere := p.cleanable()
+		plan, err := compact.Assess(p.log, p.Config(), watermark, everywhere, m.opts.Now().UnixMilli())
 		if m.judgePass(p, err) && plan != nil {
 			jobs = append(jobs, job{p, plan})
 		}

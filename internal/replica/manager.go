@@ -1,10 +1,16 @@
 // Package replica runs the partitions that the metadata places on this node. It
-// decides who may write and read them, keeps each one's high watermark, and
-// wakes the requests that wait on it.
+// decides who may write and read them, copies them from their leaders and to their
+// followers, keeps each one's high watermark, and wakes the requests that wait on it.
 //
-// It reaches the disk only through package logdir. Everything is safe for
-// concurrent use, except that Apply and Close are called from one goroutine.
-// Finding a partition takes no lock, and partitions share none.
+// A leader serves each follower in one session, with a feed for each partition. A
+// follower runs one fetcher for each leader, with a subscription for each partition.
+// docs/replication.md has the rules.
+//
+// It reaches the disk only through package logdir, and other nodes only through
+// package peer and the Cluster. Everything is safe for concurrent use, except that
+// Apply and Close are called from one goroutine. Finding a partition takes no lock.
+// Locks are taken in this order: a session's or fetcher's turn, Partition.reshaping,
+// the log's writer, Partition.mu, and then any one of the rest.
 package replica
 
 import (
@@ -17,7 +23,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
@@ -29,6 +38,17 @@ type Options struct {
 	Settings *config.Broker
 	Now      func() time.Time
 	Logger   *slog.Logger
+	Dial     peer.DialFunc
+	Cluster  Cluster
+}
+
+// Cluster is the node's link to the controller.
+type Cluster interface {
+	// Report tells the controller of this node's replicas. What comes of it is
+	// seen in the metadata.
+	Report(context.Context, controller.Report) error
+	// InTouch reports whether the node can be sure that it has not been fenced.
+	InTouch() bool
 }
 
 // Manager holds the node's partitions.
@@ -40,8 +60,20 @@ type Manager struct {
 	byName sync.Map
 	byID   sync.Map
 
-	wakeCleaner chan struct{}
+	// image is the last one that every partition has been brought in line with.
+	image atomic.Pointer[metadata.Image]
+	// epoch is that of this node's registration. The first Apply sets it.
+	epoch ids.BrokerEpoch
 
+	sessions sessions
+	fetchers map[ids.NodeID]*fetcher // by leader; only Apply uses the map
+	reporter reporter
+
+	leaderThrottle, followerThrottle throttle
+
+	wakeCleaner, wakeLagWatch chan struct{}
+
+	closing context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
 }
@@ -56,8 +88,15 @@ type topic struct {
 // NewManager returns a manager with no partitions. It must be closed.
 func NewManager(opts Options) *Manager {
 	ctx, stop := context.WithCancel(context.Background())
-	m := &Manager{opts: opts, stop: stop, wakeCleaner: make(chan struct{}, 1)}
+	m := &Manager{
+		opts: opts, closing: ctx, stop: stop,
+		fetchers:    make(map[ids.NodeID]*fetcher),
+		reporter:    reporter{wake: make(chan struct{}, 1)},
+		wakeCleaner: make(chan struct{}, 1), wakeLagWatch: make(chan struct{}, 1),
+	}
 	m.live.Store(opts.Settings.Live(config.Dynamic{}))
+	m.running.Go(func() { m.runReporter(ctx) })
+	m.running.Go(func() { m.watchLag(ctx) })
 	m.running.Go(func() { m.keepUp(ctx) })
 	m.running.Go(func() { m.runCleaner(ctx) })
 	for _, dir := range opts.Dirs.Dirs() {
@@ -66,9 +105,11 @@ func NewManager(opts Options) *Manager {
 	return m
 }
 
-// Close stops the background work. The logs are closed with their directories.
+// Close stops the background work and ends the streams. The logs are closed with
+// their directories.
 func (m *Manager) Close() {
 	m.stop()
+	m.sessions.close()
 	m.running.Wait()
 }
 

@@ -1,6 +1,10 @@
 package replica
 
 import (
+	"cmp"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 )
@@ -21,6 +25,8 @@ type OffsetQuery struct {
 	CurrentEpoch ids.LeaderEpoch
 	// Uncommitted looks past the high watermark too.
 	Uncommitted bool
+	// AnyReplica lets a follower answer.
+	AnyReplica bool
 }
 
 // FoundOffset answers an OffsetQuery. All of it is -1 if there is no such record.
@@ -28,17 +34,25 @@ type FoundOffset = log.Found
 
 // ListOffset looks among the committed records, unless q says otherwise.
 func (p *Partition) ListOffset(q OffsetQuery) (FoundOffset, error) {
-	r, err := p.leading(q.CurrentEpoch)
+	r, err := p.serving(q.CurrentEpoch, q.AnyReplica)
 	if err != nil {
 		return log.NotFound, err
 	}
-	end := p.highWatermark().Offset
+	end := p.highWatermark()
+	// The last leader may have shown clients more than this one knows to be
+	// committed, and an answer that depends on the watermark must not go back.
+	var unsure error
 	if q.Uncommitted {
 		end = p.log.End().Offset
+	} else if end < r.epochStart {
+		unsure = kerr.OffsetNotAvailable
 	}
 	var found FoundOffset
 	switch q.Timestamp {
 	case Latest:
+		if unsure != nil {
+			return log.NotFound, unsure
+		}
 		return FoundOffset{Offset: end, Timestamp: ids.NoTimestamp, Epoch: r.epoch}, nil
 	case Earliest, EarliestLocal:
 		start := p.log.Start()
@@ -50,8 +64,8 @@ func (p *Partition) ListOffset(q OffsetQuery) (FoundOffset, error) {
 	default:
 		found, err = p.log.FindTime(q.Timestamp)
 	}
-	if err != nil || found.Offset >= end {
-		return log.NotFound, err
+	if err != nil || found == log.NotFound || found.Offset >= end {
+		return log.NotFound, cmp.Or(err, unsure)
 	}
 	return found, nil
 }

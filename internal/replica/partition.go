@@ -1,15 +1,15 @@
 package replica
 
 import (
-	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/replica/stream"
+	"github.com/odradek-mq/odradek/internal/storage/iolock"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
 	"github.com/odradek-mq/odradek/internal/storage/producer"
@@ -17,36 +17,48 @@ import (
 
 // Partition is this node's replica of one partition.
 type Partition struct {
+	m    *Manager
 	log  *logdir.Log
-	now  func() time.Time
-	role atomic.Pointer[role]
+	role atomic.Pointer[role] // changed under mu
 
 	uncleanable atomic.Bool // compaction has met damage
 
+	// reshaping is held for a change of leader or of the sync rule, for all that a
+	// follower does to the log, and for moving its start. A leader's appends do
+	// without: the log itself refuses those of an epoch that is over.
+	reshaping iolock.Mutex
+
 	mu sync.Mutex
-	// watermark is the end of what is committed. With one replica, that is
-	// what the log has stored as durably as the topic demands.
-	watermark log.Mark
-	watchers  []chan<- struct{}
+	// stored is how far the log is stored, which means synced if synced is set.
+	stored log.Mark
+	synced bool // changed under reshaping too
+	// watermark is the end of what is known to be committed, and everywhere that
+	// of what all replicas have, with everywhere <= watermark <= the log's end.
+	// Only cutting the log lowers the watermark.
+	watermark, everywhere ids.Offset
+	// lead is set while this node leads other replicas, and subscription while it
+	// follows a leader. The second is changed under reshaping too.
+	lead         *leadership
+	subscription *subscription
+	watchers     []watcher
 }
 
-// role is what the metadata says of a partition. It is immutable.
-type role struct {
-	leads  bool
-	leader ids.NodeID
-	epoch  ids.LeaderEpoch
-	rules  *rules
-}
-
-func (m *Manager) newPartition(id ids.Partition) *Partition {
-	p := &Partition{now: m.opts.Now}
-	p.log = m.opts.Dirs.Take(id, p.stored)
-	p.watermark = p.log.End() // recovery has synced it all
+func (m *Manager) newPartition(id ids.Partition, rules *rules) *Partition {
+	p := &Partition{m: m}
+	p.role.Store(&role{leader: ids.NoNode, epoch: ids.NoLeaderEpoch, rules: rules})
+	p.log = m.opts.Dirs.Take(id, p.onStored)
+	p.stored = p.log.End() // recovery has synced it all
+	p.watermark = p.log.Committed()
 	return p
 }
 
 // ID returns which partition this is.
 func (p *Partition) ID() ids.Partition { return p.log.ID() }
+
+func (p *Partition) key() stream.Key {
+	id := p.ID()
+	return stream.Key{Topic: id.TopicID, Index: id.Index}
+}
 
 // Config returns the settings in force for the partition's topic.
 func (p *Partition) Config() *config.Topic { return p.role.Load().rules.settings }
@@ -57,33 +69,32 @@ func (p *Partition) Leader() (ids.NodeID, ids.LeaderEpoch) {
 	return r.leader, r.epoch
 }
 
-// Producers describes the producers that the leader has state for.
+// HasReplica reports whether the partition is assigned to a node.
+func (p *Partition) HasReplica(node ids.NodeID) bool {
+	for _, replica := range p.role.Load().replicas {
+		if replica.Node == node {
+			return true
+		}
+	}
+	return false
+}
+
+// Producers describes the producers that this replica has state for.
 func (p *Partition) Producers() ([]producer.Info, error) {
-	if _, err := p.leading(ids.NoLeaderEpoch); err != nil {
+	if _, err := p.serving(ids.NoLeaderEpoch, true); err != nil {
 		return nil, err
 	}
 	return p.log.Producers(), nil
 }
 
-// assume takes on a new role.
-func (p *Partition) assume(next *role) {
-	old := p.role.Load()
-	if old != nil && old.leads == next.leads && old.epoch == next.epoch {
-		p.role.Store(next)
-		return
-	}
-	if next.leads {
-		p.log.Lead(next.epoch)
-	} else {
-		p.log.Lead(ids.NoLeaderEpoch)
-	}
-	p.role.Store(next)
-	p.notify()
-}
-
 // leading returns the role if this node leads the partition. expected is the
 // epoch that the client believes in, if it names one.
 func (p *Partition) leading(expected ids.LeaderEpoch) (*role, error) {
+	return p.serving(expected, false)
+}
+
+// serving is leading for a request that may be content with any replica.
+func (p *Partition) serving(expected ids.LeaderEpoch, anyReplica bool) (*role, error) {
 	r := p.role.Load()
 	if err := p.log.Dir().Err(); err != nil {
 		return r, err
@@ -93,63 +104,8 @@ func (p *Partition) leading(expected ids.LeaderEpoch) (*role, error) {
 		return r, kerr.FencedLeaderEpoch
 	case checked && expected > r.epoch:
 		return r, kerr.UnknownLeaderEpoch
-	case !r.leads:
-		return r, kerr.NotLeaderForPartition
+	case r.leads, anyReplica && len(r.replicas) > 0:
+		return r, nil
 	}
-	return r, nil
-}
-
-func (p *Partition) highWatermark() log.Mark {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.watermark
-}
-
-// stored is told how far the log is stored.
-func (p *Partition) stored(upTo log.Mark) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if upTo.Offset > p.watermark.Offset {
-		p.watermark = upTo
-		p.wakeWatchers()
-	}
-}
-
-// Watch has wake signalled, without blocking, whenever the watermark, the start
-// of the log or the leadership changes. To miss nothing, give wake room for one
-// signal, and watch before looking.
-func (p *Partition) Watch(wake chan<- struct{}) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.watchers = append(p.watchers, wake)
-}
-
-// Unwatch undoes one Watch.
-func (p *Partition) Unwatch(wake chan<- struct{}) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if i := slices.Index(p.watchers, wake); i >= 0 {
-		p.watchers = slices.Delete(p.watchers, i, i+1)
-	}
-}
-
-func (p *Partition) notify() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.wakeWatchers()
-}
-
-// wakeWatchers is called with p.mu held.
-func (p *Partition) wakeWatchers() {
-	for _, wake := range p.watchers {
-		signal(wake)
-	}
-}
-
-// signal wakes whoever waits on c, a channel with room for one, and never blocks.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
+	return r, kerr.NotLeaderForPartition
 }

@@ -19,6 +19,12 @@ type ReadRequest struct {
 	// CurrentEpoch is the epoch that the client believes in, and
 	// LastFetchedEpoch that of the record before Offset. Either may be absent.
 	CurrentEpoch, LastFetchedEpoch ids.LeaderEpoch
+	// AnyReplica lets a follower answer, with what it knows to be committed.
+	AnyReplica bool
+	// Uncommitted reads up to the end of the log.
+	Uncommitted bool
+	// Rack is where the client is, if it says.
+	Rack string
 }
 
 // ReadResult is what a fetch found. After an error its offsets are -1.
@@ -30,18 +36,33 @@ type ReadResult struct {
 	Diverging *EpochEnd
 	// More says that the next segment has records too, so waiting is no use.
 	More bool
+	// PreferredReplica is ids.NoNode, or else the follower that the client is to
+	// read from instead. There are no records then.
+	PreferredReplica ids.NodeID
 }
 
-var noResult = ReadResult{HighWatermark: ids.NoOffset, LastStable: ids.NoOffset, LogStart: ids.NoOffset}
+var noResult = ReadResult{
+	HighWatermark: ids.NoOffset, LastStable: ids.NoOffset, LogStart: ids.NoOffset, PreferredReplica: ids.NoNode,
+}
 
 // Read returns committed records. No transaction can be open, so the last stable
 // offset is the watermark and both isolation levels see the same.
 func (p *Partition) Read(req ReadRequest) (ReadResult, error) {
-	if _, err := p.leading(req.CurrentEpoch); err != nil {
+	if _, err := p.serving(req.CurrentEpoch, req.AnyReplica); err != nil {
 		return noResult, err
 	}
-	start, watermark := p.log.Start(), p.highWatermark()
-	result := ReadResult{HighWatermark: watermark.Offset, LastStable: watermark.Offset, LogStart: start}
+	start := p.log.Start()
+	limit, err := p.committedFrom(req.Offset)
+	if err != nil {
+		return noResult, err
+	}
+	result := ReadResult{
+		HighWatermark: limit.Offset, LastStable: limit.Offset, LogStart: start,
+		PreferredReplica: p.nearestReplica(&req),
+	}
+	if result.PreferredReplica != ids.NoNode {
+		return result, nil
+	}
 
 	if req.LastFetchedEpoch != ids.NoLeaderEpoch {
 		end := p.log.EndOfEpoch(req.LastFetchedEpoch)
@@ -54,11 +75,35 @@ func (p *Partition) Read(req ReadRequest) (ReadResult, error) {
 		}
 	}
 
-	var err error
-	if result.Records, result.More, err = p.log.Read(req.Offset, watermark, req.MaxBytes, req.AtLeastOne); err != nil {
+	if req.Uncommitted {
+		limit = p.log.End()
+	}
+	if result.Records, result.More, err = p.log.Read(req.Offset, limit, req.MaxBytes, req.AtLeastOne); err != nil {
 		return noResult, err
 	}
 	return result, nil
+}
+
+// nearestReplica returns the follower in the client's rack that a leader in
+// another rack sends it to, or ids.NoNode.
+func (p *Partition) nearestReplica(req *ReadRequest) ids.NodeID {
+	if req.Rack == "" || req.Uncommitted || !p.m.opts.Settings.Replication.RackAwareReads {
+		return ids.NoNode
+	}
+	image := p.m.image.Load()
+	if image == nil {
+		return ids.NoNode
+	}
+	inRack := func(node ids.NodeID) bool {
+		b := image.Broker(node)
+		return b != nil && b.Rack == req.Rack
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.lead == nil || inRack(p.m.opts.NodeID) {
+		return ids.NoNode
+	}
+	return p.lead.books.Reader(req.Offset, inRack)
 }
 
 // EndOfEpoch returns the end of the largest epoch that is not above asked.

@@ -13,8 +13,10 @@ import (
 )
 
 // DeleteRecords durably deletes the records before an offset, or all committed
-// ones if that is -1. It returns the start of the log.
+// ones if that is -1. It returns the start of the log, which followers then adopt.
 func (p *Partition) DeleteRecords(before ids.Offset) (ids.Offset, error) {
+	p.reshaping.Lock()
+	defer p.reshaping.Unlock()
 	r, err := p.leading(ids.NoLeaderEpoch)
 	if err != nil {
 		return ids.NoOffset, err
@@ -22,18 +24,51 @@ func (p *Partition) DeleteRecords(before ids.Offset) (ids.Offset, error) {
 	if settings := r.rules.settings; settings.Compact && !settings.Delete {
 		return ids.NoOffset, reject.With(kerr.PolicyViolation, "the cleanup.policy of %s does not allow deleting records", p.ID())
 	}
-	watermark := p.highWatermark().Offset
+	watermark := p.highWatermark()
 	if before == ids.NoOffset {
 		before = watermark
 	}
 	if before < 0 || before > watermark {
 		return ids.NoOffset, kerr.OffsetOutOfRange
 	}
-	if err := p.log.Trim(before); err != nil {
+	if err := p.trim(before); err != nil {
 		return ids.NoOffset, err
 	}
-	p.notify()
 	return p.log.Start(), nil
+}
+
+// AwaitStart waits until the log of every live replica starts at or after an
+// offset. It returns the lowest of their starts, also when the time is up.
+func (p *Partition) AwaitStart(ctx context.Context, offset ids.Offset, deadline time.Time) (lowest ids.Offset, err error) {
+	err = p.await(ctx, deadline, onChange, func() (bool, error) {
+		if _, err := p.leading(ids.NoLeaderEpoch); err != nil {
+			lowest = ids.NoOffset
+			return false, err
+		}
+		lowest = p.lowestStart()
+		return lowest >= offset, nil
+	})
+	return lowest, err
+}
+
+func (p *Partition) lowestStart() ids.Offset {
+	start := p.log.Start()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.lead == nil {
+		return start
+	}
+	return min(start, p.lead.books.LowestStart())
+}
+
+// trim raises the start of the log, not past the watermark. p.reshaping is held.
+func (p *Partition) trim(offset ids.Offset) error {
+	before := p.log.Start()
+	err := p.log.Trim(offset)
+	if p.log.Start() > before {
+		p.notify()
+	}
+	return err
 }
 
 // keepUp applies retention and expires producers. Two timers serve all partitions.
@@ -67,18 +102,24 @@ func (m *Manager) applyRetention(ctx context.Context) {
 		if !p.Config().Delete || p.log.Dir().Err() != nil {
 			continue
 		}
-		before := p.log.Start()
-		start, err := p.log.Retained(p.Config(), p.highWatermark().Offset)
-		if err == nil {
-			// Even if the start stays, a full disk may have left a segment behind.
-			err = p.log.Trim(start)
-		}
-		if p.log.Start() > before {
-			m.opts.Logger.Info("deleted expired records", "partition", p.ID().String(), "new_start", start)
-			p.notify()
-		}
-		if err != nil && !errors.Is(err, log.ErrClosed) {
+		if err := p.expire(); err != nil && !errors.Is(err, log.ErrClosed) {
 			m.opts.Logger.Warn("cannot apply retention", "partition", p.ID().String(), "error", err)
 		}
 	}
+}
+
+// expire deletes the committed records that retention does not keep.
+func (p *Partition) expire() error {
+	p.reshaping.Lock()
+	defer p.reshaping.Unlock()
+	before := p.log.Start()
+	start, err := p.log.Retained(p.Config(), p.highWatermark())
+	if err == nil {
+		// Even if the start stays, a full disk may have left a segment behind.
+		err = p.trim(start)
+	}
+	if p.log.Start() > before {
+		p.m.opts.Logger.Info("deleted expired records", "partition", p.ID().String(), "new_start", start)
+	}
+	return err
 }

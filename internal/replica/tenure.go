@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/log"
@@ -48,6 +50,15 @@ func (t Tenure) HasRoom() bool {
 	return err == nil && space.Usable >= int64(t.MaxBatchBytes())
 }
 
+// Writable returns why a batch that is appended now could not be committed, or nil.
+func (t Tenure) Writable() error {
+	r, err := t.partition.leading(t.epoch)
+	if err == nil && r.belowMinISR {
+		return kerr.NotEnoughReplicas
+	}
+	return err
+}
+
 // Append writes a batch of the broker's own making, which is not validated. It
 // changes b in place and does not keep it.
 func (t Tenure) Append(b batch.Batch) (Commit, error) {
@@ -60,6 +71,7 @@ func (t Tenure) Append(b batch.Batch) (Commit, error) {
 	if err != nil {
 		return Commit{}, err
 	}
+	p.offer()
 	return Commit{partition: p, epoch: t.epoch, offset: at.Next}, nil
 }
 
@@ -75,12 +87,16 @@ func (t Tenure) Empty() bool { return t.partition.log.Start() == t.partition.log
 // Compaction may have left gaps between the batches, and some of them empty.
 func (t Tenure) Scan(ctx context.Context, visit func(batch.Batch) error) error {
 	p := t.partition
+	next := p.log.Start()
+	end, err := p.committedFrom(next)
+	if err != nil {
+		return err
+	}
 	var buf []byte
-	for next, end := p.log.Start(), p.highWatermark(); next < end.Offset; {
+	for next < end.Offset {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		var err error
 		if buf, err = p.readInto(buf, next, end); err != nil || len(buf) == 0 {
 			return err
 		}

@@ -1,0 +1,175 @@
+// Package isr is a leader's bookkeeping for one partition during one leader epoch:
+// how far its followers are, what is therefore committed, and which change to the
+// in-sync replicas it should ask the controller for.
+//
+// It only computes. It has no clock, and its caller serializes all calls.
+package isr
+
+import (
+	"slices"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+)
+
+// TicksPerLag is how many calls of Tick make up the time that a follower may lag.
+const TicksPerLag = 4
+
+// noEpoch is a broker epoch that no broker has.
+const noEpoch ids.BrokerEpoch = -1
+
+// Tracker keeps the books. It upholds one invariant: every replica that the
+// controller may count as in sync, or as eligible, has all that is committed.
+type Tracker struct {
+	leader     ids.NodeID
+	epochStart ids.Offset
+
+	partitionEpoch ids.PartitionEpoch
+	minISR         int
+	sync           bool
+	// pending says that a proposal was made at partitionEpoch. The controller
+	// may accept it at any time until that epoch is over, and never afterwards.
+	pending   bool
+	followers []follower
+}
+
+// Progress is how far a follower's log reaches, all of which agrees with the leader's.
+type Progress struct {
+	Start, Stored, End ids.Offset
+	// Synced says that Stored is by the sync rule.
+	Synced bool
+}
+
+var unknown = Progress{Start: ids.NoOffset, Stored: ids.NoOffset, End: ids.NoOffset}
+
+type follower struct {
+	node ids.NodeID
+	// inSync is the controller's word. proposed equals it unless a proposal is pending.
+	inSync, proposed bool
+	// vouched is epoch as it was when the proposal was made. A repeated proposal
+	// must not speak for a later run, which may have come back with less.
+	vouched ids.BrokerEpoch
+	// live is the epoch of its registration, unless that is fenced.
+	live ids.BrokerEpoch
+
+	connected bool
+	epoch     ids.BrokerEpoch // of the run that reported the progress
+	progress  Progress
+	synced    ids.Offset // the last that was stored by the sync rule
+
+	// target is the leader's end at the last report. Reaching it by the next is
+	// keeping pace.
+	target    ids.Offset
+	keepsPace bool
+	// probe is what the leader's end was, age ticks ago.
+	probe ids.Offset
+	age   int
+}
+
+// New returns the books of a leader whose epoch begins at an offset. Update comes next.
+func New(leader ids.NodeID, epochStart ids.Offset) Tracker {
+	return Tracker{leader: leader, epochStart: epochStart}
+}
+
+// Update takes in the metadata. sync says whether only synced records count, and
+// broker returns a node's registration or nil.
+func (t *Tracker) Update(p metadata.Partition, sync bool, broker func(ids.NodeID) *metadata.Broker) {
+	t.pending = t.pending && p.PartitionEpoch == t.partitionEpoch
+	t.partitionEpoch, t.minISR, t.sync = p.PartitionEpoch, int(p.MinISR), sync
+
+	t.followers = slices.DeleteFunc(t.followers, func(f follower) bool {
+		_, assigned := p.Replica(f.node)
+		return !assigned
+	})
+	for _, r := range p.Replicas {
+		if r.Node != t.leader && t.follower(r.Node) == nil {
+			t.followers = append(t.followers, follower{
+				node: r.Node, epoch: noEpoch, progress: unknown, synced: ids.NoOffset, probe: t.epochStart,
+			})
+		}
+	}
+	for i := range t.followers {
+		f := &t.followers[i]
+		inSync := slices.Contains(p.ISR, f.node)
+		if f.inSync && !inSync {
+			f.keepsPace = false
+		}
+		f.inSync, f.live = inSync, noEpoch
+		if !t.pending {
+			f.proposed = inSync
+		}
+		if b := broker(f.node); b != nil && !b.Fenced {
+			f.live = b.Epoch
+		}
+	}
+}
+
+func (t *Tracker) follower(node ids.NodeID) *follower {
+	for i := range t.followers {
+		if t.followers[i].node == node {
+			return &t.followers[i]
+		}
+	}
+	return nil
+}
+
+// Connect notes that a run of a node has begun to follow, and reports whether the
+// node is a replica. What an earlier run had stored may be gone.
+func (t *Tracker) Connect(node ids.NodeID, epoch ids.BrokerEpoch) bool {
+	f := t.follower(node)
+	if f == nil {
+		return false
+	}
+	if f.epoch != epoch {
+		f.epoch, f.progress, f.synced = epoch, unknown, ids.NoOffset
+	}
+	f.connected, f.target = true, ids.NoOffset
+	return true
+}
+
+// Disconnect undoes Connect. What the follower has stored still counts.
+func (t *Tracker) Disconnect(node ids.NodeID) {
+	if f := t.follower(node); f != nil {
+		f.connected, f.keepsPace = false, false
+	}
+}
+
+// Report takes in a connected follower's progress, and says whether its start moved.
+func (t *Tracker) Report(node ids.NodeID, p Progress, leaderEnd ids.Offset) (startMoved bool) {
+	f := t.follower(node)
+	if f == nil {
+		return false
+	}
+	startMoved = p.Start != f.progress.Start
+	f.progress = p
+	if p.Synced || p.Stored < f.synced {
+		f.synced = p.Stored
+	}
+	f.keepsPace = f.keepsPace || p.End >= leaderEnd || f.target != ids.NoOffset && p.End >= f.target
+	f.target = leaderEnd
+	return startMoved
+}
+
+// Tick measures lag. Time that the leader itself spends suspended does not count.
+func (t *Tracker) Tick(leaderEnd ids.Offset) {
+	for i := range t.followers {
+		if f := &t.followers[i]; t.stored(f) >= f.probe {
+			f.probe, f.age = leaderEnd, 0
+		} else {
+			f.age, f.keepsPace = f.age+1, false
+		}
+	}
+}
+
+// stored returns what counts of a follower's log, under the rule in force.
+func (t *Tracker) stored(f *follower) ids.Offset {
+	if t.sync {
+		return f.synced
+	}
+	return f.progress.Stored
+}
+
+func (t *Tracker) lags(f *follower) bool { return f.age > TicksPerLag && t.stored(f) < f.probe }
+
+// eligible reports whether the controller would add the follower, as it is known here.
+func (f *follower) eligible() bool { return f.connected && f.epoch == f.live }

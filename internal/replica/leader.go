@@ -1,0 +1,160 @@
+package replica
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/replica/isr"
+	"github.com/odradek-mq/odradek/internal/replica/stream"
+	"github.com/odradek-mq/odradek/internal/storage/log"
+)
+
+// minLagTick keeps a tiny replica.lag.time.max.ms from spinning.
+const minLagTick = 10 * time.Millisecond
+
+// leadership is what a leader knows of its followers during one epoch. It is
+// guarded by Partition.mu, and counts only while it is the Partition's lead.
+type leadership struct {
+	epoch ids.LeaderEpoch
+	books isr.Tracker
+	feeds []*feed
+}
+
+// announce has every follower told of a change, within a time.
+func (l *leadership) announce(within time.Duration) {
+	for _, f := range l.feeds {
+		f.session.agenda.add(f, within)
+	}
+}
+
+// offer follows an append. Followers copy while the leader's own disk syncs.
+func (p *Partition) offer() {
+	// The role is read anew: a follower that comes later will find the batch itself.
+	if !p.role.Load().replicated() {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.lead != nil {
+		p.lead.announce(atOnce)
+	}
+}
+
+// attach ties a feed to the leadership that its position names, if that is the
+// present one and the follower is a replica.
+func (p *Partition) attach(f *feed) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	l, hello := p.lead, &f.session.hello
+	if l == nil || l.epoch != f.position.Epoch || !l.books.Connect(hello.Follower, hello.Epoch) {
+		return false
+	}
+	l.feeds = append(l.feeds, f)
+	f.partition, f.lead = p, l
+	p.settle()
+	return true
+}
+
+func (p *Partition) detach(f *feed) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f.lead.feeds = slices.DeleteFunc(f.lead.feeds, func(other *feed) bool { return other == f })
+	f.lead.books.Disconnect(f.session.hello.Follower)
+	p.settle()
+}
+
+// hear takes in an attached feed's new position, and schedules the answer.
+func (p *Partition) hear(f *feed) {
+	at := &f.position
+	start, end := p.log.Start(), p.log.End().Offset
+	verdict, _ := p.judge(at, start, end)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// The log was the leader's when it was consulted only if it still is.
+	if p.lead != f.lead {
+		return
+	}
+	if verdict == stream.Continue {
+		progress := isr.Progress{Start: at.Start, Stored: at.Stored, End: at.End, Synced: at.Synced}
+		if p.lead.books.Report(f.session.hello.Follower, progress, end) {
+			p.wake(onChange)
+		}
+		p.settle()
+	}
+	if verdict != stream.Continue || at.End < end && at.MaxBytes > 0 || !f.informed {
+		f.session.agenda.add(f, atOnce)
+	}
+}
+
+// judge compares a follower's log with this one, which reaches from start to end.
+// Two logs that have a record of the same epoch at the same offset agree up to it.
+func (p *Partition) judge(at *stream.Position, start, end ids.Offset) (stream.Verdict, log.EpochEnd) {
+	if at.LastEpoch != ids.NoLeaderEpoch {
+		switch agreed := p.log.EndOfEpoch(at.LastEpoch); {
+		case agreed == log.UnknownEpochEnd:
+			return stream.Restart, log.EpochEnd{}
+		case at.End >= start && (agreed.Epoch < at.LastEpoch || agreed.End < at.End):
+			return stream.Truncate, agreed
+		}
+	}
+	if at.End < start || at.End > end {
+		return stream.Restart, log.EpochEnd{}
+	}
+	return stream.Continue, log.EpochEnd{}
+}
+
+// status returns what the followers of a leadership are to know, with the role
+// that goes with it. That is nil once the leadership is over.
+func (p *Partition) status(l *leadership) (stream.Status, *role) {
+	start := p.log.Start()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.lead != l {
+		return stream.Status{}, nil
+	}
+	r := p.role.Load()
+	return stream.Status{Start: start, Watermark: p.watermark, Everywhere: p.everywhere, Sync: r.sync}, r
+}
+
+// watchLag finds the followers that have fallen behind. While this node leads no
+// other it has no timer.
+func (m *Manager) watchLag(ctx context.Context) {
+	period := max(m.opts.Settings.Replication.LagTimeMax/isr.TicksPerLag, minLagTick)
+	var tick <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.wakeLagWatch:
+			if tick == nil {
+				tick = time.After(period)
+			}
+		case <-tick:
+			tick = nil
+			for p := range m.partitions {
+				if p.measureLag() && tick == nil {
+					tick = time.After(period)
+				}
+			}
+		}
+	}
+}
+
+// measureLag reports whether there are followers to measure.
+func (p *Partition) measureLag() bool {
+	// If the leader's disk has failed, it is not the followers that are at fault.
+	if p.log.Dir().Err() != nil {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.lead == nil {
+		return false
+	}
+	p.lead.books.Tick(p.log.End().Offset)
+	p.settle()
+	return true
+}

@@ -1,0 +1,124 @@
+package replica
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/controller"
+)
+
+const (
+	// reportAgain is how long a report is given to show in the metadata.
+	reportAgain = 250 * time.Millisecond
+	// maxReportTime bounds the wait for the controller to take one report.
+	maxReportTime = 5 * time.Second
+	// maxReportPartitions bounds a report, which becomes one entry of the metadata log.
+	maxReportPartitions = 4096
+)
+
+// reporter holds the partitions that may have something to tell the controller.
+type reporter struct {
+	wake chan struct{}
+
+	mu  sync.Mutex
+	due map[*Partition]struct{}
+}
+
+func (r *reporter) add(p *Partition) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.due == nil {
+		r.due = make(map[*Partition]struct{})
+		signal(r.wake)
+	}
+	r.due[p] = struct{}{}
+}
+
+func (r *reporter) take() map[*Partition]struct{} {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	due := r.due
+	r.due = nil
+	return due
+}
+
+// runReporter tells the controller what the partitions have to say, and says it
+// again until they no longer do. A report may be lost or come twice, so only the
+// metadata settles it.
+func (m *Manager) runReporter(ctx context.Context) {
+	var again <-chan time.Time
+	unsettled := make(map[*Partition]struct{})
+	for {
+		var due map[*Partition]struct{}
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.reporter.wake:
+			due = m.reporter.take()
+		case <-again:
+			due, unsettled, again = unsettled, make(map[*Partition]struct{}), nil
+		}
+
+		var report controller.Report
+		partitions := 0
+		for p := range due {
+			if partitions == maxReportPartitions {
+				m.reporter.add(p)
+			} else if p.addTo(&report) {
+				unsettled[p] = struct{}{}
+				partitions++
+			}
+		}
+		if partitions > 0 {
+			m.send(ctx, report)
+		}
+		if again == nil && len(unsettled) > 0 {
+			again = time.After(reportAgain)
+		}
+	}
+}
+
+func (m *Manager) send(ctx context.Context, report controller.Report) {
+	ctx, cancel := context.WithTimeout(ctx, maxReportTime)
+	defer cancel()
+	report.Sender = m.self()
+	if err := m.opts.Cluster.Report(ctx, report); err != nil {
+		m.opts.Logger.Debug("cannot report to the controller; trying again", "error", err)
+	}
+}
+
+func (m *Manager) self() controller.Sender {
+	return controller.Sender{Node: m.opts.NodeID, Epoch: m.epoch}
+}
+
+// addTo adds what the partition has to say to a report, and says if there was anything.
+func (p *Partition) addTo(report *controller.Report) bool {
+	if p.log.Dir().Err() != nil {
+		return false
+	}
+	id := controller.PartitionID{Topic: p.ID().TopicID, Index: p.ID().Index}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	r := p.role.Load()
+	if r.owesDir {
+		report.Dirs = append(report.Dirs, controller.DirReport{PartitionID: id, Dir: p.log.Dir().ID()})
+	}
+	if r.owesEnd {
+		// With no leader the log stands still.
+		report.Ends = append(report.Ends, controller.EndReport{
+			PartitionID: id, LeaderEpoch: r.epoch, Epoch: p.log.LastEpoch(), End: p.log.End().Offset,
+		})
+	}
+	if p.lead != nil {
+		if epoch, pending := p.lead.books.Pending(); pending {
+			change := controller.ISRChange{PartitionID: id, PartitionEpoch: epoch, ISR: []controller.Sender{p.m.self()}}
+			for node, brokerEpoch := range p.lead.books.Proposed() {
+				change.ISR = append(change.ISR, controller.Sender{Node: node, Epoch: brokerEpoch})
+			}
+			report.ISRs = append(report.ISRs, change)
+			return true
+		}
+	}
+	return r.owesDir || r.owesEnd
+}

@@ -1,0 +1,168 @@
+package replica
+
+import (
+	"slices"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/replica/isr"
+)
+
+// role is what the metadata says of a partition. It is immutable.
+type role struct {
+	rules    *rules
+	replicas []metadata.Replica // empty once the partition is no longer here
+	isr      []ids.NodeID
+	leader   ids.NodeID
+	epoch    ids.LeaderEpoch
+
+	// If this node leads: where the epoch begins in the log, and the first of the
+	// epochs that it has led without following anyone in between.
+	epochStart ids.Offset
+	since      ids.LeaderEpoch
+	leads      bool
+
+	belowMinISR bool
+	sync        bool // by this node's settings; a follower goes by its leader's
+	// The controller has yet to hear which directory the log is in, or how long it is.
+	owesDir, owesEnd bool
+}
+
+// unassigned is the state of a partition that this node has no part in.
+var unassigned = metadata.Partition{Leader: ids.NoNode, LeaderEpoch: ids.NoLeaderEpoch}
+
+// replicated reports whether the partition has replicas on other nodes.
+func (r *role) replicated() bool { return len(r.replicas) > 1 }
+
+func (p *Partition) newRole(state metadata.Partition, rules *rules) *role {
+	self := p.m.opts.NodeID
+	replica, assigned := state.Replica(self)
+	return &role{
+		rules: rules, replicas: state.Replicas, isr: state.ISR,
+		leader: state.Leader, epoch: state.LeaderEpoch, leads: state.Leader == self,
+		belowMinISR: len(state.ISR) < int(state.MinISR),
+		sync:        mustSync(rules.settings, state.MinISR),
+		owesDir:     assigned && replica.Dir != p.log.Dir().ID(),
+		owesEnd: state.Leader == ids.NoNode && slices.ContainsFunc(state.LastELR, func(c metadata.Candidate) bool {
+			return c.Node == self && c.End == ids.NoOffset
+		}),
+	}
+}
+
+// assume takes on the role that a state gives this node. Once it returns, nothing
+// more is written to the log under an earlier epoch. image is not used unless
+// this node leads.
+func (p *Partition) assume(image *metadata.Image, state metadata.Partition, rules *rules) {
+	old, next := p.role.Load(), p.newRole(state, rules)
+	next.epochStart, next.since = old.epochStart, old.since
+	newEpoch := next.epoch != old.epoch || next.leader != old.leader
+	reassigned := !slices.EqualFunc(old.replicas, next.replicas, func(a, b metadata.Replica) bool { return a.Node == b.Node })
+	// Everything else is taken in without waiting for the disk.
+	reshapes := newEpoch || reassigned || next.leads && next.sync != old.sync
+	if reshapes {
+		p.reshaping.Lock()
+		defer p.reshaping.Unlock()
+		p.unsubscribe()
+	}
+
+	// The sync rule begins before the role that relies on it, and ends after.
+	setsRule := reshapes && (next.leads || newEpoch) && len(next.replicas) > 0
+	if setsRule && next.sync {
+		p.adoptSyncRule(true)
+	}
+	if newEpoch {
+		p.beginEpoch(old, next)
+	}
+	p.install(image, state, next, newEpoch, reassigned)
+	if setsRule && !next.sync {
+		p.adoptSyncRule(false)
+	}
+
+	if reshapes && !next.leads && next.leader != ids.NoNode {
+		p.subscribe(next.leader, next.epoch)
+	}
+	if slices.ContainsFunc(old.isr, func(node ids.NodeID) bool { return !slices.Contains(next.isr, node) }) {
+		p.log.SyncSoon() // there are fewer copies to fall back on
+	}
+	if next.owesDir || next.owesEnd {
+		p.m.reporter.add(p)
+	}
+}
+
+// beginEpoch tells the log of next's epoch, and completes next.
+func (p *Partition) beginEpoch(old, next *role) {
+	if !next.leads {
+		p.log.Lead(ids.NoLeaderEpoch)
+		next.epochStart = 0
+		return
+	}
+	p.log.Lead(next.epoch)
+	next.epochStart = p.log.End().Offset
+	if !old.leads {
+		next.since = next.epoch
+	}
+}
+
+// install makes a role the present one, in one step with the books that go with it.
+func (p *Partition) install(image *metadata.Image, state metadata.Partition, next *role, newEpoch, reassigned bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	old := p.role.Swap(next)
+	if newEpoch || !next.replicated() {
+		p.lead = nil
+	}
+	if reassigned {
+		p.everywhere = 0
+		if next.replicated() {
+			p.log.SetCommitted(p.watermark)
+		}
+	}
+	if next.leads && next.replicated() {
+		if p.lead == nil {
+			p.lead = &leadership{epoch: next.epoch, books: isr.New(next.leader, next.epochStart)}
+			signal(p.m.wakeLagWatch)
+		}
+		p.lead.books.Update(state, next.sync, image.Broker)
+		if next.sync != old.sync || reassigned {
+			p.lead.announce(atOnce)
+		}
+	}
+	p.settle()
+	if newEpoch || p.lead != nil {
+		p.wake(onChange)
+	}
+}
+
+// adoptSyncRule is setSyncRule where there is nobody to return an error to.
+func (p *Partition) adoptSyncRule(required bool) {
+	if err := p.setSyncRule(required); err != nil {
+		p.m.opts.Logger.Error("cannot sync a log whose durability was raised", "partition", p.ID().String(), "error", err)
+	}
+}
+
+// setSyncRule says whether records count as stored only once they are synced.
+// p.reshaping is held.
+func (p *Partition) setSyncRule(required bool) error {
+	if p.synced == required {
+		return nil
+	}
+	// p.synced must never vouch for a record that was stored by the weaker rule.
+	var err error
+	if required {
+		err = p.log.RequireSync(true)
+	}
+	p.mu.Lock()
+	p.synced = required
+	if err != nil {
+		p.stored = p.log.State().Synced
+		p.log.SyncSoon()
+	}
+	if p.subscription != nil {
+		p.subscription.moved()
+	}
+	p.mu.Unlock()
+	if !required {
+		err = p.log.RequireSync(false)
+	}
+	return err
+}

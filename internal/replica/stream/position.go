@@ -1,0 +1,67 @@
+package stream
+
+import "github.com/odradek-mq/odradek/internal/ids"
+
+// Position is where a follower stands in one partition. It holds until the next.
+type Position struct {
+	Key
+	// Epoch is the leader epoch that the follower is in.
+	Epoch ids.LeaderEpoch
+	// Forget withdraws the partition from the stream. The rest is then zero.
+	Forget bool
+
+	// 0 <= Start <= End, and Stored <= End.
+	Start, Stored, End ids.Offset
+	// Synced says that what lies before Stored would survive a power cut.
+	Synced bool
+	// LastEpoch is that of the last record, or none if the log is empty.
+	LastEpoch ids.LeaderEpoch
+	// MaxBytes is how much it wants at a time. A throttle may bring it to 0.
+	MaxBytes int32
+}
+
+const (
+	positionSize = 57
+
+	pollBit = 1 << 0 // of a frame
+
+	forgetBit = 1 << 0 // of a position
+	syncedBit = 1 << 1
+)
+
+// BeginPositions begins the body of a follower's frame. A poll asks for exactly
+// one frame of news, and the next may be sent once that has come.
+func BeginPositions(b []byte, poll bool) []byte { return append(b, flag(poll, pollBit)) }
+
+// AppendTo adds the position to the body of a frame.
+func (p *Position) AppendTo(b []byte) []byte {
+	b = append32(appendKey(b, p.Key), p.Epoch)
+	b = append(b, flag(p.Forget, forgetBit)|flag(p.Synced, syncedBit))
+	b = appendOffset(appendOffset(appendOffset(b, p.Start), p.Stored), p.End)
+	return append32(append32(b, p.LastEpoch), p.MaxBytes)
+}
+
+// OpenPositions returns what follows the head of a follower's frame.
+func OpenPositions(body []byte) (positions []byte, poll bool, err error) {
+	if len(body) == 0 || body[0]&^pollBit != 0 {
+		return nil, false, ErrMalformed
+	}
+	return body[1:], body[0] == pollBit, nil
+}
+
+// Decode reads the first of some positions, and returns the others.
+func (p *Position) Decode(positions []byte) (rest []byte, err error) {
+	if len(positions) < positionSize {
+		return nil, ErrMalformed
+	}
+	c := cursor(positions)
+	p.Key, p.Epoch = c.key(), c.epoch()
+	flags := c.byte()
+	p.Forget, p.Synced = flags&forgetBit != 0, flags&syncedBit != 0
+	p.Start, p.Stored, p.End = c.offset(), c.offset(), c.offset()
+	p.LastEpoch, p.MaxBytes = c.epoch(), c.int32()
+	if flags&^(forgetBit|syncedBit) != 0 || p.Start < 0 || p.Start > p.End || p.Stored > p.End || p.MaxBytes < 0 {
+		return nil, ErrMalformed
+	}
+	return c, nil
+}

@@ -1,0 +1,117 @@
+package replica
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/replica/stream"
+)
+
+// subscription is a partition's following of one leader in one epoch. It may touch
+// the log only while it is the Partition's subscription.
+type subscription struct {
+	partition *Partition
+	fetcher   *fetcher
+	epoch     ids.LeaderEpoch
+
+	queued bool // guarded by fetcher.mu
+	// Guarded by fetcher.turn.
+	resting bool
+	retryAt time.Time // after a failure; zero once something has worked again
+}
+
+// subscribe begins to follow a leader. p.reshaping is held.
+func (p *Partition) subscribe(leader ids.NodeID, epoch ids.LeaderEpoch) {
+	f := p.m.fetcherFor(leader)
+	s := &subscription{partition: p, fetcher: f, epoch: epoch}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.subscription = s
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.subscriptions[p.key()] = s
+	f.enqueue(s)
+}
+
+// unsubscribe ends the subscription, if there is one. p.reshaping is held.
+func (p *Partition) unsubscribe() {
+	s := p.subscription
+	if s == nil {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.subscription = nil
+	f := s.fetcher
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.subscriptions, p.key())
+	f.enqueue(s)
+}
+
+// moved has the position sent again.
+func (s *subscription) moved() {
+	s.fetcher.mu.Lock()
+	defer s.fetcher.mu.Unlock()
+	s.fetcher.enqueue(s)
+}
+
+// position returns what the leader is to be told. rests says that it asks for
+// no records for now, and has to be sent again later.
+func (s *subscription) position() (at stream.Position, rests bool) {
+	p := s.partition
+	at = stream.Position{Key: p.key(), Epoch: s.epoch}
+	p.reshaping.Lock()
+	defer p.reshaping.Unlock()
+	over := p.subscription != s || p.log.Dir().Err() != nil
+	if over || !s.retryAt.IsZero() && time.Now().Before(s.retryAt) {
+		at.Forget = true
+		return at, !over
+	}
+
+	p.mu.Lock()
+	at.Stored, at.Synced = p.stored.Offset, p.synced
+	p.mu.Unlock()
+	at.Start, at.End, at.LastEpoch = p.log.Start(), p.log.End().Offset, p.log.LastEpoch()
+	limit := min(max(p.m.opts.Settings.Replication.FetchMaxBytes, 1), math.MaxInt32)
+	if rate, ok := p.followerRate(); ok && !slices.Contains(p.role.Load().isr, p.m.opts.NodeID) {
+		limit = p.m.followerThrottle.allow(rate, limit)
+	}
+	at.MaxBytes = int32(limit)
+	return at, limit == 0
+}
+
+// followerRate returns the throttle that what this replica copies counts toward.
+func (p *Partition) followerRate() (rate int64, ok bool) {
+	rate = p.m.live.Load().FollowerThrottle
+	return rate, rate != unthrottled && p.Config().FollowerThrottled.Has(p.ID().Index, p.m.opts.NodeID)
+}
+
+// takeIn acts on the leader's news. After a failure the partition leaves the
+// stream for a while, and the others go on.
+func (s *subscription) takeIn(news *stream.News, records []byte) {
+	p := s.partition
+	p.reshaping.Lock()
+	defer p.reshaping.Unlock()
+	if p.subscription != s {
+		return
+	}
+	if rate, ok := p.followerRate(); ok {
+		p.m.followerThrottle.spend(rate, len(records))
+	}
+	err := p.follow(news, records)
+	if err != nil {
+		if s.retryAt.IsZero() {
+			p.m.opts.Logger.Warn("cannot copy a partition; trying again",
+				"partition", p.ID().String(), "leader", s.fetcher.leader, "error", err)
+		}
+		s.retryAt = time.Now().Add(max(p.m.opts.Settings.Replication.FetchBackoff, throttlePause))
+	} else if len(records) > 0 {
+		s.retryAt = time.Time{}
+	}
+	if err != nil || len(records) > 0 || news.Verdict != stream.Continue {
+		s.moved()
+	}
+}

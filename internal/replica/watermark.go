@@ -1,0 +1,89 @@
+package replica
+
+import (
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/log"
+)
+
+func (p *Partition) highWatermark() ids.Offset {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.watermark
+}
+
+// committedFrom returns the watermark as the limit of a read from an offset.
+// Commits deal in offsets only, so its place on disk is looked up here, if at all.
+func (p *Partition) committedFrom(offset ids.Offset) (log.Mark, error) {
+	p.mu.Lock()
+	watermark, stored := p.watermark, p.stored
+	p.mu.Unlock()
+	switch {
+	case watermark == stored.Offset:
+		return stored, nil
+	case offset >= watermark:
+		return log.Mark{Offset: watermark}, nil
+	}
+	limit, err := p.log.MarkAt(watermark)
+	limit.Offset = watermark // it may lie in a gap
+	return limit, err
+}
+
+// cleanable returns how far the log may be compacted, and how far its tombstones may go.
+func (p *Partition) cleanable() (watermark, everywhere ids.Offset) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.role.Load().replicated() {
+		return p.watermark, p.watermark
+	}
+	return p.watermark, p.everywhere
+}
+
+// onStored is told how far the log is stored.
+func (p *Partition) onStored(upTo log.Mark) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if upTo.Offset <= p.stored.Offset {
+		return
+	}
+	p.stored = upTo
+	if p.subscription != nil {
+		p.subscription.moved()
+		return
+	}
+	p.settle()
+	if p.lead != nil {
+		p.wake(onStored)
+	}
+}
+
+// settle draws a leader's conclusions from whatever has changed. p.mu is held.
+func (p *Partition) settle() {
+	l := p.lead
+	if l == nil {
+		if p.role.Load().leads {
+			p.commit(p.stored.Offset)
+		}
+		return
+	}
+	rose := p.commit(l.books.Committed(p.stored.Offset))
+	if everywhere := l.books.Everywhere(p.watermark); rose || everywhere != p.everywhere {
+		p.everywhere = everywhere
+		l.announce(linger)
+	}
+	if l.books.Propose(p.watermark) {
+		p.m.reporter.add(p)
+	}
+}
+
+// commit raises the watermark to an offset, and reports whether it rose. p.mu is held.
+func (p *Partition) commit(offset ids.Offset) bool {
+	if offset <= p.watermark {
+		return false
+	}
+	p.watermark = offset
+	if p.role.Load().replicated() {
+		p.log.SetCommitted(offset)
+	}
+	p.wake(onChange)
+	return true
+}
