@@ -1,7 +1,7 @@
 package config
 
 // brokerKeys is every broker setting.
-var brokerKeys = [...][]key{nodeKeys, coordinatorKeys, topicDefaultKeys, refusedKeys, idleKeys}
+var brokerKeys = [...][]key{nodeKeys, clusterKeys, coordinatorKeys, topicDefaultKeys, refusedKeys, idleKeys}
 
 // nodeKeys is the honoured settings that concern the node as a whole.
 //
@@ -10,12 +10,9 @@ var nodeKeys = []key{
 	{"advertised.listeners", listT, null, "", 0, honoured, "The address that clients are told to dial for each listener, as NAME://host:port. A listener without an entry advertises its own address."},
 	{"auto.create.topics.enable", boolT, "true", "", 0, honoured, "Create a topic when a client asks for its metadata and allows creation."},
 	{"broker.id", int32T, "1", "0..", 0, honoured, "The older name of node.id."},
-	{"broker.rack", textT, null, "", 0, honoured, "The rack that clients are told this node is in."},
+	{"broker.rack", textT, null, "", 0, honoured, "The rack that this node is in. A partition's replicas are spread over racks."},
 	{"cluster.id", textT, null, "", hidden, honoured, "The id that a new cluster takes and that an existing one must have; random if not set. Also read from CLUSTER_ID. Not a Kafka setting."},
 	{"connections.max.idle.ms", int64T, "600000", "", 0, honoured, "Close a connection that has been idle this long; -1 for never."},
-	{"controller.listener.names", listT, "", "", 0, honoured, "Listeners that are not for clients. A lone node needs none and opens none."},
-	{"controller.quorum.bootstrap.servers", listT, "", "", 0, honoured, "At most one host:port, which is taken to be this node."},
-	{"controller.quorum.voters", listT, "", "", 0, honoured, "At most one id@host:port, which must be this node."},
 	{"default.replication.factor", int32T, "1", "1..32767", 0, honoured, "Replicas of a topic that asks for no number. If not set, one for each broker, up to three."},
 	{"delete.topic.enable", boolT, "true", "", 0, honoured, "Allow topics to be deleted."},
 	{"fetch.max.bytes", int32T, "57671680", "1024..", 0, honoured, "Most bytes of records in one fetch reply. The first batch is returned whatever its size."},
@@ -33,10 +30,9 @@ var nodeKeys = []key{
 	{"max.incremental.fetch.session.cache.slots", int32T, "1000", "0..", 0, honoured, "Most fetch sessions at one time."},
 	{"max.request.partition.size.limit", int32T, "2000", "1..", 0, honoured, "Most partitions in one DescribeTopicPartitions reply."},
 	{"metadata.log.dir", textT, null, "", 0, honoured, "Directory of the cluster's metadata. If not set, the first data directory."},
-	{"node.id", int32T, "1", "0..", 0, honoured, "This node's id in the cluster."},
+	{"node.id", int32T, "1", "0..", 0, honoured, "This node's id. If not set, the cluster gives it one."},
 	{"num.partitions", int32T, "1", "1..", 0, honoured, "Partitions of a topic that asks for no number."},
 	{"num.recovery.threads.per.data.dir", int32T, "16", "1..", 0, honoured, "Logs that are recovered at once in each data directory at start."},
-	{"process.roles", listT, "broker,controller", "broker|controller", 0, honoured, "Must name both roles: a node is always a broker and a controller."},
 	{"producer.id.expiration.check.interval.ms", int32T, "600000", "1..", hidden, honoured, "How often idle producers are looked for."},
 	{"producer.id.expiration.ms", int32T, "86400000", "1..", dynamic, honoured, "Forget an idempotent producer this long after its last append."},
 	{"queued.max.request.bytes", int64T, "-1", "", 0, honoured, "Memory for requests that are being read or served; -1 for the built-in budget."},
@@ -52,7 +48,6 @@ var refusedKeys = []key{
 	{"authorizer.class.name", textT, "", "", 0, refuseSecurity, "Decides what each client may do."},
 	{"client.quota.callback.class", classT, null, "", 0, refuseQuotas, "Computes clients' quotas."},
 	{"config.providers", listT, "", "", dynamic, refusePlugin, "Fills in values from files or vaults."},
-	{"controller.quorum.auto.join.enable", boolT, "false", "", 0, refuseCluster, "Join an existing quorum as a voter."},
 	{"cordoned.log.dirs", listT, "", "", perBroker, refuseCordon, "Directories that take no new partitions."},
 	{"create.topic.policy.class.name", classT, null, "", 0, refusePlugin, "Vets new topics."},
 	{"delegation.token.secret.key", secretT, null, "", 0, refuseSecurity, "Turns delegation tokens on."},

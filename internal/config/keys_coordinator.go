@@ -33,6 +33,6 @@ var coordinatorKeys = []key{
 	{"offsets.retention.check.interval.ms", int64T, "600000", "1..", 0, honoured, "How often expired offsets and empty groups are removed."},
 	{"offsets.retention.minutes", int32T, "10080", "1..", 0, honoured, "How long offsets are kept once their group is empty or no longer subscribes to their topic."},
 	{"offsets.topic.num.partitions", int32T, "50", "1..", 0, honoured, "Partitions of __consumer_offsets when it is created."},
-	{"offsets.topic.replication.factor", int16T, "3", "1..", 0, honoured, "Replicas of __consumer_offsets when it is created, or one for each broker if there are fewer."},
+	{"offsets.topic.replication.factor", int16T, "3", "1..", 0, honoured, "Replicas of __consumer_offsets. With fewer brokers it has one on each, and gains more as brokers join."},
 	{"offsets.topic.segment.bytes", int32T, "104857600", "1..", 0, honoured, "Segment size of __consumer_offsets when it is created."},
 }

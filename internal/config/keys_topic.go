@@ -15,10 +15,10 @@ var topicKeys = []key{
 	{"file.delete.delay.ms", int64T, "60000", "0..", 0, ownDesign, "Wait between dropping a segment and removing its files."},
 	{"flush.messages", int64T, maxInt64, "1..", 0, honoured, "Most records of a partition that may be unsynced. Any limit is met by syncing as durability=sync does."},
 	{"flush.ms", int64T, maxInt64, "0..", 0, honoured, "Longest that a record may stay unsynced. A limit that the background sync would miss is met by syncing as durability=sync does."},
-	{"follower.replication.throttled.replicas", listT, "", replicaList, 0, noReplication, "Replicas whose fetching is throttled."},
+	{"follower.replication.throttled.replicas", listT, "", replicaList, 0, honoured, "Replicas that fetch at follower.replication.throttled.rate while they are out of sync."},
 	{"index.interval.bytes", int32T, "4096", "0..", 0, honoured, "Bytes of log between two index entries."},
 	{"internal.segment.bytes", int32T, null, "1..", hidden, honoured, "Replaces segment.bytes and may be under 1 MiB. For tests."},
-	{"leader.replication.throttled.replicas", listT, "", replicaList, 0, noReplication, "Replicas that are throttled when they serve followers."},
+	{"leader.replication.throttled.replicas", listT, "", replicaList, 0, honoured, "Replicas that serve out-of-sync followers at leader.replication.throttled.rate."},
 	{"local.retention.bytes", int64T, "-2", "-2..", 0, noTiering, "Size kept on local disk under tiered storage."},
 	{"local.retention.ms", int64T, "-2", "-2..", 0, noTiering, "Age kept on local disk under tiered storage."},
 	{"max.compaction.lag.ms", int64T, maxInt64, "1..", 0, honoured, "Longest that a record waits to be compacted."},
@@ -29,7 +29,7 @@ var topicKeys = []key{
 	{"message.timestamp.type", textT, "CreateTime", "CreateTime|LogAppendTime", 0, honoured, "Whether records keep the producer's timestamp or get the broker's."},
 	{"min.cleanable.dirty.ratio", floatT, "0.5", "0..1", 0, honoured, "Uncompacted share of a log at which compaction starts."},
 	{"min.compaction.lag.ms", int64T, "0", "0..", 0, honoured, "Shortest that a record waits to be compacted."},
-	{"min.insync.replicas", int32T, "1", "1..", 0, honoured, "In-sync replicas that a write at acks=all needs, capped by the replica count."},
+	{"min.insync.replicas", int32T, "1", "1..", 0, honoured, "In-sync replicas that a write at acks=all needs, capped by the replica count. If it is set nowhere, 2 with three or more replicas."},
 	{"preallocate", boolT, "false", "", 0, ownDesign, "Reserve a segment's disk space when it is created."},
 	{"remote.copy.lag.bytes", int64T, "-1", "-1..", 0, noTiering, "Bytes that follow a segment before it is copied to tiered storage."},
 	{"remote.copy.lag.ms", int64T, "0", "-1..", 0, noTiering, "Age of a segment before it is copied to tiered storage."},
@@ -42,7 +42,7 @@ var topicKeys = []key{
 	{"segment.index.bytes", int32T, "10485760", "4..", 0, ownDesign, "Largest index file of a segment."},
 	{"segment.jitter.ms", int64T, "0", "0..", 0, honoured, "Up to this much is taken off segment.ms at random, so that partitions do not roll together."},
 	{"segment.ms", int64T, "604800000", "1..", 0, honoured, "Age at which a new segment is started."},
-	{"unclean.leader.election.enable", boolT, "false", "", 0, noReplication, "Let a replica that is out of sync lead."},
+	{"unclean.leader.election.enable", boolT, "false", "", 0, honoured, "Let a replica that may lack committed records lead when no other can."},
 }
 
 // topicDefaultKeys is the broker settings that topics inherit; see inherited.
@@ -84,5 +84,5 @@ var topicDefaultKeys = []key{
 	{"max.decompressed.message.bytes", int32T, "2147483639", "1..2147483639", dynamic, honoured, ""},
 	{"message.max.bytes", int32T, "1048588", "0..", dynamic, honoured, ""},
 	{"min.insync.replicas", int32T, "1", "1..", dynamic, honoured, ""},
-	{"unclean.leader.election.enable", boolT, "false", "", dynamic, noReplication, ""},
+	{"unclean.leader.election.enable", boolT, "false", "", dynamic, honoured, ""},
 }

@@ -19,7 +19,7 @@ type Listener struct {
 	Host string
 	Port int // 0: any free port
 
-	// AdvertisedHost and AdvertisedPort are what clients are told to dial.
+	// AdvertisedHost and AdvertisedPort are what clients and other nodes are told to dial.
 	AdvertisedHost string // "": this machine's host name
 	AdvertisedPort int    // 0: the port that was bound
 

@@ -29,6 +29,9 @@ type Live struct {
 	DefaultReplicationFactor int16
 	ProducerIDExpiration     time.Duration
 	Cleaner                  Cleaner
+	// LeaderThrottle and FollowerThrottle are the bytes a second that throttled
+	// replicas may send and fetch; math.MaxInt64 for no limit.
+	LeaderThrottle, FollowerThrottle int64
 
 	dynamic       Dynamic
 	topicDefaults map[string]sourced // by topic setting
@@ -52,9 +55,9 @@ func (b *Broker) Live(d Dynamic) *Live {
 
 	l := &Live{Broker: b, dynamic: d, topicDefaults: make(map[string]sourced, len(topicKeys))}
 	l.NumPartitions = int32(toInt(b.value("num.partitions")))
-	if _, ok := b.static["default.replication.factor"]; ok {
-		l.DefaultReplicationFactor = int16(toInt(b.value("default.replication.factor")))
-	}
+	l.DefaultReplicationFactor = b.TopicDefaults.Replicas
+	l.LeaderThrottle = toInt(l.resolve(brokerKey("leader.replication.throttled.rate")).value)
+	l.FollowerThrottle = toInt(l.resolve(brokerKey("follower.replication.throttled.rate")).value)
 	l.ProducerIDExpiration = toDuration(l.resolve(brokerKey("producer.id.expiration.ms")).value)
 	l.Cleaner = l.newCleaner()
 	for i := range topicKeys {

@@ -31,7 +31,7 @@ func TestATopicHasKafkasDefaults(t *testing.T) {
 		MaxMessageBytes: 1048588, MaxDecompressedRecordBytes: 2147483639,
 		Compression: ProducerCompression, GzipLevel: -1, LZ4Level: 9, ZstdLevel: 3,
 		TimestampBeforeMaxMs: math.MaxInt64, TimestampAfterMaxMs: 3600000,
-		MinInSyncReplicas: 1, Durability: Auto, FlushMessages: math.MaxInt64, FlushMs: math.MaxInt64,
+		Durability: Auto, FlushMessages: math.MaxInt64, FlushMs: math.MaxInt64,
 	})
 }
 
@@ -50,7 +50,7 @@ func TestEveryOverrideReachesTheTopic(t *testing.T) {
 		MinDirtyRatio: 0.25, MinCompactionLagMs: 14, MaxCompactionLagMs: 15, DeleteRetentionMs: 16,
 		MaxMessageBytes: 4, MaxDecompressedRecordBytes: 5, Compression: LZ4, GzipLevel: 6, LZ4Level: 7, ZstdLevel: 8,
 		LogAppendTime: true, TimestampBeforeMaxMs: 9, TimestampAfterMaxMs: 10,
-		MinInSyncReplicas: 11, Durability: Buffered, FlushMessages: 12, FlushMs: 13,
+		Durability: Buffered, FlushMessages: 12, FlushMs: 13,
 	})
 }
 

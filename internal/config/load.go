@@ -20,8 +20,12 @@ type Sources struct {
 	// DataDir is where all data goes: it replaces log.dirs and metadata.log.dir.
 	DataDir string
 	// Listen is a host:port that replaces the address of the first listener
-	// for clients. An advertised port that matched the old one follows it.
+	// for clients, or of the first of all on a node that is only a controller.
+	// An advertised port that matched the old one follows it.
 	Listen string
+	// Join says where the cluster is. Each entry is a host:port, or several
+	// with commas between them.
+	Join []string
 }
 
 // Load reads and checks the settings. The error names every fault, one on each
@@ -42,12 +46,15 @@ func Load(src Sources) (*Broker, []Notice, error) {
 	ld.mergeNodeID()
 	ld.fill()
 	ld.loadDirs(src.DataDir)
+	ld.loadRoles()
+	ld.loadQuorum(src.Join)
 	ld.loadListeners(src.Listen)
-	ld.checkAlone()
+	ld.loadReplication()
 	ld.checkLimits()
 	ld.checkGroups()
 	ld.noteShadowed()
 	ld.noteTopicDefaults()
+	ld.noteUnreachable()
 
 	if len(ld.faults) > 0 {
 		return nil, ld.notices, errors.Join(ld.faults...)
@@ -160,48 +167,6 @@ func (ld *loader) loadDirs(dataDir string) {
 		return
 	}
 	ld.MetadataLogDir = cmp.Or(ld.value("metadata.log.dir"), ld.LogDirs[0])
-}
-
-// checkAlone refuses settings that make this node one of several. Starting
-// anyway would found a second cluster under the first one's name.
-func (ld *loader) checkAlone() {
-	if len(splitList(ld.value("process.roles"))) != 2 {
-		ld.fail("process.roles", "cannot be honoured: %s, which has both roles; want broker,controller", refuseCluster.reason())
-	}
-
-	const voters = "controller.quorum.voters"
-	if voter, ok := ld.soleMember(voters); ok {
-		id, address, _ := strings.Cut(voter, "@")
-		if _, _, err := parseAddress(address); err != nil || !isDigits(id) {
-			ld.fail(voters, "%s is not allowed: want id@host:port", quote(voter))
-		} else if toInt(id) != int64(ld.NodeID) && !ld.unsound("node.id", "broker.id") {
-			ld.fail(voters, "names node %s, but node.id (%s) is %d: %s, so the only voter must be this one",
-				id, ld.source("node.id"), ld.NodeID, refuseCluster.reason())
-		}
-	}
-
-	const servers = "controller.quorum.bootstrap.servers"
-	if server, ok := ld.soleMember(servers); ok {
-		host, _, err := parseAddress(server)
-		ours := func(l Listener) bool { return l.Host == host || l.AdvertisedHost == host }
-		if err != nil {
-			ld.fail(servers, "%s is not allowed: %v", quote(server), err)
-		} else if !isLoopback(host) && !slices.ContainsFunc(ld.Listeners, ours) {
-			ld.warn(servers, "%s is taken to be this node: %s and joins no cluster", quote(server), refuseCluster.reason())
-		}
-	}
-}
-
-// soleMember returns the one node that a list of quorum members may name.
-func (ld *loader) soleMember(name string) (string, bool) {
-	members := splitList(ld.value(name))
-	if len(members) > 1 {
-		ld.fail(name, "cannot be honoured: it names %d nodes and %s; name only this one", len(members), refuseCluster.reason())
-	}
-	if len(members) != 1 {
-		return "", false
-	}
-	return members[0], true
 }
 
 func (ld *loader) checkLimits() {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -17,7 +18,7 @@ const (
 
 // loadListeners sets Listeners, or records why it cannot. listen is Sources.Listen.
 func (ld *loader) loadListeners(listen string) {
-	if ld.unsound(listenersKey, advertisedKey, protocolsKey, controllersKey) {
+	if ld.unsound(rolesKey, listenersKey, advertisedKey, protocolsKey, controllersKey) {
 		return
 	}
 	before := len(ld.faults)
@@ -28,7 +29,7 @@ func (ld *loader) loadListeners(listen string) {
 		return
 	}
 
-	if !ld.isSet(listenersKey) && len(advertised) > 0 && ld.source(advertisedKey) == "KAFKA_ADVERTISED_LISTENERS" {
+	if ld.Roles.Broker && !ld.isSet(listenersKey) && len(advertised) > 0 && ld.source(advertisedKey) == "KAFKA_ADVERTISED_LISTENERS" {
 		// The official image listens on every interface at the advertised ports.
 		bound = slices.Clone(advertised)
 		for i := range bound {
@@ -36,27 +37,70 @@ func (ld *loader) loadListeners(listen string) {
 		}
 		ld.set(listenersKey, formatEndpoints(bound), ld.source(advertisedKey))
 	}
-	first := slices.IndexFunc(bound, func(e endpoint) bool { return !slices.Contains(controllers, e.name) })
-	if first < 0 {
-		ld.fail(listenersKey, "has no listener for clients: add one that is not in %s", controllersKey)
+	if ld.checkRolesInListeners(bound, controllers, protocols); len(ld.faults) > before {
 		return
 	}
 	if listen != "" {
-		ld.moveListener(bound, first, advertised, listen)
+		forClients := slices.IndexFunc(bound, func(e endpoint) bool { return !slices.Contains(controllers, e.name) })
+		ld.moveListener(bound, max(forClients, 0), advertised, listen)
+	}
+	if len(controllers) > 0 {
+		ld.ControllerListener = controllers[0]
 	}
 
 	for i, e := range bound {
 		if j := slices.IndexFunc(bound[:i], func(other endpoint) bool { return clash(e, other) }); j >= 0 {
 			ld.fail(listenersKey, "%s and %s both use port %d: give each its own", bound[j].name, e.name, e.port)
 		}
-		ld.addListener(e, named(advertised, e.name), protocols[e.name], slices.Contains(controllers, e.name))
+		public := cmp.Or(named(advertised, e.name), ld.voterEndpoint(e))
+		ld.addListener(e, public, protocols[e.name], slices.Contains(controllers, e.name))
 	}
+	// A node that is only a controller may share its file with brokers.
 	for _, e := range advertised {
-		if named(bound, e.name) == nil && !slices.Contains(controllers, e.name) {
+		if ld.Roles.Broker && named(bound, e.name) == nil && !slices.Contains(controllers, e.name) {
 			ld.fail(advertisedKey, "%s is not in %s (%s): add it there or remove it here", quote(e.name), listenersKey, ld.source(listenersKey))
 		}
 	}
-	ld.checkInterBroker()
+	ld.loadInterBroker(controllers)
+}
+
+// checkRolesInListeners checks that the node binds a listener of each kind that
+// its roles need, and none of another kind.
+func (ld *loader) checkRolesInListeners(bound []endpoint, controllers []string, protocols map[string]string) {
+	forClients := slices.IndexFunc(bound, func(e endpoint) bool { return !slices.Contains(controllers, e.name) })
+	switch {
+	case ld.Roles.Broker && forClients < 0:
+		ld.fail(listenersKey, "has no listener for clients: add one that is not in %s", controllersKey)
+		return
+	case !ld.Roles.Broker && forClients >= 0:
+		ld.fail(listenersKey, "%s is for clients, but the node is only a controller: remove it, or name it in %s",
+			quote(bound[forClients].name), controllersKey)
+		return
+	case len(bound) == 0:
+		ld.fail(listenersKey, "is empty: want a listener that is named in %s", controllersKey)
+		return
+	}
+	for _, name := range controllers {
+		switch binds := named(bound, name) != nil; {
+		case ld.Roles.Controller && !binds:
+			ld.fail(controllersKey, "%s is not in %s (%s): add it there or remove it here", quote(name), listenersKey, ld.source(listenersKey))
+		case !ld.Roles.Controller && binds:
+			ld.fail(listenersKey, "%s is for controllers, but the node is only a broker: remove it, or add controller to %s", quote(name), rolesKey)
+		case !ld.Roles.Controller:
+			ld.checkProtocol(controllersKey, name, protocols[name])
+		}
+	}
+}
+
+// voterEndpoint returns this node's address among the static voters if that is
+// the only word on how to reach e, the quorum's listener; else nil.
+func (ld *loader) voterEndpoint(e endpoint) *endpoint {
+	address, votes := ld.Quorum.Voters[ld.NodeID]
+	if !votes || e.name != ld.ControllerListener || e.host != "" && !isWildcard(e.host) {
+		return nil
+	}
+	host, port, _ := parseAddress(address)
+	return &endpoint{e.name, host, port}
 }
 
 func (ld *loader) endpoints(name string) []endpoint {
@@ -104,16 +148,20 @@ func (ld *loader) moveListener(bound []endpoint, i int, advertised []endpoint, l
 	ld.set(listenersKey, formatEndpoints(bound), "--listen")
 }
 
-// addListener adds the listener bound at e. public is its advertised address, or nil.
-func (ld *loader) addListener(e endpoint, public *endpoint, protocol string, controller bool) {
+// checkProtocol checks the protocol of a listener that the setting key names.
+func (ld *loader) checkProtocol(key, listener, protocol string) {
 	switch protocol {
 	case plaintext:
 	case "":
-		ld.fail(listenersKey, "%s has no protocol: add %s:PLAINTEXT to %s", quote(e.name), e.name, protocolsKey)
+		ld.fail(key, "%s has no protocol: add %s:PLAINTEXT to %s", quote(listener), listener, protocolsKey)
 	default:
-		ld.fail(listenersKey, "cannot be honoured: %s uses %s, and %s; only PLAINTEXT listeners work", e.name, protocol, refuseSecurity.reason())
+		ld.fail(key, "cannot be honoured: %s uses %s, and %s; only PLAINTEXT listeners work", listener, protocol, refuseSecurity.reason())
 	}
+}
 
+// addListener adds the listener bound at e. public is its advertised address, or nil.
+func (ld *loader) addListener(e endpoint, public *endpoint, protocol string, controller bool) {
+	ld.checkProtocol(listenersKey, e.name, protocol)
 	switch {
 	case public == nil && isWildcard(e.host):
 		public = &endpoint{port: e.port}
@@ -130,16 +178,26 @@ func (ld *loader) addListener(e endpoint, public *endpoint, protocol string, con
 	})
 }
 
-// checkInterBroker holds the setting to Kafka's rules although a lone node has
-// no use for it, so that a file which works here still works in a cluster.
-func (ld *loader) checkInterBroker() {
-	if !ld.isSet(interBrokerKey) {
-		return
+// loadInterBroker sets InterBrokerListener, once Listeners is known.
+func (ld *loader) loadInterBroker(controllers []string) {
+	var forClients []string
+	for _, l := range ld.Listeners {
+		if !l.Controller {
+			forClients = append(forClients, l.Name)
+		}
 	}
-	name := strings.ToUpper(ld.value(interBrokerKey))
-	if ld.isSet("security.inter.broker.protocol") {
+	name, given := strings.ToUpper(ld.value(interBrokerKey)), ld.isSet(interBrokerKey)
+	switch {
+	case given && ld.isSet("security.inter.broker.protocol"):
 		ld.fail(interBrokerKey, "security.inter.broker.protocol is set too: keep one of them")
-	} else if !slices.ContainsFunc(ld.Listeners, func(l Listener) bool { return l.Name == name && !l.Controller }) {
+	case given && (slices.Contains(controllers, name) || ld.Roles.Broker && !slices.Contains(forClients, name)):
 		ld.fail(interBrokerKey, "%s is not allowed: want a name from %s that is not in %s", quote(name), listenersKey, controllersKey)
+	case !ld.Roles.Broker:
+	case given:
+		ld.InterBrokerListener = name
+	case slices.Contains(forClients, plaintext):
+		ld.InterBrokerListener = plaintext
+	default:
+		ld.InterBrokerListener = forClients[0]
 	}
 }

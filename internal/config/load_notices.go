@@ -1,6 +1,9 @@
 package config
 
-import "slices"
+import (
+	"net"
+	"slices"
+)
 
 // MaxNewPartitions bounds the partitions that one request may add.
 const MaxNewPartitions = 10_000
@@ -23,10 +26,29 @@ func (ld *loader) noteShadowed() {
 // disappoint once a topic takes them.
 func (ld *loader) noteTopicDefaults() {
 	const refused = "a topic that asks for no number, as on first use, cannot be created"
-	if toInt(ld.value("default.replication.factor")) > 1 {
-		ld.warn("default.replication.factor", "%s: %s; want 1", refused, refuseCluster.reason())
+	if replicas := ld.TopicDefaults.Replicas; replicas > 1 && len(ld.Quorum.Seeds) == 0 {
+		ld.warn("default.replication.factor", "%s until the cluster has %d brokers", refused, replicas)
 	}
 	if toInt(ld.value("num.partitions")) > MaxNewPartitions {
 		ld.warn("num.partitions", "%s: want at most %d", refused, MaxNewPartitions)
+	}
+}
+
+// noteUnreachable warns of a node that looks for its cluster on other machines
+// but tells them to find it on loopback.
+func (ld *loader) noteUnreachable() {
+	remote := slices.ContainsFunc(ld.Quorum.Seeds, func(seed string) bool {
+		host, _, _ := net.SplitHostPort(seed)
+		return !isLoopback(host)
+	})
+	// The one controller that a file names is often this node, by its host name.
+	if !remote || !ld.Quorum.Joined && len(ld.Quorum.Seeds) == 1 {
+		return
+	}
+	for _, l := range ld.Listeners {
+		if (l.Name == ld.InterBrokerListener || l.Name == ld.ControllerListener) && isLoopback(l.AdvertisedHost) {
+			ld.warn(advertisedKey, "nodes on other machines cannot reach %s at %s: listen on an address that they can dial, and advertise it",
+				l.Name, l.AdvertisedHost)
+		}
 	}
 }

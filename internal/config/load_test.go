@@ -78,9 +78,19 @@ func TestNoSettingsGiveALoopbackNode(t *testing.T) {
 	expect(t, "notices", notices, nil)
 	expect(t, "settings", b, &Broker{
 		NodeID:         1,
+		Roles:          Roles{Broker: true, Controller: true},
 		LogDirs:        []string{"./odradek-data"},
 		MetadataLogDir: "./odradek-data",
 		Listeners:      []Listener{{"PLAINTEXT", "PLAINTEXT", "localhost", 9092, "localhost", 9092, false}},
+
+		InterBrokerListener: "PLAINTEXT",
+		Quorum: Quorum{
+			ElectionTimeout: time.Second, HeartbeatInterval: 250 * time.Millisecond, SessionTimeout: 3 * time.Second, ControlledShutdown: true,
+		},
+		Replication: Replication{
+			LagTimeMax: 30 * time.Second, FetchWait: 500 * time.Millisecond, FetchBackoff: time.Second, SocketTimeout: 30 * time.Second,
+			FetchMaxBytes: 1 << 20, FetchResponseMaxBytes: 10 << 20, AutoLeaderRebalance: true, RebalanceInterval: 5 * time.Minute,
+		},
 
 		SocketRequestMaxBytes:    100 << 20,
 		SocketSendBufferBytes:    -1,
@@ -130,7 +140,7 @@ func TestComposeVariablesLoadWithoutWarningsUnderKubernetes(t *testing.T) {
 	expectWords(t, lines(notices, slog.LevelInfo), "(KAFKA_HEAP_OPTS): setting has no effect")
 	expect(t, "cluster id", b.ClusterID, "4L6g3nShT-eMCtK--X86sw")
 	expect(t, "listeners", b.Listeners, []Listener{
-		{"CONTROLLER", "PLAINTEXT", "", 29093, "", 29093, true},
+		{"CONTROLLER", "PLAINTEXT", "", 29093, "broker", 29093, true},
 		{"PLAINTEXT_HOST", "PLAINTEXT", "", 9092, "localhost", 9092, false},
 		{"PLAINTEXT", "PLAINTEXT", "", 19092, "broker", 19092, false},
 	})
@@ -214,7 +224,7 @@ func TestABadValueNamesItsKeyItsSourceAndWhatIsAllowed(t *testing.T) {
 }
 
 func TestAllFaultsAreReportedTogether(t *testing.T) {
-	_, _, err := Load(Sources{Set: []string{"node.id=x", "num.partitions=x", "listeners=x", "process.roles=broker"}})
+	_, _, err := Load(Sources{Set: []string{"node.id=x", "num.partitions=x", "listeners=x", "replica.selector.class=x"}})
 	if err == nil || strings.Count(err.Error(), "\n") != 3 {
 		t.Errorf("Load = %v, want four faults", err)
 	}
@@ -232,15 +242,11 @@ func TestWhatCannotBeHonouredStopsTheStart(t *testing.T) {
 		"listeners=SASL_SSL://:9092",
 		"remote.log.storage.system.enable=true",
 		"zookeeper.connect=zk:2181",
-		"process.roles=broker",
-		"process.roles=controller",
-		"controller.quorum.voters=1@a:9093,2@b:9093",
-		"controller.quorum.bootstrap.servers=a:9093,b:9093",
+		"replica.selector.class=com.example.Selector",
 	} {
 		name, _, _ := strings.Cut(pair, "=")
 		expectFault(t, Sources{Set: []string{pair}}, name+" (--set): cannot be honoured")
 	}
-	expectFault(t, Sources{Set: []string{"controller.quorum.voters=2@b:9093"}}, "the only voter must be this one")
 }
 
 func TestARefusedSettingMayBeLeftOff(t *testing.T) {
@@ -252,19 +258,18 @@ func TestARefusedSettingMayBeLeftOff(t *testing.T) {
 
 func TestDoubtfulSettingsEarnAWarning(t *testing.T) {
 	for text, words := range map[string]string{
-		"num.partition=3":                                 "unknown setting, ignored; did you mean num.partitions?",
-		"NUM_PARTITIONS=3":                                "did you mean num.partitions?",
-		"retention.ms=5":                                  "whose default is log.retention.ms",
-		"port=9092":                                       "unknown setting, ignored\n",
-		"node.id=1\nnode.id=2":                            "properties:2): setting repeated, replacing the value at",
-		"[broker]":                                        "properties:1): the line is not a setting",
-		"log.dirs=/data # fast":                           "a comment needs a line of its own",
-		"log.dirs=${HOME}/data":                           "is not expanded",
-		"log.dirs=a\nlog.dir=b":                           "setting ignored: log.dirs",
-		"listener.name.a.plain.sasl.jaas.config=x":        "open to all",
-		"listener.name.a.socket.request.max.bytes=1":      "cannot be set for one listener",
-		"advertised.listeners=PLAINTEXT://db.example:1":   "only this machine can connect",
-		"controller.quorum.bootstrap.servers=other:29093": "is taken to be this node",
+		"num.partition=3":                               "unknown setting, ignored; did you mean num.partitions?",
+		"NUM_PARTITIONS=3":                              "did you mean num.partitions?",
+		"retention.ms=5":                                "whose default is log.retention.ms",
+		"port=9092":                                     "unknown setting, ignored\n",
+		"node.id=1\nnode.id=2":                          "properties:2): setting repeated, replacing the value at",
+		"[broker]":                                      "properties:1): the line is not a setting",
+		"log.dirs=/data # fast":                         "a comment needs a line of its own",
+		"log.dirs=${HOME}/data":                         "is not expanded",
+		"log.dirs=a\nlog.dir=b":                         "setting ignored: log.dirs",
+		"listener.name.a.plain.sasl.jaas.config=x":      "open to all",
+		"listener.name.a.socket.request.max.bytes=1":    "cannot be set for one listener",
+		"advertised.listeners=PLAINTEXT://db.example:1": "only this machine can connect",
 	} {
 		_, notices := mustLoad(t, Sources{File: writeFile(t, text)})
 		expectWords(t, lines(notices, slog.LevelWarn), words)
@@ -297,13 +302,14 @@ func TestSecretsStayOutOfMessages(t *testing.T) {
 func FuzzAnyFileLoadsOrIsRefused(f *testing.F) {
 	f.Add("listeners=A://[::1]:0,\\\r\n B://:1\nlistener.security.protocol.map=A:PLAINTEXT,B:PLAINTEXT", "")
 	f.Add("controller.quorum.voters=1@h:1\nlog.retention.hours=-5\nlistener.name.x.y.ssl.key.password=\\u0041", ":0")
+	f.Add("process.roles=controller\nnode.id=2\ncontroller.quorum.voters=1@a:1,2@b:1\nlisteners=C://:1\ncontroller.listener.names=C", "b:2")
 	f.Fuzz(func(t *testing.T, text, listen string) {
 		b, _, err := Load(Sources{File: writeFile(t, text), Listen: listen})
 		if err != nil {
 			return
 		}
 		forClients := slices.ContainsFunc(b.Listeners, func(l Listener) bool { return !l.Controller })
-		if !forClients || len(b.LogDirs) == 0 || len(b.Live(Dynamic{}).DescribeBroker()) == 0 {
+		if forClients != b.Roles.Broker || len(b.Listeners) == 0 || len(b.LogDirs) == 0 || len(b.Live(Dynamic{}).DescribeBroker()) == 0 {
 			t.Errorf("Load accepted settings that cannot start a node: %+v", b)
 		}
 	})

@@ -14,9 +14,9 @@ const (
 	// These are accepted with a notice, and have no effect.
 	jvmOnly
 	ownDesign
+	noDirMoves
 	noMetrics
 	noQuotas
-	noReplication
 	noSecurity
 	noShareGroups
 	noStreamsGroups
@@ -24,7 +24,6 @@ const (
 	noTransactions
 
 	// These are refused unless they have their default value.
-	refuseCluster
 	refuseCordon
 	refusePlugin
 	refuseQuotas
@@ -37,16 +36,15 @@ const (
 var reasons = [...]string{
 	jvmOnly:         "it tunes the Java broker",
 	ownDesign:       "it tunes a part of Kafka that Odradek builds another way",
+	noDirMoves:      "it tunes moves between one node's directories, which this release lacks",
 	noMetrics:       "it tunes metrics, which this release lacks",
 	noQuotas:        "it tunes quotas, which this release lacks",
-	noReplication:   "it tunes replication and traffic between nodes, and this release runs one node",
 	noSecurity:      "it tunes TLS, SASL or ACLs, and every listener is plaintext and open to all",
 	noShareGroups:   "it tunes share groups, which this release lacks",
 	noStreamsGroups: "it tunes streams groups, which this release lacks",
 	noTiering:       "it tunes tiered storage, which this release lacks",
 	noTransactions:  "it tunes transactions, which this release lacks",
 
-	refuseCluster:     "this release runs one node",
 	refuseCordon:      "this release cannot cordon a directory",
 	refusePlugin:      "Odradek cannot load Java plug-ins",
 	refuseQuotas:      "this release enforces no quotas or connection limits",
@@ -56,7 +54,7 @@ var reasons = [...]string{
 	refuseZooKeeper:   "Odradek keeps its own metadata and cannot join a ZooKeeper cluster",
 }
 
-func (s support) refused() bool { return s >= refuseCluster }
+func (s support) refused() bool { return s >= refuseCordon }
 
 func (s support) reason() string { return reasons[s] }
 

@@ -33,10 +33,12 @@ type Topic struct {
 	TimestampBeforeMaxMs int64 // math.MaxInt64: no limit
 	TimestampAfterMaxMs  int64 // math.MaxInt64: no limit
 
-	MinInSyncReplicas int
-	Durability        Durability
-	FlushMessages     int64 // math.MaxInt64: no limit
-	FlushMs           int64 // math.MaxInt64: no limit
+	UncleanElection                    bool
+	LeaderThrottled, FollowerThrottled ReplicaList
+
+	Durability    Durability
+	FlushMessages int64 // math.MaxInt64: no limit
+	FlushMs       int64 // math.MaxInt64: no limit
 }
 
 // Compression is a value of compression.type. The codecs have the numbers that
@@ -112,10 +114,13 @@ func (l *Live) newTopic(overrides map[string]string) *Topic {
 		TimestampBeforeMaxMs: number("message.timestamp.before.max.ms"),
 		TimestampAfterMaxMs:  number("message.timestamp.after.max.ms"),
 
-		MinInSyncReplicas: int(number("min.insync.replicas")),
-		Durability:        Durability(slices.Index([]string{"auto", "sync", "buffered"}, value("durability"))),
-		FlushMessages:     number("flush.messages"),
-		FlushMs:           number("flush.ms"),
+		UncleanElection:   value("unclean.leader.election.enable") == "true",
+		LeaderThrottled:   toReplicaList(value("leader.replication.throttled.replicas")),
+		FollowerThrottled: toReplicaList(value("follower.replication.throttled.replicas")),
+
+		Durability:    Durability(slices.Index([]string{"auto", "sync", "buffered"}, value("durability"))),
+		FlushMessages: number("flush.messages"),
+		FlushMs:       number("flush.ms"),
 	}
 	if t.Compact {
 		t.SegmentAge = min(t.SegmentAge, toDuration(value("max.compaction.lag.ms")))

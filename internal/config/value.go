@@ -218,3 +218,8 @@ func toDuration(value string) time.Duration {
 	}
 	return time.Duration(max(ms, -longest)) * time.Millisecond
 }
+
+// secondsToDuration is toDuration for a number of seconds that is not negative.
+func secondsToDuration(value string) time.Duration {
+	return time.Duration(min(toInt(value), math.MaxInt64/int64(time.Second))) * time.Second
+}
