@@ -19,6 +19,9 @@ const (
 	maxDoublings = 9 // which makes 51 s
 )
 
+// stallReminder is how often a load that waits for followers says so again.
+const stallReminder = 10 * time.Minute
+
 func startShard[M Machine](r *Runtime[M], log replica.Tenure) *shard[M] {
 	s := &shard[M]{runtime: r, log: log, absence: kerr.CoordinatorLoadInProgress}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -79,8 +82,8 @@ func (s *shard[M]) load(delay time.Duration) {
 	// Nobody else appends, so this stays the end. What lies above the watermark
 	// may yet be lost, and must not be acted on until it cannot.
 	end := s.log.End()
+	err := s.awaitCommit(end)
 	machine := s.runtime.opts.NewMachine()
-	err := end.WaitUntil(s.ctx, time.Now().Add(s.runtime.opts.CommitTimeout))
 	if err == nil {
 		err = s.replay(machine)
 	}
@@ -92,6 +95,19 @@ func (s *shard[M]) load(delay time.Duration) {
 	defer s.leave()
 	if s.ctx.Err() == nil {
 		s.reload(err)
+	}
+}
+
+// awaitCommit waits for as long as the tenure lasts. Followers that are away are no
+// fault of the log, and backing off would keep clients waiting after their return.
+func (s *shard[M]) awaitCommit(end replica.Commit) error {
+	for patience := s.runtime.opts.CommitTimeout; ; patience = stallReminder {
+		err := end.WaitUntil(s.ctx, time.Now().Add(patience))
+		if !errors.Is(err, kerr.RequestTimedOut) {
+			return err
+		}
+		s.runtime.opts.Logger.Warn("a coordinator cannot load until the end of its log is committed; check the partition's replicas",
+			"partition", s.log.ID().String())
 	}
 }
 

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -102,12 +103,23 @@ func (s *shard[M]) settle() {
 func (s *shard[M]) begin(l *loaded[M]) *Op {
 	op := &l.op
 	op.now, op.tick, op.timers = s.runtime.opts.Now(), time.Now(), &l.timers
-	op.maxBatchBytes, op.refusal = s.log.MaxBatchBytes(), nil
-	// A disk that stays full must not cost a load for every write.
-	if s.failures > 0 && !s.log.HasRoom() {
-		op.refusal = reject.With(kerr.CoordinatorNotAvailable, "the coordinator's disk is full or has failed")
-	}
+	op.maxBatchBytes, op.refusal = s.log.MaxBatchBytes(), s.refusal()
 	return op
+}
+
+// refusal returns why the log would take no write, or nil. An operation that knows
+// this beforehand leaves the state alone, and so costs no load.
+func (s *shard[M]) refusal() error {
+	switch err := s.log.Writable(); {
+	case errors.Is(err, kerr.NotEnoughReplicas):
+		// The write could not commit, and every later reply would wait for it.
+		return reject.With(kerr.CoordinatorNotAvailable, "too few replicas of the coordinator's log are in sync")
+	case err != nil:
+		return forClient(err)
+	case s.failures > 0 && !s.log.HasRoom():
+		return reject.With(kerr.CoordinatorNotAvailable, "the coordinator's disk is full or has failed")
+	}
+	return nil
 }
 
 // end carries out what an operation asked for. It may drop the state.

@@ -72,7 +72,21 @@ func (s *Service) Apply(change metadata.Change) {
 	// A shard that is still loading misses the change, and finds the image instead.
 	s.image.Store(change.After)
 	s.shards.Apply(change)
+	change.Topics = reshapedTopics(change)
 	s.shards.Tell(func(st *state, op *coordinator.Op) { st.metadataChanged(op, change) })
+}
+
+// reshapedTopics returns the topics that change creates, deletes or adds partitions
+// to. Groups need not hear of the rest, which a failover brings by the thousand.
+func reshapedTopics(change metadata.Change) []ids.TopicID {
+	var reshaped []ids.TopicID
+	for _, id := range change.Topics {
+		before, after := change.Before.TopicByID(id), change.After.TopicByID(id)
+		if before == nil || after == nil || before.NumPartitions() != after.NumPartitions() {
+			reshaped = append(reshaped, id)
+		}
+	}
+	return reshaped
 }
 
 // Close unloads every shard, which fails the requests that wait.

@@ -61,6 +61,9 @@ func (s *state) remove(op *coordinator.Op, g kind.Group) error {
 
 func (s *state) metadataChanged(op *coordinator.Op, change metadata.Change) {
 	s.env.Image = change.After
+	if len(change.Topics) == 0 {
+		return
+	}
 	s.offsets.MetadataChanged(op, change)
 	for _, g := range s.groups.All() {
 		if g, ok := g.(*consumer.Group); ok {

@@ -10,7 +10,7 @@ import (
 )
 
 // Topic is where groups and their offsets are kept.
-const Topic = "__consumer_offsets"
+const Topic = metadata.OffsetsTopic
 
 // NewTopic returns the request that creates Topic. It has no more replicas than
 // the cluster has brokers, where Kafka would refuse every group until it has enough.
