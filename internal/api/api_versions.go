@@ -12,37 +12,34 @@ import (
 	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
-// oldestKafkaVersionLevel is 3.3-IV3, where the range that Kafka 4.4 supports
-// begins. Nothing here depends on the level, so the same range holds.
-const oldestKafkaVersionLevel = 7
-
 func (s *Service) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
 	resp := kmsg.NewPtrApiVersionsResponse()
 	image := s.Member.Image()
 
 	validSoftware := validSoftwareLabel(req.ClientSoftwareName) && validSoftwareLabel(req.ClientSoftwareVersion)
-	// From v5 a client may say whom it meant to reach, by cluster and node both.
+	// From v5 a client may say whom it meant to reach, by cluster and node both. As
+	// in Kafka, only a broker's listener holds it to that.
 	namesCluster, namesNode := req.ClusterID != nil, ids.NodeID(req.NodeID) != ids.NoNode
 	switch {
 	case r.Version >= 3 && !validSoftware, r.Version >= 5 && namesCluster != namesNode:
 		resp.ErrorCode = kerr.InvalidRequest.Code
 		return resp
-	case namesCluster && (*req.ClusterID != image.ClusterID || ids.NodeID(req.NodeID) != s.Settings.NodeID):
+	case namesCluster && r.via == brokers && (*req.ClusterID != image.ClusterID || ids.NodeID(req.NodeID) != s.Settings.NodeID):
 		resp.ErrorCode = kerr.RebootstrapRequired.Code
 		return resp
 	}
 
 	for _, key := range slices.Sorted(maps.Keys(s.routes)) {
-		resp.ApiKeys = append(resp.ApiKeys, s.routes[key].advertised())
+		if api := s.routes[key]; api.listeners&r.via != 0 {
+			resp.ApiKeys = append(resp.ApiKeys, api.advertised())
+		}
 	}
-	resp.SupportedFeatures = []kmsg.ApiVersionsResponseSupportedFeature{
-		{Name: metadata.KafkaVersionFeature, MinVersion: oldestKafkaVersionLevel, MaxVersion: metadata.KafkaVersionLevel},
-		{Name: metadata.FormatFeature, MinVersion: 1, MaxVersion: metadata.FormatLevel},
-	}
-	// Clients that know no later version than 3 fail on a range that starts at 0.
-	if r.Version >= 4 {
-		resp.SupportedFeatures = append(resp.SupportedFeatures,
-			kmsg.ApiVersionsResponseSupportedFeature{Name: metadata.GroupFeature, MaxVersion: metadata.GroupLevel})
+	for _, feature := range metadata.SupportedFeatures() {
+		// Clients that know no later version than 3 fail on a range that starts at 0.
+		if feature.Min > 0 || r.Version >= 4 {
+			resp.SupportedFeatures = append(resp.SupportedFeatures,
+				kmsg.ApiVersionsResponseSupportedFeature{Name: feature.Name, MinVersion: feature.Min, MaxVersion: feature.Max})
+		}
 	}
 	// Clients only compare epochs, to keep the newest levels. Levels never fall,
 	// so their sum grows with every change, and is the same on every node.

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
@@ -28,8 +30,19 @@ type Client struct {
 func (s *Service) Connect(ctx context.Context, listener string, remote net.Addr) *Client {
 	return &Client{
 		service: s,
-		request: Request{Context: ctx, Principal: auth.Anonymous, Listener: listener, remote: remote, authorizer: s.Authorizer},
+		request: Request{
+			Context: ctx, Principal: auth.Anonymous, Listener: listener,
+			via: s.kindOf(listener), remote: remote, authorizer: s.Authorizer,
+		},
 	}
+}
+
+// kindOf returns the kind of this node's listener of that name.
+func (s *Service) kindOf(listener string) listenerKinds {
+	if slices.ContainsFunc(s.Settings.Listeners, func(l config.Listener) bool { return l.Name == listener && l.Controller }) {
+		return controllers
+	}
+	return brokers
 }
 
 // Admission is what a connection must know about a request before reading it.
@@ -102,6 +115,8 @@ func (c *Client) route(kind wire.Kind) (*route, error) {
 	switch {
 	case api == nil:
 		return nil, fmt.Errorf("API %d (%s) is not served", kind.Key, kmsg.NameForKey(kind.Key))
+	case api.listeners&c.request.via == 0:
+		return nil, fmt.Errorf("%s is not served on a controller's listener: give the client a broker's address", api.key.Name())
 	case !api.serves(kind.Version) && api.key != kmsg.ApiVersions:
 		return nil, fmt.Errorf("%s v%d is not served: use v%d to v%d", api.key.Name(), kind.Version, api.oldest, api.newest)
 	}

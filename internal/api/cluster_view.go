@@ -37,12 +37,15 @@ func (v *clusterView) brokers(includeFenced bool) iter.Seq2[*metadata.Broker, me
 }
 
 // controllerID is where clients are to send admin requests. Any broker takes
-// them, so each names itself.
+// them, so each names itself, unless it is fenced and so unknown to them.
 func (v *clusterView) controllerID() int32 {
-	if !v.online(v.self) {
-		return int32(ids.NoNode)
+	if v.online(v.self) {
+		return int32(v.self)
 	}
-	return int32(v.self)
+	for other := range v.brokers(false) {
+		return int32(other.ID)
+	}
+	return int32(ids.NoNode)
 }
 
 func (v *clusterView) listens(node ids.NodeID) bool {
@@ -65,24 +68,48 @@ type partitionNodes struct {
 }
 
 func (v *clusterView) nodes(partition metadata.Partition) partitionNodes {
-	nodes := partitionNodes{leader: int32(ids.NoNode), replicas: v.list(len(partition.Replicas)), isr: v.list(len(partition.ISR))}
+	nodes := partitionNodes{leader: int32(ids.NoNode), replicas: v.replicas(partition), isr: v.numbers(partition.ISR)}
 	if v.listens(partition.Leader) {
 		nodes.leader = int32(partition.Leader)
 	}
-	for i, replica := range partition.Replicas {
-		nodes.replicas[i] = int32(replica.Node)
+	for _, replica := range partition.Replicas {
 		if !v.online(replica.Node) {
 			nodes.offline = append(nodes.offline, int32(replica.Node))
 		}
 	}
-	for i, node := range partition.ISR {
-		nodes.isr[i] = int32(node)
-	}
 	return nodes
 }
 
+func (v *clusterView) replicas(partition metadata.Partition) []int32 {
+	list := v.list(len(partition.Replicas))
+	for i, replica := range partition.Replicas {
+		list[i] = int32(replica.Node)
+	}
+	return list
+}
+
+func (v *clusterView) numbers(nodes []ids.NodeID) []int32 {
+	list := v.list(len(nodes))
+	for i, node := range nodes {
+		list[i] = int32(node)
+	}
+	return list
+}
+
+func (v *clusterView) candidates(candidates []metadata.Candidate) []int32 {
+	list := v.list(len(candidates))
+	for i, candidate := range candidates {
+		list[i] = int32(candidate.Node)
+	}
+	return list
+}
+
 // list returns n fresh elements. When lists grows, earlier ones keep the old array.
+// It never returns nil, which in a reply would say that the broker cannot tell.
 func (v *clusterView) list(n int) []int32 {
+	if n == 0 {
+		return []int32{}
+	}
 	start := len(v.lists)
 	v.lists = slices.Grow(v.lists, n)[:start+n]
 	return slices.Clip(v.lists[start:])

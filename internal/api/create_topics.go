@@ -75,7 +75,7 @@ func (s *Service) describeCreation(r *Request, name string, outcome controller.C
 		return entry
 	}
 	entry.NumPartitions, entry.ReplicationFactor = outcome.Partitions, outcome.ReplicationFactor
-	settings := s.Member.Settings().DescribeNewTopic(outcome.Configs)
+	settings := s.withMinISR(s.Member.Settings().DescribeNewTopic(outcome.Configs), int(outcome.ReplicationFactor))
 	entry.Configs = make([]kmsg.CreateTopicsResponseTopicConfig, len(settings))
 	for i, setting := range settings {
 		entry.Configs[i] = kmsg.CreateTopicsResponseTopicConfig{

@@ -24,13 +24,17 @@ func (s *Service) deleteTopics(r *Request, req *kmsg.DeleteTopicsRequest) *kmsg.
 		return refuseDeletion(targets, kerr.TopicDeletionDisabled)
 	}
 
+	// The topics may just have been created through another broker.
+	ctx, cancel := controllerContext(r, req.TimeoutMillis)
+	defer cancel()
+	if err := s.Member.CatchUp(ctx); err != nil {
+		return refuseDeletion(targets, err)
+	}
 	d := deletion{
 		r: r, image: s.Member.Image(), resp: kmsg.NewPtrDeleteTopicsResponse(),
 		anyTopic: r.Allowed(auth.Delete, auth.TheCluster()),
 	}
 	doomed := d.resolve(targets)
-	ctx, cancel := controllerContext(r, req.TimeoutMillis)
-	defer cancel()
 	errs, err := s.Member.DeleteTopics(ctx, doomed)
 	if err != nil {
 		return refuseDeletion(targets, err)

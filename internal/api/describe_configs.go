@@ -2,6 +2,7 @@ package api
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -99,40 +100,49 @@ func (s *Service) configEntries(r *Request, resource configResource) ([]config.E
 	if err := resource.authorize(r); err != nil {
 		return nil, err
 	}
-	settings := s.Member.Settings()
+	image, settings := s.Member.Image(), s.Member.Settings()
 	switch resource.typ {
 	case kmsg.ConfigResourceTypeTopic:
 		if err := controller.CheckTopicName(resource.name); err != nil {
 			return nil, err
 		}
-		topic := s.Member.Image().Topic(resource.name)
+		topic := image.Topic(resource.name)
 		if topic == nil {
 			return nil, reject.With(kerr.UnknownTopicOrPartition, "topic %q does not exist", resource.name)
 		}
-		return settings.DescribeTopic(topic.Configs), nil
+		return s.withMinISR(settings.DescribeTopic(topic.Configs), replicationFactor(topic)), nil
 	case kmsg.ConfigResourceTypeBroker:
 		if resource.name == "" {
-			return settings.DescribeCluster(), nil
+			return s.withMinISR(settings.DescribeCluster(), mostReplicas(image)), nil
 		}
-		if err := controller.CheckBrokerName(resource.name, settings.NodeID); err != nil {
+		if err := s.checkOwnName(resource.name); err != nil {
 			return nil, err
 		}
-		return settings.DescribeBroker(), nil
+		return s.withMinISR(settings.DescribeBroker(), mostReplicas(image)), nil
 	case kmsg.ConfigResourceTypeGroupConfig:
 		if err := controller.CheckGroupName(resource.name); err != nil {
 			return nil, err
 		}
-		return settings.DescribeGroup(s.Member.Image().GroupConfigs(resource.name)), nil
+		return settings.DescribeGroup(image.GroupConfigs(resource.name)), nil
 	default:
 		return nil, s.checkBareResource(resource)
 	}
+}
+
+// checkOwnName refuses the name of a broker resource unless it is this node's. A
+// node's static settings are known only to it.
+func (s *Service) checkOwnName(name string) error {
+	if self := s.Settings.NodeID; name != strconv.Itoa(int(self)) {
+		return reject.With(kerr.InvalidRequest, "this is node %d, not %.40q; ask each node about its own settings", self, name)
+	}
+	return nil
 }
 
 // checkBareResource checks the name of a resource that has settings in Kafka
 // and none here: a broker's loggers or a client metrics subscription.
 func (s *Service) checkBareResource(resource configResource) error {
 	if resource.typ == kmsg.ConfigResourceTypeBrokerLogger {
-		return controller.CheckBrokerName(resource.name, s.Member.Settings().NodeID)
+		return s.checkOwnName(resource.name)
 	}
 	if resource.name == "" {
 		return reject.With(kerr.InvalidRequest, "a client metrics subscription needs a name")

@@ -59,8 +59,9 @@ func unwantedLogs(req *kmsg.DescribeLogDirsRequest) func(replica.LogInfo) bool {
 	}
 }
 
-// logsByTopic sorts logs and groups them. No log lags or is a future one, since
-// those describe a replica that is moving between directories.
+// logsByTopic sorts logs and groups them. None is a future one, which is a replica
+// on its way to another directory. None lags either, not even a follower's: Kafka
+// measures that against the replica's own watermark, which is never past its end.
 func logsByTopic(logs []replica.LogInfo) []kmsg.DescribeLogDirsResponseDirTopic {
 	slices.SortFunc(logs, func(a, b replica.LogInfo) int {
 		return cmp.Or(cmp.Compare(a.ID.Topic, b.ID.Topic), cmp.Compare(a.ID.Index, b.ID.Index))

@@ -111,8 +111,7 @@ func describePage(view *clusterView, name string, first int32, limit int) (
 		entry.Partitions = append(entry.Partitions, kmsg.DescribeTopicPartitionsResponseTopicPartition{
 			Partition: index, LeaderID: nodes.leader, LeaderEpoch: int32(partition.LeaderEpoch),
 			Replicas: nodes.replicas, ISR: nodes.isr, OfflineReplicas: nodes.offline,
-			// Empty, not null: null would say that the broker cannot tell.
-			EligibleLeaderReplicas: []int32{}, LastKnownELR: []int32{},
+			EligibleLeaderReplicas: view.numbers(partition.ELR), LastKnownELR: view.candidates(partition.LastELR),
 		})
 	}
 	return entry, nil

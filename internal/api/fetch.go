@@ -25,6 +25,18 @@ const (
 	readCommitted   = 1
 )
 
+// The replica ids that are neither a node's nor a plain consumer's -1.
+const (
+	// debuggingReplica may ask a follower for offsets. It fetches as a consumer.
+	debuggingReplica = -2
+	// futureReplica, in Kafka a copy on its way to another directory, fetches from
+	// any replica and up to the end of its log.
+	futureReplica = -3
+)
+
+// followerReadsFrom is the first version of Fetch that a follower answers.
+const followerReadsFrom = 11
+
 func fetchHandler() handler {
 	return handler{serve: (*Service).fetch, overhead: kmsgOverhead}
 }
@@ -54,8 +66,7 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 		version:        r.Version,
 		listener:       r.Listener,
 		throttleMillis: r.throttleMillis(),
-		fromReplica:    replicaID(req) >= 0,
-		readCommitted:  req.IsolationLevel == readCommitted,
+		reader:         readerOf(req),
 		minBytes:       min(int(req.MinBytes), maxBytes),
 		maxBytes:       maxBytes,
 		maxWait:        min(time.Duration(req.MaxWaitMillis)*time.Millisecond, s.longestWait()),
@@ -69,12 +80,34 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 	return f, nil
 }
 
-func replicaID(req *kmsg.FetchRequest) int32 {
-	if req.Version >= 15 {
-		return req.ReplicaState.ID
-	}
-	return req.ReplicaID
+// reader is who fetches, and what that lets it see.
+type reader struct {
+	id   ids.NodeID // negative unless it claims to be a follower
+	rack string
+
+	anyReplica, uncommitted, readCommitted bool
 }
+
+func readerOf(req *kmsg.FetchRequest) reader {
+	who := reader{id: ids.NodeID(req.ReplicaID)}
+	if req.Version >= 15 {
+		who.id = ids.NodeID(req.ReplicaState.ID)
+	}
+	switch {
+	case who.isFollower():
+		who.uncommitted = true
+	case who.id == futureReplica:
+		who.rack, who.anyReplica, who.uncommitted = req.Rack, true, true
+	default:
+		who.rack, who.anyReplica = req.Rack, req.Version >= followerReadsFrom
+		who.readCommitted = req.IsolationLevel == readCommitted
+	}
+	return who
+}
+
+// isFollower goes by the request's word. Our own followers do not use Fetch, so this
+// is a tool, and where it reads says nothing about any replica.
+func (r *reader) isFollower() bool { return r.id >= 0 }
 
 func sessionRequest(req *kmsg.FetchRequest, nameOf func(ids.TopicID) string) fetchsession.Request {
 	out := fetchsession.Request{SessionID: req.SessionID, Epoch: req.SessionEpoch, TopicIDs: wire.UsesTopicIDs(req.Version)}
@@ -149,11 +182,11 @@ func (f *fetchReply) screen(r *Request, image *metadata.Image) {
 
 func (f *fetchReply) findTopic(r *Request, image *metadata.Image, name string) (*metadata.Topic, error) {
 	switch {
-	case f.fromReplica && !r.Allowed(auth.ClusterAction, auth.TheCluster()):
+	case f.isFollower() && !r.Allowed(auth.ClusterAction, auth.TheCluster()):
 		return nil, kerr.TopicAuthorizationFailed
 	case name == "" && wire.UsesTopicIDs(r.Version):
 		return nil, kerr.UnknownTopicID
-	case !f.fromReplica:
+	case !f.isFollower():
 		if err := r.Authorize(name); err != nil {
 			return nil, err
 		}

@@ -33,9 +33,9 @@ type fetchReply struct {
 	listener       string
 	throttleMillis int32
 
-	fromReplica, readCommitted bool
-	minBytes, maxBytes         int
-	maxWait                    time.Duration
+	reader
+	minBytes, maxBytes int
+	maxWait            time.Duration
 
 	// results has an element for each of session.Wants. The partitions to be
 	// read come first, and have one in ranges too, which their Records point to.
@@ -126,7 +126,8 @@ func (f *fetchReply) read() bool {
 		}
 		n := got.Records.Len()
 		room, taken, available = max(room-n, 0), taken+n, available+n
-		urgent = urgent || got.More || got.Diverging != nil
+		redirected := got.PreferredReplica != ids.NoNode
+		urgent = urgent || got.More || got.Diverging != nil || redirected
 
 		// A batch that did not fit shows that there was enough to fill the room.
 		withheld := n == 0 && limit > 0 && want.Offset < f.visibleEnd(&got)
@@ -136,7 +137,10 @@ func (f *fetchReply) read() bool {
 		f.results[i] = wire.FetchResult{
 			Topic: want.Topic, Index: want.Index,
 			HighWatermark: got.HighWatermark, LastStable: got.LastStable, LogStart: got.LogStart,
-			ListsAborted: f.readCommitted && !withheld && got.Diverging == nil,
+			ListsAborted: f.readCommitted && !withheld && got.Diverging == nil && !redirected,
+		}
+		if redirected {
+			f.results[i].Preferred = new(got.PreferredReplica)
 		}
 		if got.Diverging != nil {
 			f.results[i].Diverging = &wire.EpochEnd{Epoch: got.Diverging.Epoch, End: got.Diverging.End}
@@ -163,16 +167,30 @@ func (f *fetchReply) readPartition(want *fetchsession.Want, limit int, atLeastOn
 	if err != nil {
 		return replica.ReadResult{}, err
 	}
-	if f.fromReplica {
-		return replica.ReadResult{}, notAFollower(partition, want.CurrentEpoch)
+	if f.isFollower() {
+		if err := f.checkFollower(partition, want.CurrentEpoch); err != nil {
+			return replica.ReadResult{}, err
+		}
 	}
-	got, err := partition.Read(replica.ReadRequest{
+	req := replica.ReadRequest{
 		Offset:           want.Offset,
 		MaxBytes:         max(limit, 0),
 		AtLeastOne:       atLeastOne,
 		CurrentEpoch:     want.CurrentEpoch,
 		LastFetchedEpoch: want.LastFetchedEpoch,
-	})
+		AnyReplica:       f.anyReplica,
+		Uncommitted:      f.uncommitted,
+		Rack:             f.rack,
+	}
+	got, err := partition.Read(req)
+	if err == nil && got.PreferredReplica != ids.NoNode {
+		view := clusterView{image: f.service.Member.Image(), listener: f.listener}
+		if view.online(got.PreferredReplica) {
+			return got, nil
+		}
+		req.Rack = "" // the client could not reach that replica
+		got, err = partition.Read(req)
+	}
 	if err == nil && limit < 0 && got.Diverging == nil && want.Offset < f.visibleEnd(&got) {
 		// Kafka has no code for a negative limit, and minds it only if there are records.
 		got.Records.Release()
@@ -191,10 +209,14 @@ func (f *fetchReply) partition(want *fetchsession.Want) (*replica.Partition, err
 	return partition, err
 }
 
-// notAFollower answers a fetch with a replica id that is none of the partition's.
-func notAFollower(partition *replica.Partition, claimed ids.LeaderEpoch) error {
-	switch _, epoch := partition.Leader(); {
-	case claimed == ids.NoLeaderEpoch:
+// checkFollower refuses a replica id that is not one of this leader's followers. As
+// in Kafka, the epoch and the leadership are judged first.
+func (f *fetchReply) checkFollower(partition *replica.Partition, claimed ids.LeaderEpoch) error {
+	self := f.service.Settings.NodeID
+	switch leader, epoch := partition.Leader(); {
+	case f.id != self && partition.HasReplica(f.id):
+		return nil
+	case claimed == ids.NoLeaderEpoch, claimed == epoch && leader != self:
 		return kerr.NotLeaderForPartition
 	case claimed < epoch:
 		return kerr.FencedLeaderEpoch

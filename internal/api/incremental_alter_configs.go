@@ -50,18 +50,23 @@ func (s *Service) changeConfigs(r *Request, changes []controller.ConfigChange, v
 		if errs[i] = checkEdits(change.Edits); errs[i] != nil {
 			continue
 		}
+		if errs[i] = s.checkAddressee(r, resource); errs[i] != nil {
+			continue
+		}
 		if errs[i] = resource.authorize(r); errs[i] != nil {
 			continue
 		}
 		if change.Type == kmsg.ConfigResourceTypeBrokerLogger || change.Type == kmsg.ConfigResourceTypeClientMetrics {
 			errs[i] = s.changeBareResource(change)
-		} else {
+		} else if errs[i] = s.checkAgainstStatic(r, change); errs[i] == nil {
 			stored, places = append(stored, change), append(places, i)
 		}
 	}
 
 	before := s.Member.Image()
-	outcomes, err := s.Member.AlterConfigs(r.Context, stored, validateOnly)
+	ctx, cancel := adminContext(r)
+	defer cancel()
+	outcomes, err := s.Member.AlterConfigs(ctx, stored, validateOnly)
 	if err != nil {
 		outcomes = slices.Repeat([]error{err}, len(stored))
 	}
@@ -72,6 +77,39 @@ func (s *Service) changeConfigs(r *Request, changes []controller.ConfigChange, v
 		}
 	}
 	return errs
+}
+
+// checkAddressee has a broker take changes to no broker's settings but its own. A
+// controller takes them for any, which reaches one that is down, and as in Kafka it
+// has a code of its own for an unknown type.
+func (s *Service) checkAddressee(r *Request, resource configResource) error {
+	if r.via == controllers {
+		if _, err := resource.guard(); err != nil {
+			return reject.With(kerr.UnsupportedVersion, "%v", err)
+		}
+		return nil
+	}
+	if resource.typ == kmsg.ConfigResourceTypeBroker && resource.name != "" {
+		return s.checkOwnName(resource.name)
+	}
+	return nil
+}
+
+// checkAgainstStatic judges a change to this broker's settings together with its
+// static ones, which the controller does not know.
+func (s *Service) checkAgainstStatic(r *Request, change controller.ConfigChange) error {
+	if r.via != brokers || change.Type != kmsg.ConfigResourceTypeBroker || change.Name == "" {
+		return nil
+	}
+	var current map[string]string
+	if !change.Replace {
+		current = s.Member.Image().BrokerConfigs(s.Settings.NodeID)
+	}
+	overrides, err := config.EditBroker(current, change.Edits)
+	if err != nil {
+		return err
+	}
+	return s.Member.Settings().CheckBroker(overrides, false)
 }
 
 func checkEdits(edits []config.Edit) error {

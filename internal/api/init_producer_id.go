@@ -1,6 +1,8 @@
 package api
 
 import (
+	"context"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -36,7 +38,9 @@ func (s *Service) newProducerID(r *Request, req *kmsg.InitProducerIDRequest) (id
 			"client", r.ClientID)
 		return ids.NoProducerID, kerr.UnsupportedVersion
 	}
-	id, err := s.Member.NextProducerID(r.Context)
+	ctx, cancel := context.WithTimeout(r.Context, briefWait)
+	defer cancel()
+	id, err := s.Member.NextProducerID(ctx)
 	if err != nil {
 		// The Java producer gives up on a time-out, and retries this.
 		return ids.NoProducerID, kerr.CoordinatorLoadInProgress

@@ -22,8 +22,14 @@ func (s *Service) leaderHint(asked wire.Topic, index int32, listener string, end
 	if !ok {
 		return nil
 	}
-	listed := slices.ContainsFunc(*endpoints, func(e wire.Endpoint) bool { return e.ID == partition.Leader })
-	if broker := image.Broker(partition.Leader); broker != nil && !broker.Fenced && !listed {
+	leader := wire.Leader{ID: partition.Leader, Epoch: partition.LeaderEpoch}
+	// A replica learns of a new leader, and fails the requests that wait on it,
+	// before the image is published.
+	if local, err := s.Replicas.PartitionByID(topic.ID, index); err == nil {
+		leader.ID, leader.Epoch = local.Leader()
+	}
+	listed := slices.ContainsFunc(*endpoints, func(e wire.Endpoint) bool { return e.ID == leader.ID })
+	if broker := image.Broker(leader.ID); broker != nil && !broker.Fenced && !listed {
 		if address, ok := broker.Endpoint(listener); ok {
 			endpoint := wire.Endpoint{ID: broker.ID, Host: address.Host, Port: address.Port}
 			if broker.Rack != "" {
@@ -32,5 +38,5 @@ func (s *Service) leaderHint(asked wire.Topic, index int32, listener string, end
 			*endpoints = append(*endpoints, endpoint)
 		}
 	}
-	return &wire.Leader{ID: partition.Leader, Epoch: partition.LeaderEpoch}
+	return &leader
 }

@@ -76,6 +76,7 @@ func (s *Service) listOffset(
 		CurrentEpoch: ids.LeaderEpoch(asked.CurrentLeaderEpoch),
 		// Whoever is not a consumer is a follower or a debugging tool.
 		Uncommitted: ids.NodeID(req.ReplicaID) != ids.NoNode,
+		AnyReplica:  req.ReplicaID == debuggingReplica,
 	}
 
 	answer := kmsg.ListOffsetsResponseTopicPartition{Partition: asked.Partition}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -18,10 +17,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/reject"
 )
-
-// autoCreateWait bounds how long a Metadata reply waits for the topics that it
-// has set off.
-const autoCreateWait = 5 * time.Second
 
 func (s *Service) metadata(r *Request, req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	names, topicIDs, err := metadataTargets(req)
@@ -203,13 +198,14 @@ func mayCreate(r *Request, topic string) bool {
 // autoCreate waits for the topics, so that the client's next request finds them.
 // The reply has no room for a refusal, which therefore goes to the log.
 func (s *Service) autoCreate(r *Request, topics []kmsg.CreateTopicsRequestTopic) {
-	if len(topics) == 0 {
+	// With no quorum the wait would only hold back news of the other topics.
+	if len(topics) == 0 || !s.Member.InTouch() {
 		return
 	}
 	// Too many would be refused together. The client asks again for the rest.
 	fit := max(1, int(controller.MaxNewPartitions/s.Member.Settings().NumPartitions))
 	topics = topics[:min(len(topics), fit)]
-	ctx, cancel := context.WithTimeout(r.Context, autoCreateWait)
+	ctx, cancel := context.WithTimeout(r.Context, briefWait)
 	defer cancel()
 	outcomes, err := s.Member.CreateTopics(ctx, topics, false)
 	name := topics[0].Topic

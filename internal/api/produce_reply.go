@@ -119,11 +119,11 @@ func (p *produceReply) Size() int {
 }
 
 func (p *produceReply) AppendTo(ctx context.Context, out *wire.Replies) {
-	var err error
+	wait := replica.Commit.Wait
 	for ; !p.Ready(); p.committed++ {
-		// Each wait has a floor, so one that timed out has to end the others.
-		if !errors.Is(err, kerr.RequestTimedOut) {
-			err = p.commits[p.committed].Wait(ctx, p.deadline)
+		err := wait(p.commits[p.committed], ctx, p.deadline)
+		if errors.Is(err, kerr.RequestTimedOut) {
+			wait = replica.Commit.WaitUntil // or each of the others would get a floor of its own
 		}
 		if err != nil {
 			p.fail(&p.resp.Partitions[p.committed], err) // as in Kafka, the offset stays

@@ -26,6 +26,7 @@ type Request struct {
 	Throttle time.Duration
 
 	correlationID int32
+	via           listenerKinds // the one that Listener is of
 	remote        net.Addr
 	rule          rule
 	authorizer    auth.Authorizer

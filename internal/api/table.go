@@ -11,39 +11,47 @@ import (
 // table lists every API that is served. ApiVersions is made from it.
 func table() []spec {
 	return []spec{
-		// key, oldest and newest version, frame limit, rule, handler
-		{kmsg.Produce, 3, 13, recordsFrame, rule{auth.Write, auth.Topic}, produceHandler()},
-		{kmsg.Fetch, 4, 18, listFrame, rule{auth.Read, auth.Topic}, fetchHandler()},
-		{kmsg.ApiVersions, 0, 5, smallFrame, rule{}, handle((*Service).apiVersions)},
-		{kmsg.Metadata, 0, 13, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).metadata)},
-		{kmsg.DescribeCluster, 0, 2, smallFrame, rule{}, handle((*Service).describeCluster)},
-		{kmsg.DescribeTopicPartitions, 0, 0, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).describeTopicPartitions)},
-		{kmsg.CreateTopics, 0, 7, listFrame, rule{auth.Create, auth.Topic}, handle((*Service).createTopics)},
-		{kmsg.DeleteTopics, 0, 6, listFrame, rule{auth.Delete, auth.Topic}, handle((*Service).deleteTopics)},
-		{kmsg.CreatePartitions, 0, 3, listFrame, rule{auth.Alter, auth.Topic}, handle((*Service).createPartitions)},
-		{kmsg.InitProducerID, 0, 5, smallFrame, rule{auth.IdempotentWrite, auth.Cluster}, handle((*Service).initProducerID)},
-		{kmsg.FindCoordinator, 0, 6, listFrame, rule{auth.Describe, auth.Group}, handle((*Service).findCoordinator)},
-		{kmsg.ListGroups, 0, 5, smallFrame, rule{auth.Describe, auth.Group}, handle((*Service).listGroups)},
-		{kmsg.DeleteGroups, 0, 3, listFrame, rule{auth.Delete, auth.Group}, handle((*Service).deleteGroups)},
-		{kmsg.JoinGroup, 0, 9, listFrame, rule{auth.Read, auth.Group}, handleParked((*Service).joinGroup)},
-		{kmsg.SyncGroup, 0, 5, listFrame, rule{auth.Read, auth.Group}, handleParked((*Service).syncGroup)},
-		{kmsg.Heartbeat, 0, 4, smallFrame, rule{auth.Read, auth.Group}, handle((*Service).heartbeat)},
-		{kmsg.LeaveGroup, 0, 5, listFrame, rule{auth.Read, auth.Group}, handle((*Service).leaveGroup)},
-		{kmsg.DescribeGroups, 0, 6, listFrame, rule{auth.Describe, auth.Group}, handle((*Service).describeGroups)},
-		{kmsg.ConsumerGroupHeartbeat, 0, 1, listFrame, rule{auth.Read, auth.Group}, handle((*Service).consumerGroupHeartbeat)},
-		{kmsg.ConsumerGroupDescribe, 0, 1, listFrame, rule{auth.Describe, auth.Group}, handle((*Service).consumerGroupDescribe)},
-		{kmsg.OffsetCommit, 0, 10, listFrame, rule{auth.Read, auth.Group}, handle((*Service).offsetCommit)},
-		{kmsg.OffsetFetch, 0, 10, listFrame, rule{auth.Describe, auth.Group}, handle((*Service).offsetFetch)},
-		{kmsg.OffsetDelete, 0, 0, listFrame, rule{auth.Delete, auth.Group}, handle((*Service).offsetDelete)},
-		{kmsg.DescribeConfigs, 0, 4, listFrame, rule{auth.DescribeConfigs, auth.Topic}, handle((*Service).describeConfigs)},
-		{kmsg.AlterConfigs, 0, 2, listFrame, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).alterConfigs)},
-		{kmsg.IncrementalAlterConfigs, 0, 1, listFrame, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).incrementalAlterConfigs)},
-		{kmsg.ListConfigResources, 0, 1, smallFrame, rule{auth.DescribeConfigs, auth.Cluster}, handle((*Service).listConfigResources)},
-		{kmsg.ListOffsets, 0, 11, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).listOffsets)},
-		{kmsg.OffsetForLeaderEpoch, 0, 4, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).offsetForLeaderEpoch)},
-		{kmsg.DeleteRecords, 0, 2, listFrame, rule{auth.Delete, auth.Topic}, handle((*Service).deleteRecords)},
-		{kmsg.DescribeProducers, 0, 0, listFrame, rule{auth.Read, auth.Topic}, handle((*Service).describeProducers)},
-		{kmsg.DescribeLogDirs, 0, 5, listFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).describeLogDirs)},
+		// key, oldest and newest version, listeners, frame limit, rule, handler
+		{kmsg.Produce, 3, 13, brokers, recordsFrame, rule{auth.Write, auth.Topic}, produceHandler()},
+		{kmsg.Fetch, 4, 18, brokers, listFrame, rule{auth.Read, auth.Topic}, fetchHandler()},
+		{kmsg.ApiVersions, 0, 5, both, smallFrame, rule{}, handle((*Service).apiVersions)},
+		{kmsg.Metadata, 0, 13, brokers, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).metadata)},
+		{kmsg.DescribeCluster, 0, 2, both, smallFrame, rule{}, handle((*Service).describeCluster)},
+		{kmsg.DescribeTopicPartitions, 0, 0, brokers, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).describeTopicPartitions)},
+		{kmsg.CreateTopics, 0, 7, both, listFrame, rule{auth.Create, auth.Topic}, handle((*Service).createTopics)},
+		{kmsg.DeleteTopics, 0, 6, both, listFrame, rule{auth.Delete, auth.Topic}, handle((*Service).deleteTopics)},
+		{kmsg.CreatePartitions, 0, 3, both, listFrame, rule{auth.Alter, auth.Topic}, handle((*Service).createPartitions)},
+		{kmsg.InitProducerID, 0, 5, brokers, smallFrame, rule{auth.IdempotentWrite, auth.Cluster}, handle((*Service).initProducerID)},
+		{kmsg.FindCoordinator, 0, 6, brokers, listFrame, rule{auth.Describe, auth.Group}, handle((*Service).findCoordinator)},
+		{kmsg.ListGroups, 0, 5, brokers, smallFrame, rule{auth.Describe, auth.Group}, handle((*Service).listGroups)},
+		{kmsg.DeleteGroups, 0, 3, brokers, listFrame, rule{auth.Delete, auth.Group}, handle((*Service).deleteGroups)},
+		{kmsg.JoinGroup, 0, 9, brokers, listFrame, rule{auth.Read, auth.Group}, handleParked((*Service).joinGroup)},
+		{kmsg.SyncGroup, 0, 5, brokers, listFrame, rule{auth.Read, auth.Group}, handleParked((*Service).syncGroup)},
+		{kmsg.Heartbeat, 0, 4, brokers, smallFrame, rule{auth.Read, auth.Group}, handle((*Service).heartbeat)},
+		{kmsg.LeaveGroup, 0, 5, brokers, listFrame, rule{auth.Read, auth.Group}, handle((*Service).leaveGroup)},
+		{kmsg.DescribeGroups, 0, 6, brokers, listFrame, rule{auth.Describe, auth.Group}, handle((*Service).describeGroups)},
+		{kmsg.ConsumerGroupHeartbeat, 0, 1, brokers, listFrame, rule{auth.Read, auth.Group}, handle((*Service).consumerGroupHeartbeat)},
+		{kmsg.ConsumerGroupDescribe, 0, 1, brokers, listFrame, rule{auth.Describe, auth.Group}, handle((*Service).consumerGroupDescribe)},
+		{kmsg.OffsetCommit, 0, 10, brokers, listFrame, rule{auth.Read, auth.Group}, handle((*Service).offsetCommit)},
+		{kmsg.OffsetFetch, 0, 10, brokers, listFrame, rule{auth.Describe, auth.Group}, handle((*Service).offsetFetch)},
+		{kmsg.OffsetDelete, 0, 0, brokers, listFrame, rule{auth.Delete, auth.Group}, handle((*Service).offsetDelete)},
+		{kmsg.DescribeConfigs, 0, 4, both, listFrame, rule{auth.DescribeConfigs, auth.Topic}, handle((*Service).describeConfigs)},
+		{kmsg.AlterConfigs, 0, 2, both, listFrame, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).alterConfigs)},
+		{kmsg.IncrementalAlterConfigs, 0, 1, both, listFrame, rule{auth.AlterConfigs, auth.Topic}, handle((*Service).incrementalAlterConfigs)},
+		{kmsg.ListConfigResources, 0, 1, brokers, smallFrame, rule{auth.DescribeConfigs, auth.Cluster}, handle((*Service).listConfigResources)},
+		{kmsg.ListOffsets, 0, 11, brokers, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).listOffsets)},
+		{kmsg.OffsetForLeaderEpoch, 0, 4, brokers, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).offsetForLeaderEpoch)},
+		{kmsg.DeleteRecords, 0, 2, brokers, listFrame, rule{auth.Delete, auth.Topic}, handle((*Service).deleteRecords)},
+		{kmsg.DescribeProducers, 0, 0, brokers, listFrame, rule{auth.Read, auth.Topic}, handle((*Service).describeProducers)},
+		{kmsg.DescribeLogDirs, 0, 5, brokers, listFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).describeLogDirs)},
+		{kmsg.ElectLeaders, 0, 2, both, listFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).electLeaders)},
+		{kmsg.AlterPartitionAssignments, 0, 1, both, listFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).alterPartitionReassignments)},
+		{kmsg.ListPartitionReassignments, 0, 0, both, listFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).listPartitionReassignments)},
+		{kmsg.DescribeQuorum, 0, 2, both, smallFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).describeQuorum)},
+		{kmsg.AddRaftVoter, 0, 1, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).addRaftVoter)},
+		{kmsg.RemoveRaftVoter, 0, 0, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).removeRaftVoter)},
+		{kmsg.UnregisterBroker, 0, 0, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).unregisterBroker)},
+		{kmsg.UpdateFeatures, 0, 2, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).updateFeatures)},
 	}
 }
 
@@ -51,10 +59,23 @@ func table() []spec {
 type spec struct {
 	key            kmsg.Key
 	oldest, newest int16
+	listeners      listenerKinds
 	frameLimit     int
 	rule           rule
 	handler        handler
 }
+
+// listenerKinds is a set of the kinds of listener.
+type listenerKinds uint8
+
+const (
+	// brokers are the listeners that clients produce and consume through.
+	brokers listenerKinds = 1 << iota
+	// controllers are those in controller.listener.names, which only tools use.
+	controllers
+
+	both = brokers | controllers
+)
 
 // Frame limits. socket.request.max.bytes caps them all.
 const (

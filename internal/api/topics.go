@@ -2,8 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -14,12 +12,6 @@ import (
 // missingTopic returns the error for a name that no topic has.
 func missingTopic(name string) error {
 	return cmp.Or[error](controller.CheckTopicName(name), kerr.UnknownTopicOrPartition)
-}
-
-// controllerContext limits a wait for the controller to the request's time-out.
-// As in Kafka, one of zero or less has passed already, and nothing is done.
-func controllerContext(r *Request, timeoutMillis int32) (context.Context, context.CancelFunc) {
-	return context.WithTimeout(r.Context, time.Duration(timeoutMillis)*time.Millisecond)
 }
 
 func errRepeatedTopic() error {

@@ -26,6 +26,8 @@ type FetchResult struct {
 	Records      Payload // nil if there are none
 	Diverging    *EpochEnd
 	Leader       *Leader
+	// Preferred is the replica that the client is to fetch from instead, or nil.
+	Preferred *ids.NodeID
 }
 
 // EpochEnd is the last leader epoch that a client's log shares with ours, and
@@ -82,7 +84,11 @@ func (e *encoder) fetchFields(version int16, p *FetchResult) {
 		e.length(-1)
 	}
 	if version >= 11 {
-		e.int32(int32(ids.NoNode)) // the preferred read replica
+		preferred := ids.NoNode
+		if p.Preferred != nil {
+			preferred = *p.Preferred
+		}
+		e.int32(int32(preferred))
 	}
 }
 

@@ -93,6 +93,10 @@ func drawFetchResult(t *rapid.T) (wire.FetchResult, kmsg.FetchResponseTopicParti
 	if r.Leader != nil {
 		p.CurrentLeader.LeaderID, p.CurrentLeader.LeaderEpoch = int32(r.Leader.ID), int32(r.Leader.Epoch)
 	}
+	if rapid.Bool().Draw(t, "redirected") {
+		p.PreferredReadReplica = rapid.Int32Min(0).Draw(t, "preferred")
+		r.Preferred = new(ids.NodeID(p.PreferredReadReplica))
+	}
 	if rapid.Bool().Draw(t, "diverging") {
 		p.DivergingEpoch.Epoch, p.DivergingEpoch.EndOffset = rapid.Int32Min(0).Draw(t, "epoch"), rapid.Int64().Draw(t, "end")
 		r.Diverging = &wire.EpochEnd{Epoch: ids.LeaderEpoch(p.DivergingEpoch.Epoch), End: ids.Offset(p.DivergingEpoch.EndOffset)}

@@ -126,7 +126,7 @@ func (s *session) news(wants []Want, results []wire.FetchResult) []wire.FetchRes
 			e.moving = true
 			served = append(served, e)
 		}
-		if result.Records != nil || result.ErrorCode != 0 || result.Diverging != nil ||
+		if result.Records != nil || result.ErrorCode != 0 || result.Diverging != nil || result.Preferred != nil ||
 			result.HighWatermark != e.highWatermark || result.LogStart != e.logStart {
 			news = append(news, result)
 		}
