@@ -1,43 +1,28 @@
 // Package brokertest runs a real Odradek cluster for the length of a Go test. Any
-// Kafka client can connect to it, and the test can stop, kill and restart its
-// nodes and cut their power.
+// Kafka client can connect to it, and the test can stop, kill, wipe and restart
+// its nodes and cut their power.
 //
-// A cluster has one node, which listens on a free loopback port and keeps its data
-// in memory. Clusters share nothing, so tests may run in parallel. A Cluster's
-// methods fail the test on any error, so call them from the test's goroutine.
+// Each node listens on a free loopback port and keeps its data in memory. Clusters
+// share nothing, so tests may run in parallel. A Cluster's methods fail the test
+// on any error, so call them from the test's goroutine.
 package brokertest
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"hash/crc32"
-	"log/slog"
-	"maps"
+	"slices"
+	"sync"
 	"testing"
 	"time"
 
-	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/node"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
-// An Option changes how Start sets up a cluster.
-type Option func(*options)
-
-type options struct {
-	settings map[string]string
-	topics   []node.Topic
-}
-
-// WithSettings sets broker properties by Kafka's names, such as "num.partitions".
-// The cluster chooses its own address, so "listeners" is not allowed.
-func WithSettings(settings map[string]string) Option {
-	return func(o *options) { maps.Copy(o.settings, settings) }
-}
-
-// WithTopic creates a topic before Start returns.
-func WithTopic(name string, partitions int32) Option {
-	return func(o *options) { o.topics = append(o.topics, node.Topic{Name: name, Partitions: partitions}) }
-}
+// startTimeout ends a start that waits for a quorum which nothing will restore.
+const startTimeout = time.Minute
 
 // Cluster is a running cluster. Its methods name a node by its index in Addrs.
 type Cluster struct {
@@ -45,38 +30,29 @@ type Cluster struct {
 	hosts []*host
 }
 
-// host is what a node leaves behind for its next life.
-type host struct {
-	settings map[string]string
-	disk     *vfs.Mem
-	port     *port
-	logLevel slog.LevelVar
-	node     *node.Node // nil while it is down
-}
-
 // Start returns a cluster that is ready for clients, and stops it when the test
 // ends. The cluster's warnings and errors go to the test's log.
 func Start(t testing.TB, opts ...Option) *Cluster {
 	t.Helper()
-	o := options{settings: map[string]string{}}
-	for _, opt := range opts {
-		opt(&o)
+	o, err := newOptions(opts)
+	if err != nil {
+		t.Fatalf("brokertest: %v", err)
 	}
-	if _, ok := o.settings["listeners"]; ok {
-		t.Fatal(`brokertest: "listeners" cannot be set: the cluster chooses its own address, which Addrs returns`)
-	}
+	c := &Cluster{t: t}
+	t.Cleanup(c.close)
 
 	// The same test gets the same seed, so that a power cut's damage can recur.
 	seed := uint64(crc32.ChecksumIEEE([]byte(t.Name())))
-	h := &host{settings: o.settings, disk: vfs.NewMem(seed), port: new(port)}
-	c := &Cluster{t: t, hosts: []*host{h}}
-	t.Cleanup(func() {
-		defer h.port.release()
-		if err := h.stop(); err != nil {
-			t.Errorf("brokertest: stop the node: %v", err)
+	// Nodes join in turn, so that the same ones vote in every run.
+	for i := range o.nodes {
+		seeds := c.Addrs()
+		c.hosts = append(c.hosts, newHost(i, o.settingsOf(i), seed+uint64(i), t.Output()))
+		var topics []node.Topic
+		if i == o.nodes-1 {
+			topics = o.topics // only now is there every broker to place replicas on
 		}
-	})
-	c.start(h, o.topics)
+		c.start([]int{i}, seeds, topics)
+	}
 	return c
 }
 
@@ -90,7 +66,8 @@ func (c *Cluster) Addrs() []string {
 	return addrs
 }
 
-// Stop stops a node cleanly, as SIGTERM does. It does nothing to one that is down.
+// Stop stops a node cleanly, as SIGTERM does: other nodes take over its partitions
+// first. It does nothing to one that is down.
 func (c *Cluster) Stop(node int) {
 	c.t.Helper()
 	if err := c.host(node).stop(); err != nil {
@@ -112,54 +89,85 @@ func (c *Cluster) PowerCut(node int) {
 	c.host(node).crash((*vfs.Mem).PowerCut)
 }
 
-// Restart starts a node again on its address and disk, and returns once it is
-// ready. A node that is still running is stopped cleanly first.
-func (c *Cluster) Restart(node int) {
+// Wipe is Kill, and then the node's disk is replaced with an empty one. When the
+// node restarts, it copies its partitions from their other replicas.
+func (c *Cluster) Wipe(node int) {
 	c.t.Helper()
-	c.Stop(node)
-	c.start(c.host(node), nil)
+	c.host(node).wipe()
+}
+
+// Restart starts nodes again on their addresses and disks, and returns once they
+// are ready and every running node knows it. A node that is still running is
+// stopped cleanly first.
+//
+// A node is ready only when most of the voters run, so name in one call all the
+// nodes that this takes.
+func (c *Cluster) Restart(nodes ...int) {
+	c.t.Helper()
+	for _, node := range nodes {
+		c.Stop(node)
+	}
+	var seeds []string
+	if len(c.hosts) > 1 {
+		seeds = c.Addrs()
+	}
+	c.start(slices.Compact(slices.Sorted(slices.Values(nodes))), seeds, nil)
 }
 
 func (c *Cluster) host(node int) *host {
 	c.t.Helper()
 	if node < 0 || node >= len(c.hosts) {
-		c.t.Fatalf("brokertest: there is no node %d: want an index of Addrs, from 0 to %d", node, len(c.hosts)-1)
+		c.t.Fatalf("brokertest: %v", noSuchNode(node, len(c.hosts)))
 	}
 	return c.hosts[node]
 }
 
-func (c *Cluster) start(h *host, topics []node.Topic) {
+func noSuchNode(node, nodes int) error {
+	return fmt.Errorf("there is no node %d: want an index of Addrs, from 0 to %d", node, nodes-1)
+}
+
+// start starts the nodes together, since each may be waiting for the others.
+func (c *Cluster) start(nodes []int, seeds []string, topics []node.Topic) {
 	c.t.Helper()
 	// Not the test's context, which has ended by the time that cleanups run.
-	ctx := context.Background()
-	h.logLevel.Set(slog.LevelWarn)
-	logger := slog.New(slog.NewTextHandler(c.t.Output(), &slog.HandlerOptions{Level: &h.logLevel}))
-	settings, err := node.LoadSettings(ctx, config.Sources{Set: node.Pairs(h.settings), Listen: h.port.addr()}, logger)
-	if err == nil {
-		h.node, err = node.Start(ctx, node.Options{
-			Settings: settings, Topics: topics, FS: h.disk, Listen: h.port.listen, Now: time.Now, Logger: logger,
+	ctx, fail := context.WithCancelCause(context.Background())
+	defer fail(nil)
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, errNoQuorum)
+	defer cancel()
+
+	var starts sync.WaitGroup
+	for _, i := range nodes {
+		starts.Go(func() {
+			if err := c.hosts[i].start(ctx, seeds, topics); err != nil {
+				fail(fmt.Errorf("start node %d: %w", i, err))
+			}
 		})
 	}
-	if err != nil {
-		c.t.Fatalf("brokertest: start the node: %v", err)
+	starts.Wait()
+	for i, h := range c.hosts {
+		if err := h.catchUp(ctx); err != nil {
+			fail(fmt.Errorf("wait for node %d: %w", i, err))
+		}
+	}
+	if err := context.Cause(ctx); err != nil {
+		c.t.Fatalf("brokertest: %v", err)
 	}
 }
 
-func (h *host) stop() error {
-	if h.node == nil {
-		return nil
-	}
-	err := h.node.Close()
-	h.node = nil
-	h.port.reserve()
-	return err
-}
+var errNoQuorum = errors.New("the nodes were not ready in a minute: if most voters are down, give them to one call of Restart")
 
-// crash takes the log and the network away before the disk, so that nobody hears
-// the errors of a node that is meant to be dead.
-func (h *host) crash(die func(*vfs.Mem) *vfs.Mem) {
-	h.logLevel.Set(slog.LevelError + 1)
-	h.port.sever()
-	h.disk = die(h.disk)
-	_ = h.stop() // It fails for want of a disk, and only frees the goroutines.
+// close ends every node without a hand-over, for which nobody would be left.
+func (c *Cluster) close() {
+	for _, h := range c.hosts {
+		h.silence()
+	}
+	for i, h := range c.hosts {
+		if err := h.failure(); err != nil {
+			c.t.Errorf("brokertest: node %d failed: %v", i, err)
+		}
+		h.crash((*vfs.Mem).Kill)
+	}
+	for _, h := range c.hosts {
+		h.port.release()
+	}
 }

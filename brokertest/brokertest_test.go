@@ -147,6 +147,11 @@ func TestMisuseFailsTheTestAndSaysWhy(t *testing.T) {
 		"chooses its own":               with("listeners", "PLAINTEXT://:9092"),
 		`topic name "a/b" is not valid`: func(t *fakeT) { brokertest.Start(t, brokertest.WithTopic("a/b", 1)) },
 		"there is no node 1:":           func(t *fakeT) { brokertest.Start(t).Kill(1) },
+		"there is no node 2:":           func(t *fakeT) { brokertest.Start(t, brokertest.WithNodeSettings(2, nil)) },
+		"cannot have 0 nodes":           func(t *fakeT) { brokertest.Start(t, brokertest.WithNodes(0)) },
+		"cannot share an id": func(t *fakeT) {
+			brokertest.Start(t, brokertest.WithNodes(2), brokertest.WithSettings(map[string]string{"node.id": "1"}))
+		},
 	} {
 		if failure := runTest(test); !strings.Contains(failure, want) {
 			t.Errorf("the test failed with %q, want %q in it", failure, want)

@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"sync"
 	"syscall"
 )
 
@@ -13,7 +12,6 @@ import (
 // takes a free one at the first listen.
 type port struct {
 	number      uint16
-	socket      *socket
 	placeholder *os.File // holds the number while the node is down
 }
 
@@ -28,8 +26,7 @@ func (p *port) listen(ctx context.Context, network, address string) (net.Listene
 		return nil, err
 	}
 	p.number = l.Addr().(*net.TCPAddr).AddrPort().Port()
-	p.socket = &socket{Listener: l, conns: map[*conn]bool{}}
-	return p.socket, nil
+	return l, nil
 }
 
 // reserve binds the port without listening. Clients are refused, as by a machine
@@ -55,52 +52,4 @@ func (p *port) release() {
 		_ = p.placeholder.Close()
 		p.placeholder = nil
 	}
-}
-
-// sever closes the node's socket and all its connections, as its death would.
-func (p *port) sever() {
-	s := p.socket
-	_ = s.Close()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for c := range s.conns {
-		_ = c.Conn.Close()
-	}
-	s.conns = nil
-}
-
-// socket is a listener that knows its open connections.
-type socket struct {
-	net.Listener
-
-	mu    sync.Mutex
-	conns map[*conn]bool // nil once severed
-}
-
-func (s *socket) Accept() (net.Conn, error) {
-	accepted, err := s.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.conns == nil {
-		_ = accepted.Close()
-		return nil, net.ErrClosed
-	}
-	c := &conn{Conn: accepted, socket: s}
-	s.conns[c] = true
-	return c, nil
-}
-
-type conn struct {
-	net.Conn
-	socket *socket
-}
-
-func (c *conn) Close() error {
-	c.socket.mu.Lock()
-	delete(c.socket.conns, c)
-	c.socket.mu.Unlock()
-	return c.Conn.Close()
 }
