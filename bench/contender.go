@@ -43,7 +43,8 @@ func prepare(ctx context.Context, name, binary, scratch string) (c contender, er
 		}, err
 	}
 	if binary == "" {
-		if binary, err = process.BuildOdradek(ctx, scratch); err != nil {
+		// Without cgo, as it is released.
+		if binary, err = process.BuildOdradek(ctx, scratch, "CGO_ENABLED=0"); err != nil {
 			return c, err
 		}
 	}

@@ -58,7 +58,7 @@ func TestEveryClientReadsWhatAnyWritesWithEveryCodec(t *testing.T) {
 	for _, c := range clients() {
 		t.Run(c.name+" writes", func(t *testing.T) {
 			topic := "from-" + c.name
-			createTopic(t, topic, c.codecs, nil)
+			shared.createTopic(t, topic, c.codecs, nil)
 			var partitions []partition
 			for i := range c.codecs {
 				partitions = append(partitions, partition{topic, int32(i), samples()}.changed(c.writes))

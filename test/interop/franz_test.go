@@ -12,14 +12,14 @@ import (
 
 func franzProduce(t *testing.T, want []partition) {
 	for _, p := range want {
-		franzWrite(t, p, codecs[p.index])
+		shared.franzWrite(t, p, codecs[p.index])
 	}
 }
 
 // franzWrite sends a partition's records as one batch.
-func franzWrite(t *testing.T, p partition, c codec) {
+func (c cluster) franzWrite(t *testing.T, p partition, with codec) {
 	t.Helper()
-	client := connect(t, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(c.franz), kgo.ManualFlushing())
+	client := c.connect(t, kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(with.franz), kgo.ManualFlushing())
 	ctx := bounded(t)
 	var outcome kgo.FirstErrPromise
 	for _, r := range p.records {
@@ -49,7 +49,7 @@ func franzRead(t *testing.T, want []partition) {
 // franzFetch reads a partition up to its high watermark.
 func franzFetch(t *testing.T, p partition) (records []*kgo.Record) {
 	t.Helper()
-	client := connect(t, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{p.topic: {p.index: kgo.NewOffset().AtStart()}}))
+	client := shared.connect(t, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{p.topic: {p.index: kgo.NewOffset().AtStart()}}))
 	defer client.Close()
 	ctx := bounded(t)
 	for done := false; !done; {

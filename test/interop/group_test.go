@@ -12,6 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/test/process"
 )
 
 const (
@@ -41,10 +43,15 @@ type group struct {
 	failed    bool
 }
 
-func newGroup(t *testing.T, c client, protocol string) *group {
+// newGroup returns a group with a name that makes the given node its coordinator.
+func newGroup(t *testing.T, c client, protocol string, coordinator *process.Broker) *group {
+	name := c.name + "-" + protocol
+	for i := 2; shared.coordinator(t, name) != coordinator; i++ {
+		name = fmt.Sprint(c.name, "-", protocol, "-", i)
+	}
 	return &group{
-		name: c.name + "-" + protocol, client: c, protocol: protocol,
-		owner: t, franz: connect(t, kgo.RecordPartitioner(kgo.ManualPartitioner())),
+		name: name, client: c, protocol: protocol,
+		owner: t, franz: shared.connect(t, kgo.RecordPartitioner(kgo.ManualPartitioner())),
 	}
 }
 

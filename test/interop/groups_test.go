@@ -14,20 +14,22 @@ const (
 )
 
 // Each client has a group of its own in each protocol. The groups run side by
-// side, since they mostly wait, and share the broker's death. To run only some:
+// side, since they mostly wait, and share the death of the node that coordinates
+// them all and leads some of their partitions. To run only some:
 //
 //	-run 'MissesNoRecord//sarama'
 func TestEveryClientMissesNoRecordInAGroup(t *testing.T) {
+	victim := shared.Nodes[len(shared.Nodes)-1]
 	var groups []*group
 	for _, c := range clients() {
-		groups = append(groups, newGroup(t, c, classicProtocol))
+		groups = append(groups, newGroup(t, c, classicProtocol, victim))
 		if c.bothProtocols {
-			groups = append(groups, newGroup(t, c, consumerProtocol))
+			groups = append(groups, newGroup(t, c, consumerProtocol, victim))
 		}
 	}
 
 	groups = inEach(t, "members join and leave", groups, func(t *testing.T, g *group) {
-		createTopic(t, g.name, groupPartitions, nil)
+		shared.createTopic(t, g.name, groupPartitions, nil)
 		for range 3 {
 			g.join(t)
 			g.settle(t)
@@ -37,9 +39,12 @@ func TestEveryClientMissesNoRecordInAGroup(t *testing.T) {
 		g.noteCommits(t)
 	})
 
-	broker.Kill()
-	if err := broker.Start(bounded(t)); err != nil {
-		t.Fatal(err)
+	// A lone node must come back. One of three stays away, so that the others take over.
+	victim.Kill()
+	if len(shared.Nodes) == 1 {
+		shared.start(t)
+	} else {
+		defer shared.start(t)
 	}
 
 	groups = inEach(t, "the broker is killed and then a member", groups, func(t *testing.T, g *group) {

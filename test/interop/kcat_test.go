@@ -20,7 +20,7 @@ const (
 )
 
 func kcat(t *testing.T, p partition, args ...string) *exec.Cmd {
-	return exec.CommandContext(bounded(t), "kcat", append(args, "-b", broker.Addr, "-t", p.topic, "-p", fmt.Sprint(p.index))...)
+	return exec.CommandContext(bounded(t), "kcat", append(args, "-b", shared.seed(), "-t", p.topic, "-p", fmt.Sprint(p.index))...)
 }
 
 // kcatProduce takes two runs for each partition, because one run gives all its
@@ -95,7 +95,7 @@ func kcatRead(t *testing.T, want []partition) {
 
 // kcatMember needs -E, or it exits when the only broker is down.
 func kcatMember(ctx context.Context, topic, group, _ string) *exec.Cmd {
-	return exec.CommandContext(ctx, "kcat", "-b", broker.Addr, "-G", group, "-E", "-u", "-f", `%p %o %s\n`,
+	return exec.CommandContext(ctx, "kcat", "-b", shared.seed(), "-G", group, "-E", "-u", "-f", `%p %o %s\n`,
 		"-X", "auto.offset.reset=earliest", "-X", fmt.Sprint("session.timeout.ms=", sessionTimeout.Milliseconds()), topic)
 }
 

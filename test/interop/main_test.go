@@ -6,9 +6,10 @@
 // installs the other clients itself.
 //
 // With -broker=kafka it runs against Apache Kafka, which shows whether a
-// failure is the broker's or the test's. All tests share one broker, and each
-// uses topics and groups of its own. A test that kills the broker, or needs it
-// to itself, is not parallel.
+// failure is the broker's or the test's. Most tests share one cluster, of as many
+// nodes as -nodes says, and each uses topics and groups of its own. One that
+// kills a shared node, or needs the cluster to itself, is not parallel. The tests
+// of tools that change a cluster start three nodes of their own.
 package interop
 
 import (
@@ -21,9 +22,6 @@ import (
 	"os/exec"
 	"testing"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/odradek-mq/odradek/test/kafka"
 	"github.com/odradek-mq/odradek/test/process"
@@ -39,7 +37,11 @@ const (
 
 var (
 	brokerFlag = flag.String("broker", "odradek", "the broker to test: odradek or kafka")
-	broker     *process.Broker
+	nodesFlag  = flag.Int("nodes", 1, "the size of the shared cluster: 1 or 3")
+
+	// server is the broker under test.
+	server process.Program
+	shared cluster
 )
 
 func TestMain(m *testing.M) {
@@ -51,6 +53,9 @@ func TestMain(m *testing.M) {
 }
 
 func runWithBroker(m *testing.M) (err error) {
+	if *nodesFlag != 1 && *nodesFlag != 3 {
+		return fmt.Errorf("-nodes is %d; it must be 1 or 3", *nodesFlag)
+	}
 	ctx := context.Background()
 	if err := install(ctx); err != nil {
 		return err
@@ -61,29 +66,28 @@ func runWithBroker(m *testing.M) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
-	var program process.Program
 	switch *brokerFlag {
 	case "odradek":
 		binary, err := process.BuildOdradek(ctx, dir)
 		if err != nil {
 			return err
 		}
-		program = process.Odradek(binary)
+		server = process.Odradek(binary)
 	case "kafka":
-		program = kafka.Program("")
+		server = kafka.Program("")
 	default:
 		return fmt.Errorf("-broker is %q; it must be odradek or kafka", *brokerFlag)
 	}
-	if broker, err = process.New(program, dir, brokerSettings()); err != nil {
+	if shared.Cluster, err = process.NewCluster(server, dir, *nodesFlag, brokerSettings()); err != nil {
 		return err
 	}
-	if err := broker.Start(ctx); err != nil {
+	if err := shared.Start(ctx); err != nil {
 		return err
 	}
 	if m.Run() != 0 {
-		err = fmt.Errorf("the broker's output ends:\n%s", broker.Output())
+		err = errors.New(shared.output())
 	}
-	return errors.Join(err, broker.Stop())
+	return errors.Join(err, shared.stop())
 }
 
 func brokerSettings() map[string]string {
@@ -91,6 +95,9 @@ func brokerSettings() map[string]string {
 	return map[string]string{
 		// The records' timestamps are fixed, so one day they would be old enough to expire.
 		"log.retention.ms": "-1",
+
+		// Leaders move only when a test moves them.
+		"auto.leader.rebalance.enable": "false",
 
 		// LogCompactionTester makes its own topics, and must see them compacted in seconds.
 		"log.segment.bytes":      "1048576",
@@ -118,21 +125,4 @@ func output(t *testing.T, cmd *exec.Cmd) string {
 		t.Fatalf("%v: %v\n%.2000s\n%.4000s", cmd, err, &stdout, &stderr)
 	}
 	return stdout.String()
-}
-
-func connect(t *testing.T, opts ...kgo.Opt) *kgo.Client {
-	t.Helper()
-	client, err := kgo.NewClient(append(opts, kgo.SeedBrokers(broker.Addr))...)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(client.Close)
-	return client
-}
-
-func createTopic(t *testing.T, name string, partitions int, settings map[string]*string) {
-	t.Helper()
-	if _, err := kadm.NewClient(connect(t)).CreateTopic(bounded(t), int32(partitions), 1, settings, name); err != nil {
-		t.Fatalf("create topic %s: %v", name, err)
-	}
 }

@@ -67,7 +67,7 @@ func java(ctx context.Context, args ...string) *exec.Cmd {
 }
 
 func (run program) produce(t *testing.T, want []partition) {
-	args := []string{"produce", broker.Addr, want[0].topic}
+	args := []string{"produce", shared.seed(), want[0].topic}
 	for _, p := range want {
 		args = append(args, codecs[p.index].name)
 	}
@@ -81,7 +81,7 @@ func (run program) produce(t *testing.T, want []partition) {
 }
 
 func (run program) read(t *testing.T, want []partition) {
-	args := []string{"consume", broker.Addr}
+	args := []string{"consume", shared.seed()}
 	for _, p := range want {
 		args = append(args, p.String())
 	}
@@ -89,5 +89,5 @@ func (run program) read(t *testing.T, want []partition) {
 }
 
 func (run program) member(ctx context.Context, topic, group, protocol string) *exec.Cmd {
-	return run(ctx, "member", broker.Addr, topic, group, protocol)
+	return run(ctx, "member", shared.seed(), topic, group, protocol)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/test/process"
 )
 
 // epoch is the timestamp that those of the samples count from.
@@ -140,20 +141,20 @@ func lines(partitions []partition) string {
 	return text.String()
 }
 
-// segments returns the paths of the partition's segment files.
-func (p partition) segments(t *testing.T) []string {
+// segments returns the paths of the partition's segment files on a node.
+func (p partition) segments(t *testing.T, node *process.Broker) []string {
 	t.Helper()
-	paths, err := filepath.Glob(filepath.Join(broker.DataDir, p.String(), "*.log"))
+	paths, err := filepath.Glob(filepath.Join(node.DataDir, p.String(), "*.log"))
 	if err != nil || len(paths) == 0 {
-		t.Fatalf("%v has no segment: %v", p, err)
+		t.Fatalf("%v has no segment on node %d: %v", p, node.ID, err)
 	}
 	return paths
 }
 
-// stored returns the batches in the partition's segment files.
+// stored returns the batches in the segment files of the partition's leader.
 func (p partition) stored(t *testing.T) (batches []batch.Batch) {
 	t.Helper()
-	for _, path := range p.segments(t) {
+	for _, path := range p.segments(t, shared.Node(shared.describe(t, p.topic)[p.index].Leader)) {
 		rest, err := os.ReadFile(path)
 		for err == nil && len(rest) > 0 {
 			b := batch.Batch(rest)

@@ -28,7 +28,7 @@ func joinAndCommit(t *testing.T, name, protocol string) *kgo.Client {
 	if protocol == consumerProtocol {
 		opts = append(opts, kgo.ServerSideBalancer())
 	}
-	client := connect(t, opts...)
+	client := shared.connect(t, opts...)
 	fetches := client.PollRecords(bounded(t), 4)
 	if err := fetches.Err(); err != nil {
 		t.Fatal(err)
@@ -48,19 +48,20 @@ func TestConsumerGroupCommandManagesAGroup(t *testing.T) {
 			member := joinAndCommit(t, name, protocol)
 			run := func(args string, patterns ...string) {
 				t.Helper()
-				out := tool(t, consumerGroupCommand, strings.ReplaceAll(args, "NAME", name))
+				out := shared.tool(t, consumerGroupCommand, strings.ReplaceAll(args, "NAME", name))
 				requireMatches(t, regexp.MustCompile(` +`).ReplaceAllString(strings.ReplaceAll(out, name, "NAME"), " "), patterns...)
 			}
 			run("--list --state stable --type "+protocol, `^NAME (?i:`+protocol+`) Stable`)
 			run("--describe --group NAME", `^NAME NAME 0 4 10 6 \S+ /127\.0\.0\.1 inspected`, `^NAME NAME 1 - 0 - \S+ `)
 			run("--describe --group NAME --members --verbose", `^NAME \S+ /127\.0\.0\.1 inspected 2 .*NAME:0,1`)
-			run("--describe --group NAME --state", `^NAME `+regexp.QuoteMeta(broker.Addr)+` \(1\) `+assignor+` Stable 1`)
+			coordinator := shared.coordinator(t, name)
+			run("--describe --group NAME --state", fmt.Sprintf(`^NAME %s \(%d\) %s Stable 1`, regexp.QuoteMeta(coordinator.Addr), coordinator.ID, assignor))
 			run("--delete --group NAME", `could not be deleted due to: .*GroupNotEmptyException`)
 
 			member.Close()
 			run("--reset-offsets --group NAME --topic NAME --to-offset 7 --execute", `^NAME NAME 0 7`, `^NAME NAME 1 0`)
 			run("--delete-offsets --group NAME --topic NAME:1", `^NAME 1 Successful`)
-			admin := kadm.NewClient(connect(t))
+			admin := kadm.NewClient(shared.connect(t))
 			offsets, err := admin.FetchOffsets(bounded(t), name)
 			if left := offsets.Sorted(); err != nil || len(left) != 1 || left[0].At != 7 {
 				t.Errorf("the offsets are %v, %v; want only 7 for partition 0", left, err)
@@ -81,11 +82,11 @@ func TestDumpLogSegmentsDecodesTheOffsetsTopic(t *testing.T) {
 	for _, protocol := range []string{classicProtocol, consumerProtocol} {
 		name := "dumped-" + protocol
 		joinAndCommit(t, name, protocol).Close()
-		if _, err := kadm.NewClient(connect(t)).DeleteGroup(bounded(t), name); err != nil {
+		if _, err := kadm.NewClient(shared.connect(t)).DeleteGroup(bounded(t), name); err != nil {
 			t.Fatal(err)
 		}
 	}
-	files, err := filepath.Glob(filepath.Join(broker.DataDir, "__consumer_offsets-*", "*.log"))
+	files, err := filepath.Glob(filepath.Join(shared.Nodes[0].DataDir, "__consumer_offsets-*", "*.log"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -124,7 +125,7 @@ func TestDumpLogSegmentsDecodesTheOffsetsTopic(t *testing.T) {
 func TestLogCompactionTesterVerifies(t *testing.T) {
 	t.Parallel()
 	// Some 6 MB, and so several segments, in each topic. The tool sleeps for seconds, whatever its help says.
-	cmd := kafka.Tool(bounded(t), "LogCompactionTester", "--bootstrap-server", broker.Addr,
+	cmd := kafka.Tool(bounded(t), "LogCompactionTester", "--bootstrap-server", shared.seed(),
 		"--topics", "2", "--messages", "300000", "--duplicates", "10", "--percent-deletes", "10", "--sleep", "5")
 	cmd.Env = append(os.Environ(), "JDK_JAVA_OPTIONS=-Djava.io.tmpdir="+strconv.Quote(t.TempDir()))
 	// It also passes a log that was never compacted, so it must have read fewer records than it wrote.

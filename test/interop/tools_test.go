@@ -17,10 +17,26 @@ import (
 	"github.com/odradek-mq/odradek/test/kafka"
 )
 
-// tool runs one of Kafka's tools against the broker. Its arguments are apart by spaces.
-func tool(t *testing.T, name, args string) string {
+// tool runs one of Kafka's tools against the cluster. Its arguments are apart by spaces.
+func (c cluster) tool(t *testing.T, name, args string) string {
 	t.Helper()
-	return output(t, kafka.Tool(bounded(t), name, append(strings.Fields(args), "--bootstrap-server", broker.Addr)...))
+	return runTool(t, name, args+" --bootstrap-server "+c.seed())
+}
+
+// runTool is tool for arguments that say themselves where to connect.
+func runTool(t *testing.T, name, args string) string {
+	t.Helper()
+	return output(t, kafka.Tool(bounded(t), name, strings.Fields(args)...))
+}
+
+// planFile writes a tool's input, and returns its path.
+func planFile(t *testing.T, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "plan.json")
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 func requireMatches(t *testing.T, out string, patterns ...string) {
@@ -35,39 +51,40 @@ func requireMatches(t *testing.T, out string, patterns ...string) {
 // topicWithSamples makes a topic of two partitions, with the samples in the first.
 func topicWithSamples(t *testing.T, name string) partition {
 	t.Helper()
-	createTopic(t, name, 2, nil)
+	shared.createTopic(t, name, 2, nil)
 	p := partition{name, 0, samples()}
-	franzWrite(t, p, codecs[0])
+	shared.franzWrite(t, p, codecs[0])
 	return p
 }
 
 func TestTopicCommandManagesATopic(t *testing.T) {
 	t.Parallel()
-	tool(t, "TopicCommand", "--create --topic managed --partitions 2 --config retention.bytes=123456789")
-	tool(t, "TopicCommand", "--alter --topic managed --partitions 3")
-	requireMatches(t, tool(t, "TopicCommand", "--describe --topic managed"),
-		`^Topic: managed\tTopicId: [\w-]{22}\tPartitionCount: 3\tReplicationFactor: 1\tConfigs: .*retention.bytes=123456789`,
-		`^\tTopic: managed\tPartition: 2\tLeader: 1\tReplicas: 1\tIsr: 1\t`)
+	nodes := len(shared.Nodes)
+	shared.tool(t, "TopicCommand", fmt.Sprint("--create --topic managed --partitions 2 --config retention.bytes=123456789 --replication-factor ", nodes))
+	shared.tool(t, "TopicCommand", "--alter --topic managed --partitions 3")
+	requireMatches(t, shared.tool(t, "TopicCommand", "--describe --topic managed"),
+		fmt.Sprintf(`^Topic: managed\tTopicId: [\w-]{22}\tPartitionCount: 3\tReplicationFactor: %d\tConfigs: .*retention.bytes=123456789`, nodes),
+		fmt.Sprintf(`^\tTopic: managed\tPartition: 2\tLeader: [1-%d]\tReplicas: ([1-%[1]d],?){%[1]d}\tIsr: ([1-%[1]d],?){%[1]d}\t`, nodes))
 
-	tool(t, "TopicCommand", "--delete --topic managed")
-	if _, err := kadm.NewClient(connect(t)).DeleteTopic(bounded(t), "managed"); !errors.Is(err, kerr.UnknownTopicOrPartition) {
+	shared.tool(t, "TopicCommand", "--delete --topic managed")
+	if _, err := kadm.NewClient(shared.connect(t)).DeleteTopic(bounded(t), "managed"); !errors.Is(err, kerr.UnknownTopicOrPartition) {
 		t.Errorf("deleting the topic again gave %v, want it to be unknown", err)
 	}
 }
 
 func TestConfigCommandChangesTopicSettings(t *testing.T) {
 	t.Parallel()
-	createTopic(t, "configured", 1, map[string]*string{"segment.ms": new("7200000")})
-	tool(t, "ConfigCommand", "--topic configured --alter --add-config max.message.bytes=2000000 --delete-config segment.ms")
-	requireMatches(t, tool(t, "ConfigCommand", "--topic configured --describe --all"),
+	shared.createTopic(t, "configured", 1, map[string]*string{"segment.ms": new("7200000")})
+	shared.tool(t, "ConfigCommand", "--topic configured --alter --add-config max.message.bytes=2000000 --delete-config segment.ms")
+	requireMatches(t, shared.tool(t, "ConfigCommand", "--topic configured --describe --all"),
 		`^  max.message.bytes=2000000 sensitive=false synonyms=\{DYNAMIC_TOPIC_CONFIG:max.message.bytes=2000000, DEFAULT_CONFIG:message.max.bytes=1048588\}`,
 		`^  segment.ms=604800000 `)
 }
 
 func TestConfigCommandChangesBrokerSettings(t *testing.T) {
 	t.Parallel()
-	tool(t, "ConfigCommand", "--broker 1 --alter --add-config log.index.interval.bytes=8192")
-	requireMatches(t, tool(t, "ConfigCommand", "--broker 1 --describe --all"),
+	shared.tool(t, "ConfigCommand", "--broker 1 --alter --add-config log.index.interval.bytes=8192")
+	requireMatches(t, shared.tool(t, "ConfigCommand", "--broker 1 --describe --all"),
 		`^  log.index.interval.bytes=8192 sensitive=false synonyms=\{DYNAMIC_BROKER_CONFIG:`,
 		`^  node.id=1 sensitive=false synonyms=\{STATIC_BROKER_CONFIG:`)
 }
@@ -75,56 +92,55 @@ func TestConfigCommandChangesBrokerSettings(t *testing.T) {
 func TestGetOffsetShellFindsOffsets(t *testing.T) {
 	t.Parallel()
 	p := topicWithSamples(t, "searched")
-	requireSame(t, tool(t, "GetOffsetShell", "--topic searched"), fmt.Sprintf("searched:0:%d\nsearched:1:0\n", len(p.records)))
-	requireSame(t, tool(t, "GetOffsetShell", fmt.Sprint("--topic searched --time ", epoch+25)), "searched:0:3\n")
+	requireSame(t, shared.tool(t, "GetOffsetShell", "--topic searched"), fmt.Sprintf("searched:0:%d\nsearched:1:0\n", len(p.records)))
+	requireSame(t, shared.tool(t, "GetOffsetShell", fmt.Sprint("--topic searched --time ", epoch+25)), "searched:0:3\n")
 }
 
 func TestDeleteRecordsCommandMovesTheLogStart(t *testing.T) {
 	t.Parallel()
 	topicWithSamples(t, "trimmed")
-	plan := filepath.Join(t.TempDir(), "offsets.json")
-	if err := os.WriteFile(plan, []byte(`{"version":1,"partitions":[{"topic":"trimmed","partition":0,"offset":4}]}`), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	requireMatches(t, tool(t, "DeleteRecordsCommand", "--offset-json-file "+plan), `^partition: trimmed-0\tlow_watermark: 4$`)
-	requireSame(t, tool(t, "GetOffsetShell", "--topic trimmed --time earliest"), "trimmed:0:4\ntrimmed:1:0\n")
+	plan := planFile(t, `{"version":1,"partitions":[{"topic":"trimmed","partition":0,"offset":4}]}`)
+	requireMatches(t, shared.tool(t, "DeleteRecordsCommand", "--offset-json-file "+plan), `^partition: trimmed-0\tlow_watermark: 4$`)
+	requireSame(t, shared.tool(t, "GetOffsetShell", "--topic trimmed --time earliest"), "trimmed:0:4\ntrimmed:1:0\n")
 }
 
 func TestLogDirsCommandReportsSizes(t *testing.T) {
 	t.Parallel()
 	stored := topicWithSamples(t, "weighed").stored(t)
-	requireMatches(t, tool(t, "LogDirsCommand", "--describe --topic-list weighed"),
-		regexp.QuoteMeta(fmt.Sprintf(`"logDir":%q`, broker.DataDir)),
+	requireMatches(t, shared.tool(t, "LogDirsCommand", "--describe --topic-list weighed"),
+		regexp.QuoteMeta(fmt.Sprintf(`"logDir":%q`, shared.Nodes[0].DataDir)),
 		fmt.Sprintf(`"partition":"weighed-0","size":%d,`, stored[0].Size()),
 		`"partition":"weighed-1","size":0,`)
 }
 
 func TestBrokerApiVersionsCommandListsVersions(t *testing.T) {
 	t.Parallel()
-	requireMatches(t, tool(t, "BrokerApiVersionsCommand", ""),
-		"^"+regexp.QuoteMeta(broker.Addr)+` \(id: 1 `,
+	requireMatches(t, shared.tool(t, "BrokerApiVersionsCommand", ""),
+		"^"+regexp.QuoteMeta(shared.seed())+` \(id: 1 `,
 		`^\tProduce\(0\): 0 to 13 \[usable: 13\]`,
 		`^\tFetch\(1\): 4 to 18 \[usable: 18\]`)
 }
 
 func TestClusterToolPrintsTheClusterID(t *testing.T) {
 	t.Parallel()
-	metadata, err := kadm.NewClient(connect(t)).BrokerMetadata(bounded(t))
+	metadata, err := kadm.NewClient(shared.connect(t)).BrokerMetadata(bounded(t))
 	if err != nil {
 		t.Fatal(err)
 	}
-	requireSame(t, tool(t, "ClusterTool", "cluster-id"), "Cluster ID: "+metadata.Cluster+"\n")
+	requireSame(t, shared.tool(t, "ClusterTool", "cluster-id"), "Cluster ID: "+metadata.Cluster+"\n")
 }
 
-// checkDump has Kafka's own reader check and unpack every batch of the partitions.
+// checkDump has Kafka's own reader check and unpack every batch of every replica.
 // The tool exits with 0 whatever it finds, so every line must be a good one.
 func checkDump(t *testing.T, partitions []partition) {
 	var files []string
 	var want strings.Builder
 	for _, p := range partitions {
-		files = append(files, p.segments(t)...)
-		for offset, r := range p.records {
-			fmt.Fprintf(&want, "| offset: %d CreateTime: %d keySize: %d valueSize: %d\n", offset, r.timestamp, size(r.key), size(r.value))
+		for _, node := range shared.Nodes {
+			files = append(files, p.segments(t, node)...)
+			for offset, r := range p.records {
+				fmt.Fprintf(&want, "| offset: %d CreateTime: %d keySize: %d valueSize: %d\n", offset, r.timestamp, size(r.key), size(r.value))
+			}
 		}
 	}
 	dump := kafka.Tool(bounded(t), "DumpLogSegments", "--deep-iteration", "--files", strings.Join(files, ","))

@@ -8,12 +8,13 @@ import (
 	"path/filepath"
 )
 
-// BuildOdradek compiles the odradek command into dir, as it is released, and
-// returns the binary's path. The working directory must be inside the module.
-func BuildOdradek(ctx context.Context, dir string) (string, error) {
+// BuildOdradek compiles the odradek command into dir, and returns the binary's
+// path. The working directory must be inside the module. Unless env adds settings,
+// the build shares the packages that go test has compiled for its caller.
+func BuildOdradek(ctx context.Context, dir string, env ...string) (string, error) {
 	binary := filepath.Join(dir, "odradek")
 	build := exec.CommandContext(ctx, "go", "build", "-o", binary, "github.com/odradek-mq/odradek/cmd/odradek")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	build.Env = append(os.Environ(), env...)
 	if out, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build odradek: %w\n%s", err, out)
 	}

@@ -39,6 +39,7 @@ public final class JavaClient {
       case "produce" -> produce(args[1], rest.get(0), rest.subList(1, rest.size()));
       case "consume" -> consume(args[1], rest);
       case "member" -> member(args[1], rest.get(0), rest.get(1), rest.get(2));
+      case "nearby" -> nearby(args[1], rest.get(0), rest.get(1));
       default -> throw new IllegalArgumentException("unknown command " + args[0]);
     }
   }
@@ -71,17 +72,35 @@ public final class JavaClient {
     var bytes = new ByteArrayDeserializer();
     try (var consumer = new KafkaConsumer<>(settings, bytes, bytes)) {
       for (String name : names) {
-        int dash = name.lastIndexOf('-');
-        var partition =
-            new TopicPartition(name.substring(0, dash), Integer.parseInt(name.substring(dash + 1)));
-        consumer.assign(List.of(partition));
-        consumer.seekToBeginning(List.of(partition));
-        long end = consumer.endOffsets(List.of(partition)).get(partition);
-        while (consumer.position(partition) < end) {
-          for (var record : consumer.poll(POLL)) {
-            System.out.println(name + " " + record.offset() + " " + format(record));
-          }
+        print(consumer, name);
+      }
+    }
+  }
+
+  /** Prints a partition as consume does, but from a rack, and then the replica that served it. */
+  private static void nearby(String server, String name, String rack) {
+    Map<String, Object> settings = Map.of("bootstrap.servers", server, "client.rack", rack);
+    var bytes = new ByteArrayDeserializer();
+    try (var consumer = new KafkaConsumer<>(settings, bytes, bytes)) {
+      print(consumer, name);
+      for (var metric : consumer.metrics().values()) {
+        if ("preferred-read-replica".equals(metric.metricName().name())) {
+          System.out.println("replica " + metric.metricValue());
         }
+      }
+    }
+  }
+
+  private static void print(KafkaConsumer<byte[], byte[]> consumer, String name) {
+    int dash = name.lastIndexOf('-');
+    var partition =
+        new TopicPartition(name.substring(0, dash), Integer.parseInt(name.substring(dash + 1)));
+    consumer.assign(List.of(partition));
+    consumer.seekToBeginning(List.of(partition));
+    long end = consumer.endOffsets(List.of(partition)).get(partition);
+    while (consumer.position(partition) < end) {
+      for (var record : consumer.poll(POLL)) {
+        System.out.println(name + " " + record.offset() + " " + format(record));
       }
     }
   }
