@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/replica"
@@ -88,9 +90,11 @@ func (r *rig) start() {
 	})
 	r.must(err)
 	r.must(dirs.Recover(r.Context()))
-	r.must(dirs.Bind("cluster"))
+	r.must(dirs.Bind("cluster", settings.NodeID))
 	r.node = settings.NodeID
-	r.replicas = replica.NewManager(replica.Options{NodeID: r.node, Dirs: dirs, Settings: settings, Now: time.Now, Logger: logger})
+	r.replicas = replica.NewManager(replica.Options{
+		NodeID: r.node, Dirs: dirs, Settings: settings, Now: time.Now, Logger: logger, Cluster: deafController{},
+	})
 	r.runtime = New(Options[*table]{
 		Topic: testTopic, CommitTimeout: commitTimeout, Replicas: r.replicas, Now: time.Now, Logger: logger,
 		NewMachine: func() *table { return &table{rig: r, values: make(map[string]string)} },
@@ -100,7 +104,9 @@ func (r *rig) start() {
 		r.replicas.Close()
 		dirs.Close()
 	}
-	r.apply(r.image.FromEmpty())
+	registered, err := r.image.Apply(metadata.BrokerRecord{Broker: metadata.Broker{ID: r.node, Epoch: 1, Dirs: dirs.IDs()}})
+	r.must(err)
+	r.apply(registered.After.FromEmpty())
 }
 
 func (r *rig) powerCut() {
@@ -125,9 +131,28 @@ func (r *rig) change(records ...metadata.Record) {
 
 func (r *rig) ledBy(leader ids.NodeID, epoch ids.LeaderEpoch) metadata.Record {
 	return metadata.PartitionRecord{Topic: testTopicID, Partition: metadata.Partition{
-		Replicas: []metadata.Replica{{Node: r.node}}, ISR: []ids.NodeID{r.node}, Leader: leader, LeaderEpoch: epoch,
+		Replicas: []metadata.Replica{{Node: r.node}}, ISR: []ids.NodeID{r.node}, Leader: leader, LeaderEpoch: epoch, MinISR: 1,
 	}}
 }
+
+// withFollower gives the partition a second replica, which never fetches.
+func (r *rig) withFollower(epoch ids.LeaderEpoch, minISR int32, inSync bool) metadata.Record {
+	record := r.ledBy(r.node, epoch).(metadata.PartitionRecord)
+	p, follower := &record.Partition, r.node+1
+	current, _ := r.image.Topic(testTopic).Partition(0)
+	p.Replicas, p.MinISR, p.PartitionEpoch = append(p.Replicas, metadata.Replica{Node: follower}), minISR, current.PartitionEpoch+1
+	if inSync {
+		p.ISR = append(p.ISR, follower)
+	}
+	return record
+}
+
+// deafController leaves all changes of the metadata to the test.
+type deafController struct{}
+
+func (deafController) Report(context.Context, controller.Report) error { return nil }
+
+func (deafController) InTouch() bool { return true }
 
 // hold blocks the disk operations that match, until release is called.
 func (r *rig) hold(matches func(vfs.Op) bool) (release func()) {

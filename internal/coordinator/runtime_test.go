@@ -201,7 +201,6 @@ func TestALoadWaitsForTheWatermarkAndRefusesMeanwhile(t *testing.T) {
 		release := r.hold(isSync)
 		write := r.set("k", "v")
 		r.change(r.ledBy(r.node, 1))
-		r.wantError(write, kerr.NotCoordinator)
 		synctest.Wait()
 		r.wantError(r.get("k"), kerr.CoordinatorLoadInProgress)
 		if _, err := Gather(r.Context(), r.runtime, func(*table, *Op) bool { return true }); !errors.Is(err, kerr.CoordinatorLoadInProgress) {
@@ -209,6 +208,7 @@ func TestALoadWaitsForTheWatermarkAndRefusesMeanwhile(t *testing.T) {
 		}
 		r.runtime.Tell(func(*table, *Op) { r.Error("an operation ran on a shard that is loading") })
 		release()
+		r.want(write, "") // no other node has led meanwhile
 		synctest.Wait()
 		r.want(r.get("k"), "v")
 	})
