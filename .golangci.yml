@@ -64,6 +64,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/membership
             - github.com/odradek-mq/odradek/internal/controller
             - github.com/odradek-mq/odradek/internal/quorum
+            - github.com/odradek-mq/odradek/internal/peer
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
@@ -86,6 +87,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/membership
             - github.com/odradek-mq/odradek/internal/controller
             - github.com/odradek-mq/odradek/internal/quorum
+            - github.com/odradek-mq/odradek/internal/peer
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
@@ -107,6 +109,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/membership
             - github.com/odradek-mq/odradek/internal/controller
             - github.com/odradek-mq/odradek/internal/quorum
+            - github.com/odradek-mq/odradek/internal/peer
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
@@ -127,6 +130,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/membership
             - github.com/odradek-mq/odradek/internal/controller
             - github.com/odradek-mq/odradek/internal/quorum
+            - github.com/odradek-mq/odradek/internal/peer
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
@@ -146,6 +150,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/membership
             - github.com/odradek-mq/odradek/internal/controller
             - github.com/odradek-mq/odradek/internal/quorum
+            - github.com/odradek-mq/odradek/internal/peer
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
@@ -163,6 +168,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/membership
             - github.com/odradek-mq/odradek/internal/controller
             - github.com/odradek-mq/odradek/internal/quorum
+            - github.com/odradek-mq/odradek/internal/peer
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
@@ -179,6 +185,7 @@ linters:
           allow:
             - github.com/odradek-mq/odradek/internal/controller
             - github.com/odradek-mq/odradek/internal/quorum
+            - github.com/odradek-mq/odradek/internal/peer
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
@@ -194,6 +201,7 @@ linters:
           deny: *module
           allow:
             - github.com/odradek-mq/odradek/internal/quorum
+            - github.com/odradek-mq/odradek/internal/peer
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
@@ -203,6 +211,12 @@ linters:
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
+        peer:
+          list-mode: lax
+          files: ["**/internal/peer/**", "!$test"]
+          deny: *module
+          allow:
+            - github.com/odradek-mq/odradek/internal/wire
         metadata:
           list-mode: lax
           files: ["**/internal/metadata/**", "!$test"]

@@ -2,9 +2,9 @@
 // odradek command runs. For tests, package brokertest adds a disk in memory and
 // faults.
 //
-// A node touches only its directories and its listeners. It reads no environment
-// variable, handles no signal and keeps no global state, so a process may run
-// several. A Node is safe for concurrent use.
+// A node touches only its directories, its listeners and the nodes of its cluster.
+// It reads no environment variable, handles no signal and keeps no global state, so
+// a process may run several. A Node is safe for concurrent use.
 package broker
 
 import (
@@ -22,7 +22,7 @@ import (
 // Config describes a node. The zero value listens on localhost:9092 and keeps
 // its data in ./odradek-data.
 //
-// The first five fields are sources of settings, from the weakest to the strongest.
+// The first six fields are sources of settings, from the weakest to the strongest.
 type Config struct {
 	// SettingsFile is the path of a file in the format of Kafka's server.properties.
 	SettingsFile string
@@ -37,6 +37,9 @@ type Config struct {
 	// Listen is the host:port of the first listener for clients. With port 0 the
 	// system picks one, which Node.Addr reports.
 	Listen string
+	// Join holds the host:port of other nodes, whose cluster this one is to be part
+	// of. Every node may be given the same list, with its own address in it.
+	Join []string
 
 	// Topics are created before the node serves. One that exists is left as it is.
 	Topics []Topic
@@ -69,19 +72,21 @@ type Topic struct {
 type Node struct{ node *node.Node }
 
 // Start recovers the node's data, or lays out a new directory, and returns once
-// the node serves clients. Cancelling ctx abandons the start; it has no effect on
+// the node serves clients. In a cluster that takes a majority of the voters, so start
+// several nodes concurrently. Cancelling ctx abandons the start; it has no effect on
 // a node that has started, which runs until Close.
 func Start(ctx context.Context, cfg Config) (*Node, error) {
 	logger := cmp.Or(cfg.Logger, slog.Default())
 	settings, err := node.LoadSettings(ctx, config.Sources{
 		File: cfg.SettingsFile, Env: cfg.Environ, Set: node.Pairs(cfg.Settings), DataDir: cfg.DataDir, Listen: cfg.Listen,
+		Join: cfg.Join,
 	}, logger)
 	if err != nil {
 		return nil, err
 	}
 	n, err := node.Start(ctx, node.Options{
 		Settings: settings, Topics: cfg.topics(),
-		FS: vfs.OS, Listen: new(net.ListenConfig).Listen, Now: time.Now, Logger: logger,
+		FS: vfs.OS, Listen: new(net.ListenConfig).Listen, Dial: new(net.Dialer).DialContext, Now: time.Now, Logger: logger,
 	})
 	if err != nil {
 		return nil, err
@@ -93,12 +98,16 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 // listener for clients advertises.
 func (n *Node) Addr() string { return n.node.Addr() }
 
-// Close answers the requests in flight, syncs the data, and releases the ports and
-// directories. It returns what Err then does, and may be called more than once.
+// ID returns the node's id in its cluster.
+func (n *Node) ID() int32 { return int32(n.node.ID()) }
+
+// Close hands the node's leadership to others, answers the requests in flight, syncs
+// the data, and releases the ports and directories. It returns what Err then does,
+// and may be called more than once.
 func (n *Node) Close() error { return n.node.Close() }
 
 // Done returns a channel that is closed once the node has stopped: after Close,
-// or by itself on losing its metadata log or its last log directory.
+// or by itself on losing its metadata log, its last log directory or its node id.
 func (n *Node) Done() <-chan struct{} { return n.node.Done() }
 
 // Err returns the failure that stopped the node or that spoiled its stop. It is

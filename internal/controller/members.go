@@ -1,8 +1,6 @@
 package controller
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -114,9 +112,10 @@ func canSpare(image *metadata.Image, leaving *metadata.Member, ready func(*metad
 	}
 	switch {
 	case left == 0:
-		return errors.New("it is the only voter")
+		return reject.With(kerr.VoterNotFound, "node %d is the only voter, and cannot be removed", leaving.Node)
 	case 2*working <= left:
-		return fmt.Errorf("only %d of the %d other voters are up and in step", working, left)
+		return reject.With(kerr.InvalidRequest,
+			"node %d has to stay a voter: only %d of the %d others are up and in step", leaving.Node, working, left)
 	}
 	return nil
 }
@@ -146,9 +145,23 @@ func RemoveVoter(image *metadata.Image, node ids.NodeID, dir ids.DirID, ready fu
 		return nil, reject.With(kerr.VoterNotFound, "no voter is node %d with directory id %v", node, dir)
 	}
 	if err := canSpare(image, member, ready); err != nil {
-		return nil, reject.With(kerr.InvalidRequest, "node %d has to stay a voter: %v", node, err)
+		return nil, err
 	}
 	unseated := *member
 	unseated.Voter, unseated.Seat = false, metadata.SeatNever
 	return []metadata.Record{metadata.MemberRecord{Member: unseated}}, nil
+}
+
+// UnregisterController takes the controller role from a member that does not vote.
+func UnregisterController(image *metadata.Image, node ids.NodeID) ([]metadata.Record, error) {
+	switch member := image.Member(node); {
+	case member == nil || !member.Controller:
+		return nil, reject.With(kerr.ControllerIDNotRegistered, "node %d is no controller", node)
+	case member.Voter:
+		return nil, reject.With(kerr.InvalidRequest, "node %d is a voter: remove it from the quorum first", node)
+	default:
+		retired := *member
+		retired.Controller = false
+		return []metadata.Record{metadata.MemberRecord{Member: retired}}, nil
+	}
 }

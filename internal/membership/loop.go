@@ -1,161 +1,179 @@
 package membership
 
 import (
-	"context"
-	"fmt"
+	"errors"
+	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-
-	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/membership/mesh"
 	"github.com/odradek-mq/odradek/internal/quorum"
-	"github.com/odradek-mq/odradek/internal/reject"
 )
 
-// A batch takes no more requests once it has this many, or this many bytes.
+// A batch takes no more requests and messages once it has this many, or once its
+// proposals have this many bytes.
 const (
-	maxBatchRequests = 1024
-	maxBatchBytes    = 4 << 20
+	maxBatchEvents = 1024
+	maxBatchBytes  = 4 << 20
 )
 
-// request is a decision on its way through the loop.
-type request struct {
-	decide    func(*metadata.Image) []metadata.Record
-	committed chan struct{} // closed once the reply holds
-}
-
-// Submit has the controller's loop call decide, and returns its reply once its
-// records are committed and applied. The image that decide gets includes every
-// earlier decision, so a reply with no records also waits for those to commit.
-//
-// If decide refuses with an error, nothing changes. After any other error the
-// outcome is unknown, and decide may still be running: it must not use memory
-// that the caller goes on to change.
-func Submit[R any](ctx context.Context, m *Member, decide func(*metadata.Image) ([]metadata.Record, R, error)) (R, error) {
-	var reply, none R
-	var refusal error
-	err := m.submit(ctx, func(image *metadata.Image) (records []metadata.Record) {
-		if records, reply, refusal = decide(image); refusal != nil {
-			return nil
-		}
-		return records
-	})
-	if err != nil {
-		return none, err
-	}
-	return reply, refusal
-}
-
-func (m *Member) submit(ctx context.Context, decide func(*metadata.Image) []metadata.Record) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	r := &request{decide: decide, committed: make(chan struct{})}
-	select {
-	case m.requests <- r:
-	case <-m.stopped:
-		return errStopped()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	select {
-	case <-r.committed:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-m.stopped:
-	}
-	select {
-	case <-r.committed:
-		return nil
-	default:
-		return errStopped()
-	}
-}
-
-// errStopped carries the code that clients take for "outcome unknown, try again".
-func errStopped() error {
-	return reject.With(kerr.RequestTimedOut, "the controller has stopped; the change may or may not have been made")
+// loop is the state of the goroutine that owns the quorum.
+type loop struct {
+	*Member
+	tick    time.Duration
+	office  *office // nil unless this node decides
+	status  quorum.Status
+	ledTerm uint64
 }
 
 func (m *Member) loop() {
-	defer close(m.stopped)
-	if err := m.serve(); err != nil {
-		m.opts.Fail(err)
+	l := loop{Member: m, tick: m.opts.Settings.Quorum.ElectionTimeout / quorum.ElectionTicks}
+	if err := l.run(); err != nil {
+		m.fail(err)
 	}
 }
 
-func (m *Member) serve() error {
+func (l *loop) run() error {
+	ticker := time.NewTicker(l.tick)
+	defer ticker.Stop()
 	for {
-		// Between batches, no reply waits for the snapshot.
-		if err := m.quorum.Compact(); err != nil {
+		if err := l.settle(); err != nil {
 			return err
 		}
+		// Between batches, no reply waits for the snapshot.
+		if err := l.quorum.Compact(); err != nil {
+			return err
+		}
+		// A ticker that nobody waits on costs nothing, and a lone node needs none.
+		var ticks <-chan time.Time
+		if l.quorum.Image().NumMembers() > 1 {
+			ticks = ticker.C
+		}
+
+		var err error
 		select {
-		case first := <-m.requests:
-			if err := m.serveBatch(first); err != nil {
-				return err
-			}
-		case <-m.stop:
+		case <-l.alive.Done():
+			return nil
+		case <-ticks:
+			err = l.elapse()
+		case <-l.mesh.News():
+		case message := <-l.mesh.Inbox():
+			err = l.quorum.Step(message)
+		case r := <-l.openRequests():
+			err = l.decide(r)
+		}
+		if err == nil {
+			err = l.fillBatch()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// fillBatch takes what came in during the last sync, to share the next.
+func (l *loop) fillBatch() (err error) {
+	for n := 1; n < maxBatchEvents && err == nil; n++ {
+		select {
+		case message := <-l.mesh.Inbox():
+			err = l.quorum.Step(message)
+		case r := <-l.openRequests():
+			err = l.decide(r)
+		default:
 			return nil
 		}
 	}
+	return err
 }
 
-// serveBatch decides first and the requests that came in during the last sync,
-// and commits them with one more.
-func (m *Member) serveBatch(first *request) error {
-	b := m.newBatch()
-	var decided []*request
-	for r := first; r != nil; {
-		if err := b.propose(r.decide(b.image)); err != nil {
+// openRequests returns nil while the leader cannot decide just yet. A node that
+// does not lead takes requests in order to refuse them.
+func (l *loop) openRequests() <-chan *request {
+	if l.office == nil && l.status.Leader == l.quorum.ID() || l.office != nil && l.office.busy() {
+		return nil
+	}
+	return l.requests
+}
+
+func (l *loop) decide(r *request) error {
+	if !l.inOffice() {
+		r.finish(false)
+		return nil
+	}
+	return l.office.decide(r)
+}
+
+// inOffice asks Raft, since any message or tick may have ended the term.
+func (l *loop) inOffice() bool {
+	status := l.quorum.Status()
+	return l.office != nil && status.Deciding && status.Term == l.office.term
+}
+
+func (l *loop) elapse() error {
+	l.mesh.Elapse(l.tick)
+	if l.quorum.Tick(); !l.inOffice() {
+		return nil
+	}
+	return l.office.keepUp(l.tick)
+}
+
+// settle works until neither Raft nor the controller has anything left to do.
+func (l *loop) settle() error {
+	for {
+		if err := l.quorum.Flush(l.mesh.Send, l.feed.add); err != nil {
 			return err
 		}
-		decided = append(decided, r)
-		if len(decided) == maxBatchRequests || b.bytes >= maxBatchBytes {
-			break
+		if err := l.observe(); err != nil {
+			return err
 		}
-		r = m.waiting()
+		var again bool
+		var err error
+		switch {
+		case l.office != nil:
+			again, err = l.office.govern()
+		case l.status.Deciding:
+			again = true
+			l.office, err = takeOffice(l.Member, l.status)
+		default:
+			again = l.forgetLostLeader()
+		}
+		if !again || err != nil {
+			return err
+		}
 	}
-	if err := m.quorum.Commit(m.publish); err != nil {
-		return err
+}
+
+// observe passes on where the log now stands.
+func (l *loop) observe() error {
+	l.status = l.quorum.Status()
+	leads := l.status.Leader == l.quorum.ID()
+	if leads {
+		l.ledTerm = l.status.Term
 	}
-	for _, r := range decided {
-		close(r.committed)
+	l.leader.Store(uint64(l.status.Leader))
+	l.mesh.SetView(mesh.View{Image: l.quorum.Image(), Applied: l.status.Applied, Leads: leads, LedTerm: l.ledTerm})
+	l.feed.reach(l.status.Applied)
+
+	if l.office != nil {
+		if l.office.answer(l.status); !l.inOffice() {
+			l.office.leave()
+			l.office = nil
+		}
+	}
+	if joined := l.joinedAt.Load(); joined != 0 && l.mesh.DisownedAt() > joined {
+		return errors.New("while this node was out of reach, the cluster gave its id to another or forgot it: start it again to rejoin")
 	}
 	return nil
 }
 
-// waiting returns a request that is ready now, or nil.
-func (m *Member) waiting() *request {
-	select {
-	case r := <-m.requests:
-		return r
-	default:
-		return nil
+// forgetLostLeader starts an election with no time-out, if the links show that the
+// leader has stopped or stepped down.
+func (l *loop) forgetLostLeader() bool {
+	if l.status.Leader == 0 {
+		return false
 	}
-}
-
-// batch is the proposals that are pending. Each batch starts again from the
-// committed image, so a proposal that fails to commit leaves no trace.
-type batch struct {
-	quorum *quorum.Quorum
-	image  *metadata.Image // committed, plus the proposals
-	bytes  int
-}
-
-func (m *Member) newBatch() *batch { return &batch{quorum: m.quorum, image: m.quorum.Image()} }
-
-func (b *batch) propose(records []metadata.Record) error {
-	if len(records) == 0 {
-		return nil
+	leader := l.mesh.Peer(l.status.Leader)
+	lost := leader.Gone || leader.Resigned == l.status.Term
+	if lost {
+		l.quorum.ForgetLeader()
 	}
-	// Trying the records first keeps a faulty decision out of the log, where
-	// it would stop every later start.
-	change, err := b.image.Apply(records...)
-	if err != nil {
-		panic(fmt.Sprintf("membership: a decision does not fit the image it was made on: %v", err))
-	}
-	size, err := b.quorum.Propose(records)
-	b.image, b.bytes = change.After, b.bytes+size
-	return err
+	return lost
 }

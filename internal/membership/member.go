@@ -1,143 +1,158 @@
-// Package membership makes a node a member of its cluster. It founds the
-// cluster on a blank disk, registers the node at every start, and runs the
-// controller's loop, which turns decisions into committed metadata.
+// Package membership makes a node a member of its cluster. It founds or joins the
+// cluster, registers the node at every start, and passes the node's requests to
+// the controller. On the node that leads the quorum, it is the controller: it
+// turns decisions into committed metadata, and fences the brokers that are dead.
 //
-// It reaches the disk only through package quorum. One goroutine, the loop,
-// owns the quorum and makes every decision; a Member's methods may be called
-// from any other.
+// It reaches the disk only through package quorum, and the network only through
+// package mesh. One goroutine, the loop, owns the quorum and makes every decision.
+// Another tells the node of changes, so that the loop never waits for a partition.
+// A Member's methods may be called from any other.
 package membership
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/membership/mesh"
 	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/quorum"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
-// Options say who the node is and whom to tell about changes.
+// Options say who the node is.
 type Options struct {
 	FS       vfs.FS
 	Dir      string // the metadata directory, which the caller has locked
+	DirID    ids.DirID
 	Settings *config.Broker
+	Dial     peer.DialFunc
+	Now      func() time.Time
 	Logger   *slog.Logger
 
+	// Node is the id that the node must have, or ids.NoNode.
+	Node ids.NodeID
 	// ClusterID is the cluster that the node must be in. If it is empty, any
 	// will do, and a new cluster gets a random id.
 	ClusterID string
-	Endpoints []metadata.Endpoint
-	Dirs      []ids.DirID
+	// HasData says that the node has been in that cluster, and so may not found it.
+	HasData bool
+	// Endpoint is where other nodes reach this one.
+	Endpoint metadata.Endpoint
+	// NewAddress says that no cluster can know that address, since the system
+	// has just chosen its port.
+	NewAddress bool
 
-	// Apply is called first by Start, with all of the metadata as one change
-	// from the empty image, and then by the loop for each entry. It returns
-	// before Image shows the change and before the request behind it is
-	// answered, so whatever a client learns of is ready to be used.
-	Apply func(metadata.Change)
-	// Fail is called at most once, after Start, if the metadata log fails.
-	// The Member then refuses all changes. Fail must not block.
+	// Fail is called if the metadata log fails, or the cluster gives the node's
+	// place to another. The Member then refuses all changes. Fail must not block.
 	Fail func(error)
 }
 
-// Member is a node's registered place in the cluster.
+// Member is a node's place in the cluster. It is opened, joins and registers, in
+// that order, and only then has an Image.
 type Member struct {
-	opts   Options
-	quorum *quorum.Quorum
+	opts        Options
+	incarnation [16]byte
+	quorum      *quorum.Quorum
+	mesh        *mesh.Mesh
+	feed        *feed
+
+	// These are set while the node starts.
+	newcomer bool // its log was of no cluster
+	static   *config.Broker
+	epoch    ids.BrokerEpoch // 0 if it is no broker
+	joinedAt atomic.Uint64   // an index of the log at which it was a member
 
 	image    atomic.Pointer[metadata.Image]
 	settings atomic.Pointer[config.Live]
+	leader   atomic.Uint64 // Raft's
 
 	// requests is unbuffered: those who wait are parked in their own goroutines.
 	requests chan *request
-	stop     chan struct{}
-	stopped  chan struct{}
-	close    func() error
+
+	alive   context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+	close   func() error
 
 	// producerIDs holds the unused part of the node's block. Taking it from
-	// the channel is the lock, which is held across a write to the log.
+	// the channel is the lock, which is held across a call to the controller.
 	producerIDs chan controller.ProducerIDBlock
 }
 
-// Start opens the metadata log and returns once the node's new registration is
-// committed and applied.
-func Start(ctx context.Context, opts Options) (*Member, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
+// Open reads the metadata log. From then on the Member can Serve other nodes.
+func Open(opts Options) (*Member, error) {
 	q, err := quorum.Open(opts.FS, opts.Dir, opts.Logger)
 	if err != nil {
 		return nil, err
 	}
 	m := &Member{
-		opts:        opts,
-		quorum:      q,
+		opts: opts, incarnation: ids.NewUUID(), quorum: q, feed: newFeed(),
+		newcomer:    q.Image().ClusterID == "",
 		requests:    make(chan *request),
-		stop:        make(chan struct{}),
-		stopped:     make(chan struct{}),
 		producerIDs: make(chan controller.ProducerIDBlock, 1),
 	}
-	if err := m.register(); err != nil {
-		_ = q.Close() // the first error is the one to report
-		return nil, err
-	}
-	m.publish(q.Image().FromEmpty())
 	m.producerIDs <- controller.ProducerIDBlock{}
+	m.mesh = mesh.New(mesh.Options{
+		RaftID: q.ID(), Incarnation: m.incarnation, Address: opts.Endpoint.Address(),
+		Seeds:    slices.DeleteFunc(slices.Clone(opts.Settings.Quorum.Seeds), m.isOwnAddress),
+		Interval: opts.Settings.Quorum.HeartbeatInterval, Session: opts.Settings.Quorum.SessionTimeout,
+		Dial: opts.Dial, Logger: opts.Logger, Handle: m.handle,
+	})
+	m.alive, m.stop = context.WithCancel(context.Background())
 	m.close = sync.OnceValue(func() error {
-		close(m.stop)
-		<-m.stopped
+		m.stop()
+		m.mesh.Close()
+		m.running.Wait()
 		return q.Close()
 	})
-	go m.loop()
+
+	m.feed.add(q.Image().FromEmpty())
+	if err = checkCluster(opts.ClusterID, q.Image().ClusterID, opts.Dir); err == nil {
+		err = q.Flush(m.mesh.Send, m.feed.add)
+	}
+	if err != nil {
+		_ = m.Close() // the first error is the one to report
+		return nil, err
+	}
+	m.mesh.SetView(mesh.View{Image: q.Image()})
 	return m, nil
 }
 
-// register founds the cluster if need be and registers the node, in one sync.
-// Nobody is told of the entries on the way: until its new registration, the
-// node must not act on what the log says that it leads.
-func (m *Member) register() error {
-	if err := m.quorum.Lead(); err != nil {
-		return err
-	}
-	b := m.newBatch()
-	if err := b.propose(controller.Found(b.image, cmp.Or(m.opts.ClusterID, ids.FormatUUID(ids.NewUUID())))); err != nil {
-		return err
-	}
-	records, err := controller.Register(b.image, controller.Registration{
-		ClusterID: m.opts.ClusterID,
-		Node:      m.opts.Settings.NodeID,
-		Endpoints: m.opts.Endpoints,
-		Rack:      m.opts.Settings.Rack,
-		Dirs:      m.opts.Dirs,
-	})
-	if err != nil {
-		return err
-	}
-	if err := b.propose(records); err != nil {
-		return err
-	}
-	return m.quorum.Commit(func(metadata.Change) {})
-}
+// Serve answers another node's call for a peer.Quorum stream, until that ends.
+func (m *Member) Serve(ctx context.Context, call *peer.Call) { m.mesh.Serve(ctx, call) }
 
-func (m *Member) publish(change metadata.Change) {
-	m.opts.Apply(change)
-	if change.BrokerConfigs {
-		m.settings.Store(controller.Settings(change.After, m.opts.Settings))
-	}
-	m.image.Store(change.After)
-}
-
-// Image returns the committed metadata.
+// Image returns the committed metadata, as far as the node has acted on it.
 func (m *Member) Image() *metadata.Image { return m.image.Load() }
 
 // Settings returns the node's settings, with the committed dynamic ones in force.
 func (m *Member) Settings() *config.Live { return m.settings.Load() }
 
-// Close finishes the decisions in progress, refuses any others and releases the
-// metadata log. Neither Apply nor Fail is called after it returns.
+// InTouch reports whether the node has heard from a controller within its session.
+// If not, it may have been fenced and replaced as a leader, and not know.
+func (m *Member) InTouch() bool { return m.mesh.InTouch() }
+
+// Controller returns the node that leads the quorum, or ids.NoNode.
+func (m *Member) Controller() ids.NodeID {
+	if member := m.Image().MemberByRaftID(ids.RaftID(m.leader.Load())); member != nil {
+		return member.Node
+	}
+	return ids.NoNode
+}
+
+// fail ends the Member's part in the cluster.
+func (m *Member) fail(err error) {
+	m.opts.Fail(err)
+	m.stop()
+}
+
+// Close refuses all further changes and releases the metadata log. No callback is
+// called after it returns. It may be repeated.
 func (m *Member) Close() error { return m.close() }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,32 +21,56 @@ import (
 // portAttempts bounds the search for a port that is free on both loopbacks.
 const portAttempts = 20
 
-// listen binds the listeners for clients, and returns their sockets and the
-// address that each listener advertises.
-func (n *Node) listen(ctx context.Context) (sockets []server.Listener, endpoints []metadata.Endpoint, err error) {
-	for _, l := range n.opts.Settings.Listeners {
-		if l.Controller {
-			n.opts.Logger.Info("not listening: a cluster of one has no use for a controller listener", "listener", l.Name)
-			continue
-		}
+// listeners is what a node has bound.
+type listeners struct {
+	sockets []server.Listener
+	// clients and controllers have the address that each listener advertises.
+	clients, controllers []metadata.Endpoint
+	// peers is the one among them at which other members reach the node.
+	peers metadata.Endpoint
+	// anyPort says that the system chose its port.
+	anyPort bool
+}
+
+func (n *Node) listen(ctx context.Context) (*listeners, error) {
+	settings, all := n.opts.Settings, new(listeners)
+	for _, l := range settings.Listeners {
 		bound, err := bind(ctx, n.opts.Listen, l.Host, l.Port)
 		if errors.Is(err, syscall.EADDRINUSE) {
-			return nil, nil, fmt.Errorf("listener %s: %w: stop the program that has the port, or listen on another", l.Name, err)
+			return nil, fmt.Errorf("listener %s: %w: stop the program that has the port, or listen on another", l.Name, err)
 		} else if err != nil {
-			return nil, nil, fmt.Errorf("listener %s: %w", l.Name, err)
+			return nil, fmt.Errorf("listener %s: %w", l.Name, err)
 		}
 		for _, socket := range bound {
-			sockets = append(sockets, server.Listener{Socket: socket, Name: l.Name})
+			all.sockets = append(all.sockets, server.Listener{Socket: socket, Name: l.Name})
 			// For a start that fails before the server takes the socket over.
 			n.onStop(infallible(func() { _ = socket.Close() }))
 		}
 		endpoint, err := advertise(l, portOf(bound[0]))
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		endpoints = append(endpoints, endpoint)
+		if l.Name == settings.ControllerListener || l.Name == settings.InterBrokerListener && all.peers.Listener == "" {
+			all.peers, all.anyPort = endpoint, l.Port == 0 && l.AdvertisedPort == 0
+		}
+		if l.Controller {
+			all.controllers = append(all.controllers, endpoint)
+		} else {
+			all.clients = append(all.clients, endpoint)
+		}
 	}
-	return sockets, endpoints, nil
+	// As in Kafka, a static voter is where the list says, whatever it advertises.
+	if address, ok := settings.Quorum.Voters[settings.NodeID]; ok && !all.anyPort {
+		host, port, _ := net.SplitHostPort(address) // the settings were checked
+		number, _ := strconv.Atoi(port)
+		all.peers.Host, all.peers.Port = host, int32(number)
+	}
+	return all, nil
+}
+
+// endpoints returns those for clients first.
+func (all *listeners) endpoints() []metadata.Endpoint {
+	return slices.Concat(all.clients, all.controllers)
 }
 
 // bind returns the sockets of one listener. Clients resolve "localhost" to either
@@ -93,19 +118,17 @@ func advertise(l config.Listener, boundPort int) (metadata.Endpoint, error) {
 	return metadata.Endpoint{Listener: l.Name, Host: host, Port: int32(port), Protocol: l.Protocol}, nil
 }
 
-func logEndpoints(logger *slog.Logger, sockets []server.Listener, endpoints []metadata.Endpoint) {
-	for _, endpoint := range endpoints {
+func (all *listeners) log(logger *slog.Logger) {
+	for _, endpoint := range all.endpoints() {
 		var bound []string
-		for _, s := range sockets {
+		for _, s := range all.sockets {
 			if s.Name == endpoint.Listener {
 				bound = append(bound, s.Socket.Addr().String())
 			}
 		}
-		logger.Info("listening", "listener", endpoint.Listener, "on", strings.Join(bound, ","), "advertised", advertised(endpoint))
+		logger.Info("listening", "listener", endpoint.Listener, "on", strings.Join(bound, ","), "advertised", endpoint.Address())
 	}
 }
-
-func advertised(e metadata.Endpoint) string { return hostPort(e.Host, int(e.Port)) }
 
 func hostPort(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
 

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/controller"
@@ -57,7 +58,8 @@ func createTopics(ctx context.Context, member *membership.Member, topics []Topic
 		if err == nil {
 			err = outcomes[0].Err
 		}
-		if err != nil {
+		// Nodes that start together may all have been told to create it.
+		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 			errs = append(errs, fmt.Errorf("create topic %q: %w", topic.Name, err))
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
@@ -29,7 +29,7 @@ func (r *recovery) load(record []byte) error {
 		if len(body) != 8 {
 			return fmt.Errorf("the identity is %d bytes long, not 8", len(body))
 		}
-		r.id = binary.BigEndian.Uint64(body)
+		r.id = ids.RaftID(binary.BigEndian.Uint64(body))
 		return nil
 	case snapshotTag:
 		return r.loadSnapshot(body)
@@ -49,7 +49,7 @@ func (r *recovery) loadSnapshot(body []byte) error {
 		return err
 	}
 	position := r.snapshot.GetMetadata()
-	r.voters, r.last, r.snapshotBytes = position.GetConfState(), position.GetIndex(), int64(len(r.snapshot.GetData()))
+	r.last, r.snapshotBytes = position.GetIndex(), int64(len(r.snapshot.GetData()))
 	return r.memory.ApplySnapshot(&raftpb.Snapshot{Metadata: position})
 }
 
@@ -58,24 +58,19 @@ func (r *recovery) loadEntry(body []byte) error {
 	if err := proto.Unmarshal(body, entry); err != nil {
 		return err
 	}
-	if entry.GetIndex() != r.last+1 {
+	if entry.GetIndex() > r.last+1 || entry.GetIndex() <= r.snapshot.GetMetadata().GetIndex() {
 		return fmt.Errorf("entry %d follows entry %d", entry.GetIndex(), r.last)
 	}
-	r.last++
+	r.last = entry.GetIndex()
 	return r.memory.Append([]*raftpb.Entry{entry})
 }
 
 func (r *recovery) finish() error {
-	if r.id == raft.None && r.last == 0 {
-		r.unwritten = founding()
-		for _, record := range r.unwritten {
-			if err := r.load(record); err != nil {
-				return err
-			}
-		}
+	if r.id == 0 && r.last == 0 {
+		r.identify()
 	}
 	commit := r.hardState.GetCommit()
-	if r.id == raft.None || r.snapshot == nil || commit < r.snapshot.GetMetadata().GetIndex() || commit > r.last {
+	if r.id == 0 || r.snapshot == nil && r.last > 0 || commit < r.snapshot.GetMetadata().GetIndex() || commit > r.last {
 		return errors.New("its identity, snapshot or hard state is missing or out of step; restore it from a backup")
 	}
 	return r.memory.SetHardState(r.hardState)

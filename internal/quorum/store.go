@@ -8,11 +8,13 @@ import (
 	"io/fs"
 	"log/slog"
 	"path/filepath"
+	"slices"
 
 	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/diskfile"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
@@ -26,7 +28,8 @@ const Subdir = "quorum"
 const minCompactBytes = 1 << 20
 
 // The first byte of a record in the file says what the rest is. A file is an
-// identity and a snapshot, and then any number of entries and hard states.
+// identity, a snapshot unless the node has yet to be given one, and then any number
+// of entries and hard states. An entry replaces those at and after its index.
 const (
 	identityTag  = 'I'
 	snapshotTag  = 'S'
@@ -38,8 +41,8 @@ func logFormat() diskfile.Format { return diskfile.Format{Magic: "ODKQ", Version
 
 func logPath(dir string) string { return filepath.Join(dir, Subdir, "log") }
 
-// IsBlank reports whether the metadata directory dir has no metadata log, so
-// that Open would begin a new cluster. It writes nothing.
+// IsBlank reports whether the metadata directory dir has no metadata log. It
+// writes nothing.
 func IsBlank(fsys vfs.FS, dir string) (bool, error) {
 	_, err := fsys.Stat(logPath(dir))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -55,8 +58,7 @@ type store struct {
 	log    *diskfile.Log
 	memory *raft.MemoryStorage
 
-	id        uint64 // random, so that a wiped node is a different voter
-	voters    *raftpb.ConfState
+	id        ids.RaftID
 	hardState *raftpb.HardState
 	// commitPending says that the file is sound, but has an old commit index.
 	commitPending bool
@@ -66,7 +68,7 @@ type store struct {
 }
 
 func openStore(fsys vfs.FS, dir string, logger *slog.Logger) (*store, *raftpb.Snapshot, error) {
-	s := &store{path: logPath(dir), memory: raft.NewMemoryStorage()}
+	s := &store{path: logPath(dir), memory: raft.NewMemoryStorage(), hardState: new(raftpb.HardState)}
 	if err := vfs.MkdirAll(fsys, filepath.Dir(s.path)); err != nil {
 		return nil, nil, fmt.Errorf("make the metadata log's directory: %w", err)
 	}
@@ -86,72 +88,94 @@ func openStore(fsys vfs.FS, dir string, logger *slog.Logger) (*store, *raftpb.Sn
 	return s, r.snapshot, nil
 }
 
-// founding returns the head of a new file: a new identity, and an empty
-// snapshot that makes it the only voter.
-func founding() [][]byte {
-	var id uint64
-	for id == raft.None || raft.IsLocalMsgTarget(id) {
+// identify gives a new store its random id. That is written before the node first
+// answers Raft, so one that is lost in a crash was never relied on.
+func (s *store) identify() {
+	for s.id == 0 || raft.IsLocalMsgTarget(uint64(s.id)) {
 		var b [8]byte
 		rand.Read(b[:])
-		id = binary.BigEndian.Uint64(b[:])
+		s.id = ids.RaftID(binary.BigEndian.Uint64(b[:]))
 	}
-	return head(id, &raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{
-		Index: new(uint64(1)), Term: new(uint64(1)), ConfState: &raftpb.ConfState{Voters: []uint64{id}},
-	}}, &raftpb.HardState{Term: new(uint64(1)), Commit: new(uint64(1))})
+	s.unwritten = [][]byte{s.identity()}
 }
 
-func head(id uint64, snapshot *raftpb.Snapshot, hardState *raftpb.HardState) [][]byte {
-	return [][]byte{
-		binary.BigEndian.AppendUint64([]byte{identityTag}, id),
-		marshal(snapshotTag, snapshot),
-		marshal(hardStateTag, hardState),
-	}
+func (s *store) identity() []byte {
+	return binary.BigEndian.AppendUint64([]byte{identityTag}, uint64(s.id))
 }
 
-// save makes a Ready's entries and hard state durable. A change to the commit
-// index alone waits for the next write: Raft finds that index again by itself.
+// found begins a store that has no snapshot with one.
+func (s *store) found(snapshot *raftpb.Snapshot) error {
+	at := snapshot.GetMetadata()
+	s.hardState = &raftpb.HardState{Term: new(max(at.GetTerm(), s.hardState.GetTerm())), Commit: new(at.GetIndex())}
+	s.unwritten = append(s.unwritten, marshal(snapshotTag, snapshot))
+	s.snapshotBytes = int64(len(snapshot.GetData()))
+	return errors.Join(s.memory.ApplySnapshot(&raftpb.Snapshot{Metadata: at}), s.memory.SetHardState(s.hardState))
+}
+
+// save makes a Ready's snapshot, entries and hard state durable. A change to the
+// commit index alone waits for the next write, since Raft finds that index again
+// by itself, unless it changes who votes.
 func (s *store) save(ready raft.Ready) error {
 	if !raft.IsEmptyHardState(ready.HardState) {
 		s.hardState, s.commitPending = ready.HardState, true
 	}
-	if !ready.MustSync {
-		return nil
+	switch {
+	case !raft.IsEmptySnap(ready.Snapshot):
+		if err := s.rewrite(ready.Snapshot, ready.Entries); err != nil {
+			return err
+		}
+		if err := s.memory.ApplySnapshot(&raftpb.Snapshot{Metadata: ready.Snapshot.GetMetadata()}); err != nil {
+			return err
+		}
+	case ready.MustSync || s.commitPending && slices.ContainsFunc(ready.CommittedEntries, changesMembers):
+		if err := s.log.Append(s.tail(s.unwritten, ready.Entries)...); err != nil {
+			return fmt.Errorf("write the metadata log: %w", err)
+		}
+		s.unwritten, s.commitPending = nil, false
 	}
-	s.commitPending = false
-	records := s.unwritten
-	for _, entry := range ready.Entries {
-		records = append(records, marshal(entryTag, entry))
-	}
-	if err := s.log.Append(append(records, marshal(hardStateTag, s.hardState))...); err != nil {
-		return fmt.Errorf("write the metadata log: %w", err)
-	}
-	s.unwritten = nil
 	return s.memory.Append(ready.Entries)
 }
 
-func (s *store) outgrown() bool {
-	return s.log.Size()-s.snapshotBytes > max(minCompactBytes, s.snapshotBytes)
+// tail returns head followed by entries and the hard state.
+func (s *store) tail(head [][]byte, entries []*raftpb.Entry) [][]byte {
+	for _, entry := range entries {
+		head = append(head, marshal(entryTag, entry))
+	}
+	return append(head, marshal(hardStateTag, s.hardState))
 }
 
-// compact replaces the file with a snapshot at index, its last entry.
-func (s *store) compact(index uint64, data []byte) error {
-	snapshot, err := s.memory.CreateSnapshot(index, s.voters, nil)
-	if err != nil {
-		return fmt.Errorf("snapshot the metadata at entry %d: %w", index, err)
-	}
-	snapshot.Data, s.commitPending = data, false
-	if err := s.log.Rewrite(head(s.id, snapshot, s.hardState)...); err != nil {
+// rewrite replaces the file with a snapshot and the entries that follow it.
+func (s *store) rewrite(snapshot *raftpb.Snapshot, entries []*raftpb.Entry) error {
+	if err := s.log.Rewrite(s.tail([][]byte{s.identity(), marshal(snapshotTag, snapshot)}, entries)...); err != nil {
 		return fmt.Errorf("write a snapshot of the metadata: %w", err)
 	}
-	s.snapshotBytes = int64(len(data))
-	return s.memory.Compact(index)
+	s.unwritten, s.commitPending, s.snapshotBytes = nil, false, int64(len(snapshot.GetData()))
+	return nil
+}
+
+// outgrown reports whether a snapshot at applied would pay.
+func (s *store) outgrown(applied uint64) bool {
+	return applied == s.lastIndex() && s.log.Size()-s.snapshotBytes > max(minCompactBytes, s.snapshotBytes)
+}
+
+// compact replaces the file with a snapshot of all its entries.
+func (s *store) compact(snapshot *raftpb.Snapshot) error {
+	if err := s.rewrite(snapshot, nil); err != nil {
+		return err
+	}
+	return s.memory.Compact(snapshot.GetMetadata().GetIndex())
+}
+
+func (s *store) lastIndex() uint64 {
+	last, _ := s.memory.LastIndex() // memory cannot fail
+	return last
 }
 
 // close writes the commit index, so that no committed entry is left in the
 // file's last write, where damage could not be told from a torn write.
 func (s *store) close() error {
 	var err error
-	if s.commitPending {
+	if s.commitPending && s.unwritten == nil {
 		err = s.log.Append(marshal(hardStateTag, s.hardState))
 	}
 	if vfs.IsFull(err) {

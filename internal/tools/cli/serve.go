@@ -30,6 +30,7 @@ Settings have Kafka's names. Their sources are, weakest first: --config,
 KAFKA_* variables, --set, and the other flags.`,
 		Example: `  odradek serve --topic orders:12
   odradek serve --dev --listen localhost:0
+  odradek serve --data n2 --listen localhost:9093 --join localhost:9092
   odradek serve --config server.properties --set log.retention.hours=24`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -72,6 +73,7 @@ KAFKA_* variables, --set, and the other flags.`,
 	flags.StringArrayVar(&sets, "set", nil, "change one setting, as `KEY=VALUE` (repeatable)")
 	flags.Var(once{&cfg.DataDir}, "data", "keep all data in `DIR`")
 	flags.Var(once{&cfg.Listen}, "listen", "listen for clients on `HOST:PORT`; port 0 takes a free one")
+	flags.StringArrayVar(&cfg.Join, "join", nil, "be part of the cluster of the node at `HOST:PORT` (repeatable, or a list with commas)")
 	flags.StringArrayVar(&topics, "topic", nil, "create a topic before serving, as `NAME[:PARTITIONS]` (repeatable)")
 	flags.BoolVar(&dev, "dev", false, "do not wait for the disk, and delete all data at exit")
 	return cmd

@@ -1,0 +1,125 @@
+package mesh
+
+import (
+	"slices"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/peer"
+)
+
+const (
+	// The pause between two dials of an address doubles from minRedial to maxRedial.
+	minRedial = 5 * time.Millisecond
+	maxRedial = 250 * time.Millisecond
+
+	// SeedlessRedial is the longest pause while the port of a voter with no seeds
+	// refuses. If that voter was wiped, only being dialled keeps it from founding
+	// a second cluster, and it cannot wait long for that.
+	SeedlessRedial = 15 * time.Millisecond
+)
+
+// dialling is the goroutine that keeps a link to one address.
+type dialling struct {
+	again chan struct{} // ends a pause
+
+	// Guarded by Mesh.mu.
+	answer *Identity
+	err    error
+}
+
+// wanted returns the addresses to dial. m.mu is held, here and in dialWanted.
+func (m *Mesh) wanted() []string {
+	var addresses []string
+	for member := range m.view.Image.Members() {
+		// The leader dials a learner only to learn whether it is gone.
+		missing := m.view.Leads && len(m.peers[member.RaftID].links) == 0
+		if member.RaftID != m.opts.RaftID && (member.Voter || missing) {
+			addresses = append(addresses, member.Endpoint.Address())
+		}
+	}
+	if !m.inTouch.Load() {
+		// The log may be too old to know today's voters.
+		addresses = slices.Concat(addresses, m.opts.Seeds, m.hints)
+	}
+	return addresses
+}
+
+func (m *Mesh) dialWanted() {
+	for _, address := range m.wanted() {
+		if m.dials[address] == nil && m.alive.Err() == nil {
+			d := &dialling{again: make(chan struct{}, 1)}
+			m.dials[address] = d
+			m.running.Go(func() { m.keepDialling(address, d) })
+		}
+	}
+}
+
+func (m *Mesh) keepDialling(address string, d *dialling) {
+	for pause := minRedial; ; pause = min(2*pause, maxRedial) {
+		self, member, ok := m.beforeDial(address)
+		if !ok {
+			return
+		}
+		var other Identity
+		conn, err := peer.Dial(m.alive, m.opts.Dial, address, peer.Quorum, self, &other)
+		switch {
+		case m.afterDial(d, member, other, err) && links(self, other):
+			if m.runLink(m.alive, conn, other) {
+				pause = minRedial
+			}
+		case err == nil:
+			conn.Close()
+		case peer.IsDown(err) && member != nil && member.Seedless:
+			pause = min(pause, SeedlessRedial)
+		}
+		select {
+		case <-time.After(pause):
+		case <-d.again:
+		case <-m.alive.Done():
+		}
+	}
+}
+
+// beforeDial returns the greeting to send and the member that should answer, if
+// any, or else ends the dialling of an address that is no longer wanted.
+func (m *Mesh) beforeDial(address string) (self Identity, expected *metadata.Member, ok bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.alive.Err() != nil || !slices.Contains(m.wanted(), address) {
+		delete(m.dials, address)
+		return self, nil, false
+	}
+	for member := range m.view.Image.Members() {
+		if member.RaftID != m.opts.RaftID && member.Endpoint.Address() == address {
+			expected = member
+		}
+	}
+	self = m.identity()
+	self.Expects = expected != nil
+	return self, expected, true
+}
+
+// afterDial takes note of a dial's outcome, and reports whether it may be a link.
+func (m *Mesh) afterDial(d *dialling, expected *metadata.Member, other Identity, err error) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err == nil {
+		err = m.meet(other)
+	}
+	news := (d.err == nil) != (err == nil) || err == nil && (d.answer == nil || d.answer.Cluster != other.Cluster)
+	if d.answer, d.err = &other, err; err != nil {
+		d.answer = nil
+	}
+	if expected != nil && (peer.IsDown(err) || err == nil && other.RaftID != expected.RaftID) {
+		// With a link still up, it is the address that is wrong.
+		if p := m.peers[expected.RaftID]; p != nil && len(p.links) == 0 && !p.gone {
+			p.gone, news = true, true
+		}
+	}
+	if news {
+		signal(m.news)
+	}
+	m.dialWanted()
+	return err == nil
+}

@@ -1,0 +1,145 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/peer"
+)
+
+// maxHints bounds the voters that a greeting lists.
+const maxHints = 7
+
+// Identity is what each end of a connection says of itself. The two become a link
+// only if they are different nodes of one cluster.
+type Identity struct {
+	RaftID      ids.RaftID
+	Incarnation [16]byte
+	Address     string
+	Cluster     string // empty if it is of none
+	Session     time.Duration
+	// Voters has the addresses of those that its log lists.
+	Voters []string
+	// Expects says that its log has a member at the address that it dialled.
+	Expects bool `json:",omitempty"`
+}
+
+// identity is called with m.mu held.
+func (m *Mesh) identity() Identity {
+	self := Identity{
+		RaftID: m.opts.RaftID, Incarnation: m.opts.Incarnation, Address: m.opts.Address,
+		Cluster: m.cluster, Session: m.opts.Session,
+	}
+	for member := range m.view.Image.Members() {
+		if member.Voter && len(self.Voters) < maxHints {
+			self.Voters = append(self.Voters, member.Endpoint.Address())
+		}
+	}
+	return self
+}
+
+// links reports whether two greetings make a link. Both ends judge alike.
+func links(a, b Identity) bool {
+	return a.Cluster != "" && a.Cluster == b.Cluster && a.RaftID != b.RaftID
+}
+
+// Serve answers another node, and returns when the link ends, if one is made.
+func (m *Mesh) Serve(ctx context.Context, call *peer.Call) {
+	var other Identity
+	err := call.Hello(&other)
+	var self Identity
+	if err == nil {
+		self, err = m.admit(other)
+	}
+	if err != nil {
+		call.Refuse(err)
+		return
+	}
+	defer m.running.Done()
+	if conn, err := call.Accept(self); err == nil && links(self, other) {
+		m.runLink(ctx, conn, other)
+	}
+}
+
+// admit returns this node's greeting, and counts the caller among m.running.
+func (m *Mesh) admit(other Identity) (Identity, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.alive.Err() != nil {
+		return Identity{}, errors.New("it is stopping")
+	}
+	if err := m.meet(other); err != nil {
+		return Identity{}, err
+	}
+	switch {
+	case other.Cluster == "" || other.Cluster == m.cluster:
+	case m.cluster == "" && other.Expects:
+		m.caller, m.hints = &other, other.Voters
+		m.dialWanted()
+		signal(m.news)
+	case m.cluster == "":
+	case other.Expects:
+		m.opts.Logger.Error("another cluster has a member at this node's address; if this node was wiped and belongs there, "+
+			"stop it, empty its directories and start it with --join", "cluster", other.Cluster, "node", other.Address)
+	default:
+		m.opts.Logger.Warn("refused a node of another cluster", "cluster", other.Cluster, "node", other.Address)
+	}
+	m.running.Add(1)
+	return m.identity(), nil
+}
+
+// meet learns from a greeting where the voters are, unless it is from a second
+// process with one Raft id. Raft must never hear from both. m.mu is held.
+func (m *Mesh) meet(other Identity) error {
+	twin, address := other.RaftID == m.opts.RaftID && other.Incarnation != m.opts.Incarnation, m.opts.Address
+	if p := m.peers[other.RaftID]; p != nil && len(p.links) > 0 {
+		// At one address, the links are merely those of an earlier start.
+		first := p.links[0].peer
+		twin, address = first.Incarnation != other.Incarnation && first.Address != other.Address, first.Address
+		for _, l := range p.links {
+			if !twin && l.peer.Incarnation != other.Incarnation {
+				l.conn.Close()
+			}
+		}
+	}
+	if twin {
+		return fmt.Errorf("the nodes at %s and %s have copies of one metadata directory: stop one, and empty its directories", address, other.Address)
+	}
+	if len(other.Voters) > 0 && other.RaftID != m.opts.RaftID && (m.cluster == "" || m.cluster == other.Cluster) && other.Cluster != "" {
+		m.hints = other.Voters
+	}
+	return nil
+}
+
+// Survey is what a node has learnt by dialling its seeds, and by being dialled.
+type Survey struct {
+	Seeds []Seed // in the order of Options.Seeds
+	// Caller is a node that takes this one for a member of its cluster, or nil.
+	Caller *Identity
+}
+
+// Seed is the outcome of the latest dial of one address. Before the first, both
+// Answer and Err are nil.
+type Seed struct {
+	Address string
+	Answer  *Identity
+	Err     error
+}
+
+// Survey returns what is known now.
+func (m *Mesh) Survey() Survey {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	survey := Survey{Caller: m.caller}
+	for _, address := range m.opts.Seeds {
+		seed := Seed{Address: address}
+		if d := m.dials[address]; d != nil {
+			seed.Answer, seed.Err = d.answer, d.err
+		}
+		survey.Seeds = append(survey.Seeds, seed)
+	}
+	return survey
+}

@@ -1,0 +1,194 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/api"
+	"github.com/odradek-mq/odradek/internal/coordinator/group"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/membership"
+	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/peer"
+	"github.com/odradek-mq/odradek/internal/quorum"
+	"github.com/odradek-mq/odradek/internal/replica"
+	"github.com/odradek-mq/odradek/internal/server"
+	"github.com/odradek-mq/odradek/internal/storage/logdir"
+)
+
+// parts is what a node has before it knows its id.
+type parts struct {
+	dirs      *logdir.Set
+	listeners *listeners
+	member    *membership.Member
+	server    *server.Server
+}
+
+func (n *Node) start(ctx context.Context) error {
+	began := n.opts.Now()
+	if err := CheckTopics(n.opts.Topics); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(n.ending, func() { cancel(context.Cause(n.ending)) })()
+
+	p, err := n.open(ctx)
+	if err != nil {
+		return err
+	}
+	if patience := n.opts.Settings.Quorum.RegistrationTimeout; patience > 0 {
+		defer time.AfterFunc(patience, func() {
+			cancel(fmt.Errorf("the cluster has not taken this node in %v, which is initial.broker.registration.timeout.ms", patience))
+		}).Stop()
+	}
+	place, err := p.member.Join(ctx)
+	if err == nil {
+		err = n.bind(p, place)
+	}
+	if err == nil {
+		err = n.serve(ctx, p)
+	}
+	if err != nil {
+		// A failure of a part shows in the others only as a stop.
+		return cmp.Or(context.Cause(n.ending), err)
+	}
+
+	n.member, n.addr = p.member, p.listeners.endpoints()[0].Address()
+	p.listeners.log(n.opts.Logger)
+	n.opts.Logger.Info("ready", "node", n.id, "cluster", place.Cluster, "data", strings.Join(n.opts.Settings.LogDirs, ","),
+		"took", n.opts.Now().Sub(began).Round(100*time.Microsecond))
+	return nil
+}
+
+// open brings the node to where it can talk to other nodes.
+func (n *Node) open(ctx context.Context) (p parts, err error) {
+	settings, node := n.opts.Settings, ids.NoNode
+	if settings.NodeIDSet {
+		node = settings.NodeID
+	}
+	if p.dirs, err = n.openDirs(ctx, node); err != nil {
+		return p, err
+	}
+	if p.listeners, err = n.listen(ctx); err != nil {
+		return p, err
+	}
+	p.member, err = membership.Open(membership.Options{
+		FS: n.opts.FS, Dir: settings.MetadataLogDir, DirID: p.dirs.MetadataDirID(), Settings: settings,
+		Dial: n.opts.Dial, Now: n.opts.Now, Logger: n.opts.Logger, Fail: n.end,
+		Node: max(node, p.dirs.NodeID()), ClusterID: cmp.Or(settings.ClusterID, p.dirs.ClusterID()), HasData: p.dirs.ClusterID() != "",
+		Endpoint: p.listeners.peers, NewAddress: p.listeners.anyPort,
+	})
+	if err != nil {
+		return p, err
+	}
+	n.onStop(p.member.Close)
+	p.server = server.Start(server.Options{
+		Listeners: p.listeners.sockets, Settings: settings, Logger: n.opts.Logger,
+		Peers: func(ctx context.Context, call *peer.Call) { n.servePeer(ctx, p.member, call) },
+	})
+	n.onStop(infallible(p.server.Close))
+	return p, nil
+}
+
+func (n *Node) servePeer(ctx context.Context, member *membership.Member, call *peer.Call) {
+	switch replicas := n.replicas.Load(); {
+	case call.Purpose == peer.Quorum:
+		member.Serve(ctx, call)
+	case call.Purpose != peer.Replication:
+		call.Refuse(fmt.Errorf("its release has no stream for %.40q", call.Purpose))
+	case replicas == nil:
+		call.Refuse(errors.New("it has not registered as a broker"))
+	default:
+		replicas.ServeFollower(ctx, call)
+	}
+}
+
+// bind comes after the metadata log is durable and before any record is taken, so
+// bound directories without that log can only mean that it was lost.
+func (n *Node) bind(p parts, place membership.Place) error {
+	n.id, n.opts.Settings = place.Node, n.opts.Settings.WithNodeID(place.Node)
+	if err := p.dirs.Bind(place.Cluster, place.Node); err != nil || len(p.listeners.controllers) == 0 {
+		return err
+	}
+	return p.dirs.ShowToKafkaTools()
+}
+
+// serve registers the node and opens it to clients.
+func (n *Node) serve(ctx context.Context, p parts) error {
+	settings, logger := n.opts.Settings, n.opts.Logger
+	replicas := replica.NewManager(replica.Options{
+		NodeID: n.id, Dirs: p.dirs, Settings: settings, Cluster: p.member, Dial: n.opts.Dial, Now: n.opts.Now, Logger: logger,
+	})
+	n.onStop(infallible(replicas.Close))
+	groups := group.NewService(group.Options{Replicas: replicas, Settings: settings, Now: n.opts.Now, Logger: logger})
+	n.onStop(infallible(groups.Close))
+	// These two call into the others, so they have to stop before them.
+	n.onStop(p.member.Close)
+	n.onStop(infallible(p.server.Close))
+
+	broker := membership.Broker{CleanEpoch: p.dirs.CleanEpoch(), Endpoints: p.listeners.clients, Dirs: p.dirs.IDs()}
+	epoch, err := p.member.Register(ctx, settings, broker, func(change metadata.Change) {
+		replicas.Apply(change)
+		n.replicas.Store(replicas)
+		groups.Apply(change)
+	})
+	if err != nil {
+		return err
+	}
+	n.onStop(infallible(func() {
+		if errors.Is(context.Cause(n.ending), errClosed) {
+			p.member.Leave()
+			p.dirs.MarkClean(epoch)
+		}
+	}))
+	if err := createTopics(ctx, p.member, n.opts.Topics, logger); err != nil {
+		return err
+	}
+	p.server.Open(api.New(api.Options{
+		Member: p.member, Replicas: replicas, Groups: groups, Settings: settings, Now: n.opts.Now, Logger: logger,
+	}))
+	return nil
+}
+
+// openDirs locks the node's directories and recovers the logs in them.
+func (n *Node) openDirs(ctx context.Context, node ids.NodeID) (*logdir.Set, error) {
+	settings := n.opts.Settings
+	dirs, err := logdir.Open(logdir.Options{
+		FS: n.opts.FS, Paths: settings.LogDirs, MetadataPath: settings.MetadataLogDir,
+		NodeID: node, ClusterID: settings.ClusterID,
+		RecoveryThreads: settings.RecoveryThreadsPerDir,
+		Now:             n.opts.Now, Logger: n.opts.Logger, Fatal: n.end, Vet: n.requireMetadata,
+	})
+	if err != nil {
+		return nil, err
+	}
+	n.onStop(dirs.Close)
+	if err := dirs.Recover(ctx); err != nil {
+		return nil, err
+	}
+	dirs.MarkClean(dirs.CleanEpoch()) // which holds until the node registers anew
+	return dirs, nil
+}
+
+// requireMetadata refuses, before anything is written, a node that has data but no
+// metadata log and nobody to get it from. A new log would know none of its topics,
+// and would give out producer ids that are in use.
+func (n *Node) requireMetadata(clusterID string) error {
+	settings := n.opts.Settings
+	blank, err := quorum.IsBlank(n.opts.FS, settings.MetadataLogDir)
+	if err != nil {
+		return fmt.Errorf("look for the metadata log: %w", err)
+	}
+	if blank && len(settings.Quorum.Seeds) == 0 {
+		return fmt.Errorf("the data in %q belongs to cluster %q, but there is no metadata log in %q: restore it, "+
+			"correct metadata.log.dir, or fetch it from another node with --join; to start afresh, use empty directories",
+			strings.Join(settings.LogDirs, ","), clusterID, filepath.Join(settings.MetadataLogDir, quorum.Subdir))
+	}
+	return nil
+}
