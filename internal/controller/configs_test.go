@@ -30,6 +30,8 @@ func newConfigured(t *testing.T) *configured {
 	}
 	c := &configured{T: t, static: static, image: &metadata.Image{}}
 	c.apply(
+		metadata.BrokerRecord{Broker: metadata.Broker{ID: 1}},
+		metadata.BrokerRecord{Broker: metadata.Broker{ID: 3}},
 		metadata.TopicRecord{ID: ids.TopicID{1}, Name: "t"},
 		metadata.TopicConfigsRecord{Topic: ids.TopicID{1}, Configs: map[string]string{"flush.ms": "5"}},
 	)
@@ -98,6 +100,7 @@ func TestBrokerOverridesReachTopics(t *testing.T) {
 		want   int
 	}{
 		{ofBroker("", "message.max.bytes=10"), 10},
+		{ofBroker("3", "message.max.bytes=30"), 10},
 		{ofBroker("1", "message.max.bytes=20"), 20},
 		{ofBroker("1", "message.max.bytes"), 10},
 		{ofBroker("", "message.max.bytes"), 1048588},
@@ -122,7 +125,9 @@ func TestRefusedAndEmptyConfigChangesWriteNothing(t *testing.T) {
 		{ofTopic("..", "retention.ms=1"), kerr.InvalidTopicException},
 		{ofTopic("absent", "retention.ms=1"), kerr.UnknownTopicOrPartition},
 		{ofTopic("absent", "retention.ms=x"), kerr.InvalidConfig},
-		{ofBroker("2", "log.retention.ms=1"), kerr.InvalidRequest},
+		{ofBroker("2", "log.retention.ms=1"), kerr.BrokerIDNotRegistered},
+		{ofBroker("-1", "log.retention.ms=1"), kerr.InvalidRequest},
+		{ofBroker("one", "log.retention.ms=1"), kerr.InvalidRequest},
 		{ofBroker("1", "log.dirs=x"), kerr.InvalidRequest},
 		{ofBroker("1", "min.insync.replicas=1"), kerr.InvalidConfig},
 		{ofBroker("", "min.insync.replicas"), kerr.InvalidConfig},

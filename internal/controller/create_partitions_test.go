@@ -40,7 +40,7 @@ func TestCreatePartitionsGrowsATopicOrLeavesItAlone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c := newCluster(t, 2, 1)
 			want := c.mustCreate(sized("t", 2, 2)).NumPartitions()
-			records, errs, err := controller.CreatePartitions(c.image, []growRequest{test.req})
+			records, errs, err := controller.CreatePartitions(c.image, c.settings, []growRequest{test.req})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -59,7 +59,7 @@ func TestCreatePartitionsGrowsATopicOrLeavesItAlone(t *testing.T) {
 func TestAddedPartitionsCarryOnRoundTheBrokers(t *testing.T) {
 	c := newCluster(t, 2, 0)
 	first, _ := c.mustCreate(sized("t", 1, 1)).Partition(0)
-	records, _, _ := controller.CreatePartitions(c.image, []growRequest{growth("t", 2)})
+	records, _, _ := controller.CreatePartitions(c.image, c.settings, []growRequest{growth("t", 2)})
 	c.commit(records...)
 	if second, ok := c.image.Topic("t").Partition(1); !ok || second.Leader == first.Leader {
 		t.Errorf("the partitions are %+v and %+v", first, second)
@@ -71,7 +71,17 @@ func TestAddingTooManyPartitionsIsRefusedWhole(t *testing.T) {
 	c.mustCreate(sized("a", 1, 1))
 	c.mustCreate(sized("b", 1, 1))
 	for _, count := range []int32{1 + controller.MaxNewPartitions, math.MaxInt32} {
-		_, _, err := controller.CreatePartitions(c.image, []growRequest{growth("a", 2), growth("b", count)})
+		_, _, err := controller.CreatePartitions(c.image, c.settings, []growRequest{growth("a", 2), growth("b", count)})
 		wantCode(t, err, kerr.PolicyViolation)
+	}
+}
+
+func TestPartitionsAddedDuringAMoveAreLikeItsTarget(t *testing.T) {
+	c := newScript(t, "1,2,3")
+	c.run("move 1,2,4")
+	records, _, _ := controller.CreatePartitions(c.image, c.settings, []growRequest{growth("t", 2)})
+	c.commit(records...)
+	if added, _ := c.image.Topic("t").Partition(1); len(added.Replicas) != 3 || added.MinISR != 2 {
+		t.Errorf("the new partition is %+v", added)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
@@ -83,7 +84,7 @@ func TestACreatedTopicIsAsItsOutcomeSays(t *testing.T) {
 		t.Errorf("the outcome is %+v and the topic %+v, want %+v", outcomes[0], topic, want)
 	}
 	// The fenced broker is preferred, but neither leads nor counts as in sync.
-	wantPartition := metadata.Partition{Replicas: []metadata.Replica{{Node: 3}, {Node: 2}}, ISR: []ids.NodeID{2}, Leader: 2}
+	wantPartition := metadata.Partition{Replicas: []metadata.Replica{{Node: 3}, {Node: 2}}, ISR: []ids.NodeID{2}, Leader: 2, MinISR: 1}
 	if got, _ := topic.Partition(0); !reflect.DeepEqual(got, wantPartition) {
 		t.Errorf("the partition is %+v, want %+v", got, wantPartition)
 	}
@@ -131,5 +132,26 @@ func TestARequestForTooManyPartitionsIsRefusedWhole(t *testing.T) {
 	}
 	if got := newCluster(t, 1, 0).mustCreate(sized("t", limit, 1)).NumPartitions(); got != limit {
 		t.Errorf("a topic at the limit has %d partitions", got)
+	}
+}
+
+func TestTheAskingBrokersDefaultsWin(t *testing.T) {
+	c := newCluster(t, 3, 0, "num.partitions=7", "default.replication.factor=3")
+	_, outcomes, _ := controller.CreateTopics(c.image, c.settings, []controller.NewTopic{{
+		CreateTopicsRequestTopic: controller.DefaultTopic("t"), ID: ids.TopicID{1},
+		Defaults: config.TopicDefaults{Partitions: 4, Replicas: 2},
+	}})
+	if got := outcomes[0]; got.Partitions != 4 || got.ReplicationFactor != 2 {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestARepeatedCreationSucceedsAgain(t *testing.T) {
+	c := newCluster(t, 3, 0)
+	request := []controller.NewTopic{{CreateTopicsRequestTopic: withConfig(sized("t", 2, 3), "flush.ms", new("5")), ID: ids.TopicID{1}}}
+	records, want, _ := controller.CreateTopics(c.image, c.settings, request)
+	c.commit(records...)
+	if records, got, _ := controller.CreateTopics(c.image, c.settings, request); len(records) > 0 || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %d records and %+v, want none and %+v", len(records), got, want)
 	}
 }

@@ -2,10 +2,12 @@ package controller_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
@@ -48,4 +50,64 @@ func TestPlacementIsEvenAndPrefersActiveBrokers(t *testing.T) {
 func TestNothingIsPlacedWhileEveryBrokerIsFenced(t *testing.T) {
 	outcomes, _ := newCluster(t, 0, 2).create(sized("t", 1, 1))
 	wantCode(t, outcomes[0].Err, kerr.InvalidReplicationFactor)
+}
+
+// inRacks has a broker for each letter, which names its rack. Capitals are fenced.
+func inRacks(t *testing.T, racks string) *cluster {
+	t.Helper()
+	c := newCluster(t, 0, 0)
+	for i, letter := range strings.Split(racks, "") {
+		node, rack := ids.NodeID(i+1), strings.ToLower(letter)
+		c.register(controller.Registration{Node: node, Rack: rack, OffsetsReplicas: 3})
+		if letter != rack {
+			c.commit(controller.Fence(c.image, c.settings, node)...)
+		}
+	}
+	return c
+}
+
+func TestReplicasAreSpreadOverRacksBeforeAllElse(t *testing.T) {
+	for _, racks := range []string{"abc", "aabb", "aaabbbccc", "aaaab", "aabbc", "aaB", "aAbBcc", "abcdabcd"} {
+		for replicas := 1; replicas <= len(racks); replicas++ {
+			c := inRacks(t, racks)
+			for index, p := range c.mustCreate(sized("t", 60, int16(replicas))).Partitions() {
+				held, fencedIn := map[string]int{}, map[string]bool{}
+				for _, replica := range p.Replicas {
+					broker := c.image.Broker(replica.Node)
+					held[broker.Rack]++
+					fencedIn[broker.Rack] = fencedIn[broker.Rack] || broker.Fenced
+				}
+				for spare := range c.image.Brokers() {
+					if _, used := p.Replica(spare.ID); used {
+						continue
+					}
+					for _, most := range held {
+						if most > held[spare.Rack]+1 || fencedIn[spare.Rack] && !spare.Fenced {
+							t.Fatalf("racks %s: partition %d is %s, and broker %d was a better choice", racks, index, describe(p), spare.ID)
+						}
+					}
+				}
+				if p.Leader != p.Replicas[0].Node {
+					t.Fatalf("racks %s: partition %d is %s", racks, index, describe(p))
+				}
+			}
+		}
+	}
+}
+
+func TestRacksOfOneSizeShareTheLoadEvenly(t *testing.T) {
+	for replicas := 1; replicas <= 6; replicas++ {
+		leads, holds := map[ids.NodeID]int{}, map[ids.NodeID]int{}
+		for _, p := range inRacks(t, "aabbcc").mustCreate(sized("t", 60, int16(replicas))).Partitions() {
+			leads[p.Leader]++
+			for _, node := range p.ISR {
+				holds[node]++
+			}
+		}
+		for node := ids.NodeID(1); node <= 6; node++ {
+			if leads[node] != 10 || holds[node] != 10*replicas {
+				t.Errorf("%d replicas: broker %d leads %d and holds %d", replicas, node, leads[node], holds[node])
+			}
+		}
+	}
 }

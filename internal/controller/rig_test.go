@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -33,7 +34,10 @@ func newCluster(t *testing.T, active, fenced ids.NodeID, settings ...string) *cl
 	c := &cluster{T: t, settings: static.Live(config.Dynamic{}), image: &metadata.Image{}}
 	c.commit(controller.Found(c.image, "c")...)
 	for id := ids.NodeID(1); id <= active+fenced; id++ {
-		c.commit(metadata.BrokerRecord{Broker: metadata.Broker{ID: id, Epoch: ids.BrokerEpoch(id), Fenced: id > active}})
+		c.register(controller.Registration{Node: id, Dirs: []ids.DirID{{byte(id)}}})
+		if id > active {
+			c.commit(controller.Fence(c.image, c.settings, id)...)
+		}
 	}
 	return c
 }
@@ -45,6 +49,70 @@ func (c *cluster) commit(records ...metadata.Record) {
 		c.Fatal(err)
 	}
 	c.image = change.After
+	if change.BrokerConfigs {
+		c.settings = controller.Settings(c.image, c.settings.Broker)
+	}
+	for _, record := range records {
+		if r, ok := record.(metadata.PartitionRecord); ok {
+			if fault := unsound(change, r); fault != "" {
+				c.Fatalf("%s: %+v", fault, r.Partition)
+			}
+		}
+	}
+}
+
+// unsound says which of the rules that hold for every partition a record breaks.
+func unsound(change metadata.Change, r metadata.PartitionRecord) string {
+	p := r.Partition
+	listed := slices.Concat(p.ISR, p.ELR)
+	for _, candidate := range p.LastELR {
+		listed = append(listed, candidate.Node)
+	}
+	for i, node := range listed {
+		if _, ok := p.Replica(node); !ok || slices.Contains(listed[:i], node) {
+			return "a node is listed twice, or is no replica"
+		}
+		if broker := change.After.Broker(node); i < len(p.ISR) && (broker == nil || broker.Fenced) {
+			return "a fenced node is in sync"
+		}
+	}
+	switch {
+	case len(p.ISR) > 0 && !slices.Contains(p.ISR, p.Leader), len(p.ISR) == 0 && p.Leader != ids.NoNode:
+		return "the leader and the ISR disagree"
+	case p.MinISR < 1 || int(p.MinISR) > len(p.Replicas):
+		return "the minimum ISR is out of range"
+	case len(p.ISR) >= int(p.MinISR) && len(listed) > len(p.ISR):
+		return "replicas are eligible while the watermark moves"
+	}
+	if topic := change.Before.TopicByID(r.Topic); topic != nil && r.Index < topic.NumPartitions() {
+		was, _ := topic.Partition(r.Index)
+		if was.Leader != p.Leader && was.LeaderEpoch >= p.LeaderEpoch {
+			return "the leader changed and its epoch did not"
+		}
+		if was.PartitionEpoch >= p.PartitionEpoch && describe(was) != describe(p) {
+			return "the partition changed and its epoch did not"
+		}
+	}
+	return ""
+}
+
+// register starts a new incarnation of a broker.
+func (c *cluster) register(r controller.Registration) {
+	c.Helper()
+	r.Incarnation = [16]byte{byte(c.image.LastBrokerEpoch), byte(c.image.LastBrokerEpoch >> 8), 1}
+	records, _ := controller.Register(c.image, c.settings, r)
+	c.commit(records...)
+}
+
+func (c *cluster) sender(node ids.NodeID) controller.Sender {
+	return controller.Sender{Node: node, Epoch: c.image.Broker(node).Epoch}
+}
+
+// first returns partition 0 of the topic "t".
+func (c *cluster) first() (controller.PartitionID, metadata.Partition) {
+	topic := c.image.Topic("t")
+	p, _ := topic.Partition(0)
+	return controller.PartitionID{Topic: topic.ID}, p
 }
 
 func (c *cluster) create(topics ...topicRequest) ([]controller.CreatedTopic, error) {

@@ -19,8 +19,14 @@ func everyField() []metadata.Record {
 		metadata.ClusterRecord{ID: "c"},
 		metadata.FeatureRecord{Name: "f", Level: 33},
 		metadata.ProducerIDsRecord{Next: 1 << 40},
+		metadata.BrokerEpochsRecord{Last: 5},
+		metadata.MemberRecord{Member: metadata.Member{
+			RaftID: 7, Node: 1, Dir: ids.DirID{0xd1}, Endpoint: metadata.Endpoint{Listener: "L", Host: "h", Port: 9092, Protocol: "P"},
+			Controller: true, Voter: true, Seat: metadata.SeatNever, WantedVoters: 3, Seedless: true, FormatLevel: 1,
+		}},
 		metadata.BrokerRecord{Broker: metadata.Broker{
 			ID: 1, Epoch: 2, Rack: "r", Dirs: []ids.DirID{{0xd1}}, Fenced: true,
+			Stopping: true, Incarnation: [16]byte{0xd1}, MinISR: 2, OffsetsReplicas: 3,
 			Endpoints: []metadata.Endpoint{{Listener: "L", Host: "h", Port: 9092, Protocol: "P"}},
 		}},
 		metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: map[string]string{"b": "", "a": "1"}},
@@ -30,6 +36,8 @@ func everyField() []metadata.Record {
 		metadata.PartitionRecord{Topic: ids.TopicID{0xaa}, Partition: metadata.Partition{
 			Replicas: []metadata.Replica{{Node: 1, Dir: ids.DirID{0xd1}}}, ISR: []ids.NodeID{1},
 			Leader: ids.NoNode, LeaderEpoch: 3, PartitionEpoch: 4,
+			MinISR: 2, ELR: []ids.NodeID{2}, LastELR: []metadata.Candidate{{Node: 3, Epoch: 1, End: 9}},
+			Move: &metadata.Move{Adding: []ids.NodeID{4}, Removing: []ids.NodeID{5}, Original: []ids.NodeID{6}},
 		}},
 	}
 }
@@ -51,15 +59,20 @@ func TestTheEncodingIsAsDocumented(t *testing.T) {
 		"01 00 0263",
 		"02 00 0266 42",
 		"09 00 808080808040",
-		"03 00 02 04 02 024c 0268 888e01 0250 0272 02", dir, "01",
+		"0c 00 0a",
+		"0d 00 0e 02", dir, "024c 0268 888e01 0250 01 01 04 06 01 02",
+		"03 00 02 04 02 024c 0268 888e01 0250 0272 02", dir, "01 01", dir, "04 06",
 		"04 00 01 04 0261 0231 0262 00",
 		"0a 00 0267 02 026b 0276",
 		"05 00", topic, "0274",
 		"06 00", topic, "02 026b 0276",
-		"07 00", topic, "00 02 02", dir, "02 02 01 06 08",
+		"07 00", topic, "00 02 02", dir, "02 02 01 06 08 04 0204 02 06 02 12 01 0208 020a 020c",
 		"08 00", topic,
+		"0b 00 02",
+		"0e 00 02",
 	}, ""), " ", "")
-	records := append(everyField(), metadata.RemoveTopicRecord{ID: ids.TopicID{0xaa}})
+	records := append(everyField(),
+		metadata.RemoveTopicRecord{ID: ids.TopicID{0xaa}}, metadata.RemoveBrokerRecord{Node: 1}, metadata.RemoveMemberRecord{Node: 1})
 	if got := hex.EncodeToString(metadata.Encode(slices.Values(records))); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
@@ -106,4 +119,20 @@ func FuzzReplay(f *testing.F) {
 			t.Fatalf("the image of %x does not survive its own snapshot: %v", data, err)
 		}
 	})
+}
+
+func TestABrokersEpochStaysGivenOutAfterItIsRemoved(t *testing.T) {
+	change, err := new(metadata.Image).Replay(metadata.Encode(slices.Values([]metadata.Record{
+		metadata.MemberRecord{Member: metadata.Member{Node: 1}},
+		metadata.BrokerRecord{Broker: metadata.Broker{ID: 1, Epoch: 9}},
+		metadata.RemoveBrokerRecord{Node: 1},
+		metadata.RemoveMemberRecord{Node: 1},
+	})))
+	if err != nil {
+		t.Fatal(err)
+	}
+	restored := apply(t, &metadata.Image{}, slices.Collect(change.After.Records())...).After
+	if restored.LastBrokerEpoch != 9 || restored.Broker(1) != nil || restored.NumMembers() != 0 {
+		t.Errorf("the snapshot gives %+v", restored)
+	}
 }

@@ -1,0 +1,132 @@
+package controller_test
+
+import (
+	"slices"
+
+	"github.com/odradek-mq/odradek/internal/controller"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
+)
+
+// entry is a record in a model log. No two appends make the same one.
+type entry struct {
+	epoch  ids.LeaderEpoch
+	serial int
+}
+
+// replica is a node of the model. It keeps to the rules that the controller relies
+// on, and acts on its own view of the partition, which may be old.
+type replica struct {
+	controller.Sender
+	up         bool
+	cleanEpoch ids.BrokerEpoch
+	dir        ids.DirID
+	log        []entry
+	synced     int
+	view       metadata.Partition
+
+	// These hold for one leader epoch.
+	epochStart, watermark int
+	followers             map[ids.NodeID]position
+	proposal              []ids.NodeID // nil unless one is pending
+}
+
+// position is what a leader knows of a follower.
+type position struct {
+	controller.Sender
+	stored int
+}
+
+func (r *replica) leads() bool { return r.up && r.view.Leader == r.Node }
+
+func (r *replica) sync() { r.synced = len(r.log) }
+
+func (r *replica) truncate(length int) { r.log, r.synced = r.log[:length], min(r.synced, length) }
+
+func (r *replica) learn(p metadata.Partition) {
+	if p.LeaderEpoch != r.view.LeaderEpoch || r.followers == nil {
+		r.epochStart, r.watermark, r.followers = len(r.log), 0, map[ids.NodeID]position{}
+	}
+	if p.PartitionEpoch != r.view.PartitionEpoch {
+		r.proposal = nil
+	}
+	if _, ok := p.Replica(r.Node); !ok {
+		r.truncate(0)
+	}
+	r.view = p
+}
+
+func (r *replica) append(serial int) {
+	r.log = append(r.log, entry{r.view.LeaderEpoch, serial})
+	if r.view.MinISR == 1 {
+		r.sync()
+	}
+}
+
+// follow copies up to count records from a leader, if both are at the same epoch.
+func (r *replica) follow(leader *replica, count int) {
+	_, assigned := r.view.Replica(r.Node)
+	if !r.up || !assigned || r == leader || !leader.leads() || leader.view.LeaderEpoch != r.view.LeaderEpoch {
+		return
+	}
+	r.truncate(sharedPrefix(r.log, leader.log))
+	r.log = append(r.log, leader.log[len(r.log):min(len(r.log)+count, len(leader.log))]...)
+	if leader.view.MinISR == 1 {
+		r.sync()
+	}
+	leader.followers[r.Node] = position{r.Sender, len(r.log)}
+}
+
+// advance moves the watermark: it waits for the larger set and counts by the smaller.
+func (r *replica) advance() {
+	if len(r.view.ISR) < int(r.view.MinISR) || r.proposal != nil && len(r.proposal) < int(r.view.MinISR) {
+		return
+	}
+	lowest := len(r.log)
+	for _, node := range slices.Concat(r.view.ISR, r.proposal) {
+		if node != r.Node {
+			lowest = min(lowest, r.followers[node].stored)
+		}
+	}
+	r.watermark = max(r.watermark, lowest)
+}
+
+// propose asks to drop a follower that is in sync, or to add one that has caught up.
+func (r *replica) propose(id controller.PartitionID, node ids.NodeID) (controller.Report, bool) {
+	follower, heard := r.followers[node]
+	switch {
+	case !r.leads() || r.proposal != nil || node == r.Node:
+		return controller.Report{}, false
+	case slices.Contains(r.view.ISR, node):
+		r.proposal = slices.DeleteFunc(slices.Clone(r.view.ISR), func(other ids.NodeID) bool { return other == node })
+	case heard && follower.stored >= max(r.watermark, r.epochStart):
+		r.proposal = append(slices.Clone(r.view.ISR), node)
+	default:
+		return controller.Report{}, false
+	}
+	change := controller.ISRChange{PartitionID: id, PartitionEpoch: r.view.PartitionEpoch}
+	for _, member := range r.proposal {
+		change.ISR = append(change.ISR, controller.Sender{Node: member, Epoch: r.followers[member].Epoch})
+	}
+	return controller.Report{Sender: r.Sender, ISRs: []controller.ISRChange{change}}, true
+}
+
+// report tells where the log is and, if there is no leader, how long.
+func (r *replica) report(id controller.PartitionID) controller.Report {
+	report := controller.Report{Sender: r.Sender, Dirs: []controller.DirReport{{PartitionID: id, Dir: r.dir}}}
+	if r.view.Leader == ids.NoNode {
+		end := controller.EndReport{PartitionID: id, LeaderEpoch: r.view.LeaderEpoch, Epoch: ids.NoLeaderEpoch, End: ids.Offset(len(r.log))}
+		if len(r.log) > 0 {
+			end.Epoch = r.log[len(r.log)-1].epoch
+		}
+		report.Ends = append(report.Ends, end)
+	}
+	return report
+}
+
+func sharedPrefix(a, b []entry) (n int) {
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
