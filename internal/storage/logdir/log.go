@@ -69,18 +69,14 @@ func (l *Log) SyncSoon() {
 	}
 }
 
-// Append is log.Log.Append, and starts making the batch durable.
+// Append is log.Log.Append, and starts making the batch durable. It calls the
+// callback within its turn, so that no such call is on its way once Lead returns.
 func (l *Log) Append(b batch.Batch, epoch ids.LeaderEpoch, settings *config.Topic, nowMs int64) (log.Appended, error) {
-	var stored log.Mark
-	appended, err := l.Log.Append(b, epoch, settings, nowMs, func(end log.Mark) {
+	return l.Log.Append(b, epoch, settings, nowMs, func(end log.Mark) {
 		if l.wrote(log.Run(b), end) {
-			stored = end
+			l.stored(end)
 		}
 	})
-	if stored != (log.Mark{}) {
-		l.stored(stored)
-	}
-	return appended, err
 }
 
 // AppendCopied is log.Log.AppendCopied, and starts making the batches durable. It
@@ -147,8 +143,8 @@ func (l *Log) Trim(offset ids.Offset) error {
 }
 
 // Truncate is log.Log.Truncate. If it removes anything, all that stays is synced,
-// and no call of the callback that tells of what went comes after it returns,
-// provided that no Append is in progress. It waits for calls of the callback.
+// and no call of the callback that tells of what went comes after it returns.
+// It waits for calls of the callback.
 //
 // On a full disk it can fail, with the records as they were, and be repeated.
 func (l *Log) Truncate(offset ids.Offset) error {
