@@ -28,16 +28,25 @@ type feed struct {
 
 // draft is an answer in the making.
 type draft struct {
-	out        *wire.Replies
-	room       int // for news and records
-	spliced    int
-	hasRecords bool
+	out     *wire.Replies
+	room    int // for news and records
+	spliced int
+}
+
+// add takes over the records, which stay in place until the answer is sent.
+func (d *draft) add(news *stream.News, records *log.Range) {
+	size := records.Len()
+	d.out.Bytes = news.AppendTo(d.out.Bytes, size)
+	if size > 0 {
+		d.out.Splices = append(d.out.Splices, wire.Splice{At: len(d.out.Bytes), Payload: records})
+	}
+	d.room, d.spliced = d.room-stream.NewsSize-size, d.spliced+size
 }
 
 // tell adds the feed's news, if it has any, to an answer. It returns how soon it
 // should be asked again, even if nothing happens.
 func (f *feed) tell(d *draft) (again time.Duration) {
-	if f.lead == nil {
+	if f.lead == nil || f.position.Failed {
 		return whenever
 	}
 	if d.room <= 0 {
@@ -61,18 +70,19 @@ func (f *feed) tell(d *draft) (again time.Duration) {
 	if verdict == stream.Continue && records.Len() == 0 && f.informed && news.Status == f.told {
 		return again
 	}
-	// Once deposed, this node may overwrite records that are still on their way.
-	// A follower sees that by their later epoch, unless they predate this one.
-	mayBeOverwritten := news.Watermark < r.epochStart
-	if !f.add(d, &news, records, mayBeOverwritten) {
-		return f.session.hello.MaxWait
+	// All that was read of the log was the leader's only if it still is.
+	if p.outlived(r) {
+		records.Release()
+		return whenever
 	}
+	f.records = records
+	d.add(&news, &f.records)
 	// A follower heeds the watermark only where its log agrees.
 	f.told, f.informed = news.Status, verdict == stream.Continue
 	return again
 }
 
-// read returns the records that the follower is to get now, of which there are some.
+// read returns as many of the records that the follower lacks as it is to get now.
 func (f *feed) read(d *draft, r *role, end log.Mark) (records log.Range, again time.Duration) {
 	m, limit := f.session.m, min(int(f.position.MaxBytes), d.room)
 	rate := m.live.Load().LeaderThrottle
@@ -83,43 +93,16 @@ func (f *feed) read(d *draft, r *role, end log.Mark) (records log.Range, again t
 		}
 	}
 
-	records, _, err := f.partition.log.Read(f.position.End, end, limit, !d.hasRecords)
+	records, _, err := f.partition.log.Read(f.position.End, end, limit, d.spliced == 0)
 	switch {
 	case errors.Is(err, kerr.OffsetOutOfRange):
 		return log.Range{}, linger // the start has just moved, which changes the verdict
 	case err != nil:
 		return log.Range{}, f.session.hello.MaxWait
-	case records.Len() == 0 && d.hasRecords:
+	case records.Len() == 0 && d.spliced > 0:
 		return log.Range{}, atOnce // the batch has to be the first of an answer
 	case throttled:
 		m.leaderThrottle.spend(rate, records.Len())
 	}
 	return records, whenever
-}
-
-// add puts news in the answer, and takes over its records, which it copies if
-// asked to. It reports false if they cannot be read or are no longer the leader's.
-func (f *feed) add(d *draft, news *stream.News, records log.Range, copied bool) bool {
-	size, before := records.Len(), len(d.out.Bytes)
-	frame := news.AppendTo(d.out.Bytes, size)
-	var err error
-	if copied && size > 0 {
-		frame = slices.Grow(frame, size)[:len(frame)+size]
-		_, err = records.ReadAt(frame[len(frame)-size:], 0)
-	}
-	// All that was read of the log was the leader's only if it still is.
-	if r := f.partition.role.Load(); err != nil || !r.leads || r.epoch != news.Epoch {
-		records.Release()
-		d.out.Bytes = frame[:before]
-		return false
-	}
-	if copied || size == 0 {
-		records.Release()
-	} else {
-		f.records = records
-		d.out.Splices = append(d.out.Splices, wire.Splice{At: len(frame), Payload: &f.records})
-		d.spliced += size
-	}
-	d.out.Bytes, d.room, d.hasRecords = frame, d.room-stream.NewsSize-size, d.hasRecords || size > 0
-	return true
 }

@@ -154,7 +154,7 @@ func (f *fetcher) setConnected(connected bool) {
 
 // enqueue is called with f.mu held.
 func (f *fetcher) enqueue(s *subscription) {
-	if s.queued || !f.connected {
+	if s.queued || s.ended || !f.connected {
 		return
 	}
 	s.queued, f.queue = true, append(f.queue, s)

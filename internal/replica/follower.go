@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/odradek-mq/odradek/internal/batch"
@@ -25,7 +24,7 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 	}
 
 	if len(records) > 0 {
-		if err := p.copy(records, news.Epoch); err != nil {
+		if err := p.copy(records); err != nil {
 			return err
 		}
 	}
@@ -40,41 +39,20 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 	return nil
 }
 
-// copy appends the batches that a leader sent in an epoch.
-func (p *Partition) copy(records []byte, epoch ids.LeaderEpoch) error {
-	if err := checkEpochs(records, epoch); err != nil {
-		return err
+// copy appends the batches that a leader sent.
+func (p *Partition) copy(records []byte) error {
+	first := batch.Batch(records)
+	if err := first.CheckHeader(); err != nil {
+		return fmt.Errorf("the leader sent a damaged batch: %w", err)
 	}
-	before := p.log.End().Offset
-	// An empty log cannot be compared with the leader's, and after an unclean
-	// election it may begin inside one of the leader's batches.
-	if base := batch.Batch(records).BaseOffset(); base >= 0 && base < before && p.log.LastEpoch() == ids.NoLeaderEpoch {
-		if err := p.restart(base); err != nil {
+	// A log that was restarted at the leader's start may end inside a batch.
+	if end := p.log.End().Offset; first.BaseOffset() < end && end < first.NextOffset() {
+		if err := p.cut(first.BaseOffset(), p.log.Truncate); err != nil {
 			return err
 		}
-		before = base
 	}
-	end, err := p.log.AppendCopied(records, p.Config(), p.m.opts.Now().UnixMilli())
-	if err == nil && end == before {
-		return errors.New("the leader sent less than one batch")
-	}
+	_, err := p.log.AppendCopied(records, p.Config(), p.m.opts.Now().UnixMilli())
 	return err
-}
-
-// checkEpochs refuses batches from after an epoch. They were not in the log of its
-// leader, who was deposed and overwrote that log while it was being sent.
-func checkEpochs(records []byte, epoch ids.LeaderEpoch) error {
-	for first := true; first || len(records) >= batch.HeaderSize; first = false {
-		b := batch.Batch(records)
-		if err := b.CheckHeader(); err != nil {
-			return fmt.Errorf("the leader sent a damaged batch: %w", err)
-		}
-		if b.LeaderEpoch() > epoch {
-			return fmt.Errorf("the leader of epoch %d sent a batch of epoch %d", epoch, b.LeaderEpoch())
-		}
-		records = records[min(b.Size(), len(records)):]
-	}
-	return nil
 }
 
 // reconcile cuts off what the leader cannot have, given the end of one of its
@@ -106,7 +84,7 @@ func (p *Partition) cut(offset ids.Offset, means func(ids.Offset) error) error {
 	committed := p.watermark
 	p.watermark, p.everywhere = min(committed, offset), min(p.everywhere, offset)
 	p.mu.Unlock()
-	if offset < committed {
+	if max(offset, p.log.Start()) < committed {
 		p.m.opts.Logger.Warn("dropping committed records that the leader does not have, as happens after an unclean election",
 			"partition", p.ID().String(), "from", offset, "to", committed)
 	}
@@ -119,7 +97,7 @@ func (p *Partition) cut(offset ids.Offset, means func(ids.Offset) error) error {
 	if err == nil || end.Offset < p.stored.Offset {
 		p.stored = end
 	}
-	p.watermark = max(start, min(p.watermark, end.Offset))
+	p.watermark = max(start, min(committed, end.Offset))
 	p.everywhere = min(p.everywhere, p.watermark)
 	p.log.SetCommitted(p.watermark)
 	p.wake(onChange)

@@ -77,6 +77,11 @@ func (p *Partition) hear(f *feed) {
 	if p.lead != f.lead {
 		return
 	}
+	if at.Failed {
+		p.lead.books.Fail(f.session.hello.Follower)
+		p.settle()
+		return
+	}
 	if verdict == stream.Continue {
 		progress := isr.Progress{Start: at.Start, Stored: at.Stored, End: at.End, Synced: at.Synced}
 		if p.lead.books.Report(f.session.hello.Follower, progress, end) {

@@ -156,7 +156,8 @@ func (m *Manager) partitions(yield func(*Partition) bool) {
 	}
 }
 
-// watchDir ends the waits on a directory's partitions when it fails.
+// watchDir ends the waits on a directory's partitions when it fails, and has the
+// other replicas go on without them.
 func (m *Manager) watchDir(ctx context.Context, dir *logdir.Dir) {
 	select {
 	case <-ctx.Done():
@@ -164,6 +165,7 @@ func (m *Manager) watchDir(ctx context.Context, dir *logdir.Dir) {
 		for p := range m.partitions {
 			if p.log.Dir() == dir {
 				p.notify()
+				m.reporter.add(p)
 			}
 		}
 	}

@@ -48,9 +48,23 @@ var noResult = ReadResult{
 // Read returns committed records. No transaction can be open, so the last stable
 // offset is the watermark and both isolation levels see the same.
 func (p *Partition) Read(req ReadRequest) (ReadResult, error) {
-	if _, err := p.serving(req.CurrentEpoch, req.AnyReplica); err != nil {
+	r, err := p.serving(req.CurrentEpoch, req.AnyReplica)
+	if err != nil {
 		return noResult, err
 	}
+	result, err := p.read(&req)
+	if p.outlived(r) {
+		result.Records.Release()
+		return noResult, kerr.NotLeaderForPartition
+	}
+	return result, err
+}
+
+// outlived reports whether the epoch of a role is over. The log may have been cut
+// since, and a client must not take what was found there for the truth.
+func (p *Partition) outlived(r *role) bool { return p.role.Load().epoch != r.epoch }
+
+func (p *Partition) read(req *ReadRequest) (ReadResult, error) {
 	start := p.log.Start()
 	limit, err := p.committedFrom(req.Offset)
 	if err != nil {
@@ -58,7 +72,7 @@ func (p *Partition) Read(req ReadRequest) (ReadResult, error) {
 	}
 	result := ReadResult{
 		HighWatermark: limit.Offset, LastStable: limit.Offset, LogStart: start,
-		PreferredReplica: p.nearestReplica(&req),
+		PreferredReplica: p.nearestReplica(req),
 	}
 	if result.PreferredReplica != ids.NoNode {
 		return result, nil
@@ -108,8 +122,13 @@ func (p *Partition) nearestReplica(req *ReadRequest) ids.NodeID {
 
 // EndOfEpoch returns the end of the largest epoch that is not above asked.
 func (p *Partition) EndOfEpoch(current, asked ids.LeaderEpoch) (EpochEnd, error) {
-	if _, err := p.leading(current); err != nil {
+	r, err := p.leading(current)
+	if err != nil {
 		return log.UnknownEpochEnd, err
 	}
-	return p.log.EndOfEpoch(asked), nil
+	end := p.log.EndOfEpoch(asked)
+	if p.outlived(r) {
+		return log.UnknownEpochEnd, kerr.NotLeaderForPartition
+	}
+	return end, nil
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
@@ -50,13 +51,16 @@ func run(t *testing.T, topicSettings map[string]string, test func(*testing.T, *f
 		f.must(err)
 		defer dirs.Close()
 		f.must(dirs.Recover(t.Context()))
-		f.Manager = NewManager(Options{NodeID: self, Dirs: dirs, Settings: settings, Now: time.Now, Logger: logger})
+		f.Manager = NewManager(Options{NodeID: self, Dirs: dirs, Settings: settings, Now: time.Now, Logger: logger, Cluster: f})
 		defer f.Close()
 
-		f.create(ids.TopicID{1}, topicSettings)
+		f.create(ids.TopicID{1}, topicSettings, metadata.BrokerRecord{Broker: metadata.Broker{ID: self, Epoch: 1}})
 		test(t, f)
 	})
 }
+
+func (*fixture) Report(context.Context, controller.Report) error { return nil }
+func (*fixture) InTouch() bool                                   { return true }
 
 func (f *fixture) must(err error) {
 	f.t.Helper()
@@ -73,16 +77,17 @@ func (f *fixture) apply(records ...metadata.Record) {
 	f.Apply(change)
 }
 
-func led(topic ids.TopicID, leader ids.NodeID, epoch ids.LeaderEpoch) metadata.Record {
+func (f *fixture) led(topic ids.TopicID, leader ids.NodeID, epoch ids.LeaderEpoch) metadata.Record {
+	replica := metadata.Replica{Node: self, Dir: f.opts.Dirs.IDs()[0]}
 	return metadata.PartitionRecord{Topic: topic, Partition: metadata.Partition{
-		Replicas: []metadata.Replica{{Node: self}}, ISR: []ids.NodeID{self}, Leader: leader, LeaderEpoch: epoch,
+		Replicas: []metadata.Replica{replica}, ISR: []ids.NodeID{self}, Leader: leader, LeaderEpoch: epoch, MinISR: 1,
 	}}
 }
 
 func (f *fixture) create(id ids.TopicID, settings map[string]string, before ...metadata.Record) {
 	f.t.Helper()
 	f.apply(append(before,
-		metadata.TopicRecord{ID: id, Name: "t"}, metadata.TopicConfigsRecord{Topic: id, Configs: settings}, led(id, self, 0))...)
+		metadata.TopicRecord{ID: id, Name: "t"}, metadata.TopicConfigsRecord{Topic: id, Configs: settings}, f.led(id, self, 0))...)
 	var err error
 	f.p, err = f.Partition("t", 0)
 	f.must(err)
@@ -157,13 +162,12 @@ func TestDurabilityFollowsTheSettings(t *testing.T) {
 	}
 	for _, c := range []struct {
 		settings string
-		replicas int
+		minISR   int32
 		want     bool
 	}{
-		{"min.insync.replicas=1", 3, true},
-		{"min.insync.replicas=2", 3, false},
-		{"min.insync.replicas=2", 1, true},
-		{"min.insync.replicas=2 durability=sync", 3, true},
+		{"", 1, true},
+		{"", 2, false},
+		{"durability=sync", 2, true},
 		{"durability=buffered", 1, false},
 		{"durability=buffered flush.messages=1000", 1, true},
 		{"durability=buffered flush.ms=100", 1, true},
@@ -174,8 +178,8 @@ func TestDurabilityFollowsTheSettings(t *testing.T) {
 			key, value, _ := strings.Cut(pair, "=")
 			overrides[key] = value
 		}
-		if got := mustSync(settings.Live(config.Dynamic{}).Topic(overrides), c.replicas); got != c.want {
-			t.Errorf("%s on %d replicas: syncs is %t", c.settings, c.replicas, got)
+		if got := mustSync(settings.Live(config.Dynamic{}).Topic(overrides), c.minISR); got != c.want {
+			t.Errorf("%q at a minimum ISR of %d: syncs is %t", c.settings, c.minISR, got)
 		}
 	}
 }
@@ -185,7 +189,7 @@ func TestAWaitingProduceIsToldWhyItWillNotBeAcknowledged(t *testing.T) {
 		upset func(*fixture)
 		want  error
 	}{
-		"leadership is lost": {func(f *fixture) { f.apply(led(ids.TopicID{1}, ids.NoNode, 1)) }, kerr.NotLeaderForPartition},
+		"leadership is lost": {func(f *fixture) { f.apply(f.led(ids.TopicID{1}, ids.NoNode, 1)) }, kerr.NotLeaderForPartition},
 		"topic is deleted":   {func(f *fixture) { f.apply(metadata.RemoveTopicRecord{ID: ids.TopicID{1}}) }, kerr.NotLeaderForPartition},
 		"sync fails":         {func(f *fixture) { f.onSync(func() error { return syscall.EIO }) }, kerr.KafkaStorageError},
 		"disk hangs":         {func(f *fixture) { f.slowDisk(time.Hour) }, kerr.RequestTimedOut},

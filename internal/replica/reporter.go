@@ -94,12 +94,17 @@ func (m *Manager) self() controller.Sender {
 
 // addTo adds what the partition has to say to a report, and says if there was anything.
 func (p *Partition) addTo(report *controller.Report) bool {
-	if p.log.Dir().Err() != nil {
-		return false
-	}
 	id := controller.PartitionID{Topic: p.ID().TopicID, Index: p.ID().Index}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	change, changes := p.proposal()
+	if changes {
+		change.PartitionID = id
+		report.ISRs = append(report.ISRs, change)
+	}
+	if p.log.Dir().Err() != nil {
+		return changes
+	}
 	r := p.role.Load()
 	if r.owesDir {
 		report.Dirs = append(report.Dirs, controller.DirReport{PartitionID: id, Dir: p.log.Dir().ID()})
@@ -110,15 +115,30 @@ func (p *Partition) addTo(report *controller.Report) bool {
 			PartitionID: id, LeaderEpoch: r.epoch, Epoch: p.log.LastEpoch(), End: p.log.End().Offset,
 		})
 	}
-	if p.lead != nil {
-		if epoch, pending := p.lead.books.Pending(); pending {
-			change := controller.ISRChange{PartitionID: id, PartitionEpoch: epoch, ISR: []controller.Sender{p.m.self()}}
-			for node, brokerEpoch := range p.lead.books.Proposed() {
-				change.ISR = append(change.ISR, controller.Sender{Node: node, Epoch: brokerEpoch})
+	return changes || r.owesDir || r.owesEnd
+}
+
+// proposal returns the ISR that a leader asks for, if any. p.mu is held.
+func (p *Partition) proposal() (change controller.ISRChange, ok bool) {
+	if p.lead == nil {
+		return change, false
+	}
+	self := p.m.self()
+	change.PartitionEpoch, ok = p.lead.books.Pending()
+	if p.log.Dir().Err() != nil {
+		// It resigns, if there is anyone to take over.
+		for _, node := range p.role.Load().isr {
+			if node != self.Node {
+				change.ISR = append(change.ISR, controller.Sender{Node: node})
 			}
-			report.ISRs = append(report.ISRs, change)
-			return true
+		}
+		return change, len(change.ISR) > 0
+	}
+	if ok {
+		change.ISR = []controller.Sender{self}
+		for node, epoch := range p.lead.books.Proposed() {
+			change.ISR = append(change.ISR, controller.Sender{Node: node, Epoch: epoch})
 		}
 	}
-	return r.owesDir || r.owesEnd
+	return change, ok
 }

@@ -54,7 +54,9 @@ func (p *Partition) newRole(state metadata.Partition, rules *rules) *role {
 // this node leads.
 func (p *Partition) assume(image *metadata.Image, state metadata.Partition, rules *rules) {
 	old, next := p.role.Load(), p.newRole(state, rules)
-	next.epochStart, next.since = old.epochStart, old.since
+	if next.leads {
+		next.epochStart, next.since = old.epochStart, old.since
+	}
 	newEpoch := next.epoch != old.epoch || next.leader != old.leader
 	reassigned := !slices.EqualFunc(old.replicas, next.replicas, func(a, b metadata.Replica) bool { return a.Node == b.Node })
 	// Everything else is taken in without waiting for the disk.
@@ -70,10 +72,14 @@ func (p *Partition) assume(image *metadata.Image, state metadata.Partition, rule
 	if setsRule && next.sync {
 		p.adoptSyncRule(true)
 	}
-	if newEpoch {
+	// So does the log's epoch: as long as a role leads, the log answers as a leader's.
+	if newEpoch && next.leads {
 		p.beginEpoch(old, next)
 	}
 	p.install(image, state, next, newEpoch, reassigned)
+	if newEpoch && !next.leads {
+		p.log.Lead(ids.NoLeaderEpoch)
+	}
 	if setsRule && !next.sync {
 		p.adoptSyncRule(false)
 	}
@@ -84,18 +90,13 @@ func (p *Partition) assume(image *metadata.Image, state metadata.Partition, rule
 	if slices.ContainsFunc(old.isr, func(node ids.NodeID) bool { return !slices.Contains(next.isr, node) }) {
 		p.log.SyncSoon() // there are fewer copies to fall back on
 	}
-	if next.owesDir || next.owesEnd {
+	if next.owesDir || next.owesEnd || p.log.Dir().Err() != nil {
 		p.m.reporter.add(p)
 	}
 }
 
 // beginEpoch tells the log of next's epoch, and completes next.
 func (p *Partition) beginEpoch(old, next *role) {
-	if !next.leads {
-		p.log.Lead(ids.NoLeaderEpoch)
-		next.epochStart = 0
-		return
-	}
 	p.log.Lead(next.epoch)
 	next.epochStart = p.log.End().Offset
 	if !old.leads {

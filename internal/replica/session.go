@@ -20,8 +20,6 @@ const (
 	maxAnswerBytes           = 64 << 20
 	// maxWaitingFeeds bounds the positions that name nothing which this node leads.
 	maxWaitingFeeds = 1 << 20
-	// maxKeptBuffer is the largest buffer that a stream keeps between frames.
-	maxKeptBuffer = 256 << 10
 )
 
 // session is the leader's end of one follower's stream.
@@ -193,9 +191,6 @@ func (s *session) tryAnswer(due bool) error {
 	}
 	err := s.conn.SendFrames(&s.answer)
 	s.answer.Reset()
-	if cap(s.answer.Bytes) > maxKeptBuffer {
-		s.answer.Bytes = nil
-	}
 	return err
 }
 

@@ -16,7 +16,9 @@ type subscription struct {
 	fetcher   *fetcher
 	epoch     ids.LeaderEpoch
 
-	queued bool // guarded by fetcher.mu
+	// Guarded by fetcher.mu. One that has ended is sent once more, to be forgotten;
+	// a second time would take its successor out of the stream.
+	queued, ended bool
 	// Guarded by fetcher.turn.
 	resting bool
 	retryAt time.Time // after a failure; zero once something has worked again
@@ -49,6 +51,7 @@ func (p *Partition) unsubscribe() {
 	defer f.mu.Unlock()
 	delete(f.subscriptions, p.key())
 	f.enqueue(s)
+	s.ended = true
 }
 
 // moved has the position sent again.
@@ -65,10 +68,16 @@ func (s *subscription) position() (at stream.Position, rests bool) {
 	at = stream.Position{Key: p.key(), Epoch: s.epoch}
 	p.reshaping.Lock()
 	defer p.reshaping.Unlock()
-	over := p.subscription != s || p.log.Dir().Err() != nil
-	if over || !s.retryAt.IsZero() && time.Now().Before(s.retryAt) {
+	switch {
+	case p.subscription != s:
 		at.Forget = true
-		return at, !over
+		return at, false
+	case p.log.Dir().Err() != nil:
+		at.Failed = true
+		return at, false
+	case !s.retryAt.IsZero() && time.Now().Before(s.retryAt):
+		at.Forget = true
+		return at, true
 	}
 
 	p.mu.Lock()

@@ -77,7 +77,7 @@ func (t *Tracker) Everywhere(watermark ids.Offset) ids.Offset {
 func (t *Tracker) LowestStart() ids.Offset {
 	lowest := ids.Offset(math.MaxInt64)
 	for _, f := range t.followers {
-		if f.live != noEpoch {
+		if f.live != noEpoch && !f.failed {
 			lowest = min(lowest, f.progress.Start)
 		}
 	}

@@ -53,6 +53,7 @@ type follower struct {
 	live ids.BrokerEpoch
 
 	connected bool
+	failed    bool            // its disk has, so there is no use in waiting for it
 	epoch     ids.BrokerEpoch // of the run that reported the progress
 	progress  Progress
 	synced    ids.Offset // the last that was stored by the sync rule
@@ -121,7 +122,7 @@ func (t *Tracker) Connect(node ids.NodeID, epoch ids.BrokerEpoch) bool {
 		return false
 	}
 	if f.epoch != epoch {
-		f.epoch, f.progress, f.synced = epoch, unknown, ids.NoOffset
+		f.epoch, f.failed, f.progress, f.synced = epoch, false, unknown, ids.NoOffset
 	}
 	f.connected, f.target = true, ids.NoOffset
 	return true
@@ -131,6 +132,13 @@ func (t *Tracker) Connect(node ids.NodeID, epoch ids.BrokerEpoch) bool {
 func (t *Tracker) Disconnect(node ids.NodeID) {
 	if f := t.follower(node); f != nil {
 		f.connected, f.keepsPace = false, false
+	}
+}
+
+// Fail notes that the follower will store nothing more in this run.
+func (t *Tracker) Fail(node ids.NodeID) {
+	if f := t.follower(node); f != nil {
+		f.failed, f.keepsPace = true, false
 	}
 }
 
@@ -169,7 +177,9 @@ func (t *Tracker) stored(f *follower) ids.Offset {
 	return f.progress.Stored
 }
 
-func (t *Tracker) lags(f *follower) bool { return f.age > TicksPerLag && t.stored(f) < f.probe }
+func (t *Tracker) lags(f *follower) bool {
+	return f.failed || f.age > TicksPerLag && t.stored(f) < f.probe
+}
 
 // eligible reports whether the controller would add the follower, as it is known here.
 func (f *follower) eligible() bool { return f.connected && f.epoch == f.live }

@@ -7,8 +7,9 @@ type Position struct {
 	Key
 	// Epoch is the leader epoch that the follower is in.
 	Epoch ids.LeaderEpoch
-	// Forget withdraws the partition from the stream. The rest is then zero.
-	Forget bool
+	// Forget withdraws the partition from the stream, and Failed says that the
+	// follower's disk is offline. With either, the rest is zero.
+	Forget, Failed bool
 
 	// 0 <= Start <= End, and Stored <= End.
 	Start, Stored, End ids.Offset
@@ -26,7 +27,8 @@ const (
 	pollBit = 1 << 0 // of a frame
 
 	forgetBit = 1 << 0 // of a position
-	syncedBit = 1 << 1
+	failedBit = 1 << 1
+	syncedBit = 1 << 2
 )
 
 // BeginPositions begins the body of a follower's frame. A poll asks for exactly
@@ -36,7 +38,7 @@ func BeginPositions(b []byte, poll bool) []byte { return append(b, flag(poll, po
 // AppendTo adds the position to the body of a frame.
 func (p *Position) AppendTo(b []byte) []byte {
 	b = append32(appendKey(b, p.Key), p.Epoch)
-	b = append(b, flag(p.Forget, forgetBit)|flag(p.Synced, syncedBit))
+	b = append(b, flag(p.Forget, forgetBit)|flag(p.Failed, failedBit)|flag(p.Synced, syncedBit))
 	b = appendOffset(appendOffset(appendOffset(b, p.Start), p.Stored), p.End)
 	return append32(append32(b, p.LastEpoch), p.MaxBytes)
 }
@@ -57,10 +59,10 @@ func (p *Position) Decode(positions []byte) (rest []byte, err error) {
 	c := cursor(positions)
 	p.Key, p.Epoch = c.key(), c.epoch()
 	flags := c.byte()
-	p.Forget, p.Synced = flags&forgetBit != 0, flags&syncedBit != 0
+	p.Forget, p.Failed, p.Synced = flags&forgetBit != 0, flags&failedBit != 0, flags&syncedBit != 0
 	p.Start, p.Stored, p.End = c.offset(), c.offset(), c.offset()
 	p.LastEpoch, p.MaxBytes = c.epoch(), c.int32()
-	if flags&^(forgetBit|syncedBit) != 0 || p.Start < 0 || p.Start > p.End || p.Stored > p.End || p.MaxBytes < 0 {
+	if flags&^(forgetBit|failedBit|syncedBit) != 0 || p.Start < 0 || p.Start > p.End || p.Stored > p.End || p.MaxBytes < 0 {
 		return nil, ErrMalformed
 	}
 	return c, nil
