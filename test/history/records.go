@@ -25,6 +25,10 @@ const (
 	largeBytes = 5 << 10
 )
 
+// Outsider is the Producer of a record that the workload did not send. A test that
+// writes such records adds them to the history itself.
+const Outsider = -1
+
 func (w *Workload) createTopic(ctx context.Context) error {
 	topic := kmsg.CreateTopicsRequestTopic{
 		Topic: w.opts.Topic, NumPartitions: w.opts.Partitions, ReplicationFactor: cmp.Or(w.opts.Replicas, -1),
@@ -166,9 +170,8 @@ func encode(r Record, topic string, partition int32) *kgo.Record {
 	return out
 }
 
-// decode turns a record that encode did not make into one that nobody sent.
 func decode(r *kgo.Record) Entry {
-	record := Record{Key: string(r.Key), Value: string(r.Value)}
+	record := Record{Producer: Outsider, Key: string(r.Key), Value: string(r.Value)}
 	if len(r.Headers) == 1 {
 		record.Producer, _ = strconv.Atoi(r.Headers[0].Key)
 		record.Serial, _ = strconv.Atoi(string(r.Headers[0].Value))
