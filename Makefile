@@ -3,20 +3,33 @@
 FUZZTIME ?= 2m
 # Extra flags for bench, such as BENCH='-brokers odradek -loads small'.
 BENCH ?=
+# The size of the cluster for conformance, interop and franz-go: 1 or 3.
+NODES ?= 1
+# How many random schedules sim runs.
+SEEDS ?= 40
+# Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
+TESTFLAGS ?=
 
-.PHONY: build test race faults lint cross conformance conformance-kafka interop franz-go fuzz bench
+.PHONY: build test race faults sim cluster lint cross conformance conformance-kafka interop franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek
 
 test:
-	go test ./...
+	go test ./... $(TESTFLAGS)
 
 race:
-	go test -race ./...
+	CGO_ENABLED=1 go test -race ./... $(TESTFLAGS)
 
 faults:
-	go test ./test/faults -stride 1
+	go test ./test/faults -stride 1 $(TESTFLAGS)
+
+sim:
+	go test ./test/sim -seeds $(SEEDS) $(TESTFLAGS)
+
+# Go's test cache cannot see a change in another process, hence -count=1 here and below.
+cluster:
+	go test -count=1 -tags cluster ./test/cluster $(TESTFLAGS)
 
 lint:
 	.ci/lint
@@ -26,17 +39,16 @@ cross:
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build ./...
 
 conformance:
-	go test ./test/conformance
+	go test ./test/conformance -nodes $(NODES) $(TESTFLAGS)
 
-# Go's test cache cannot see a change in another process, hence -count=1.
 conformance-kafka:
-	go test -count=1 ./test/conformance -broker=kafka
+	go test -count=1 ./test/conformance -broker=kafka -nodes $(NODES) $(TESTFLAGS)
 
 interop:
-	go test -count=1 -tags interop ./test/interop
+	go test -count=1 -tags interop ./test/interop -nodes $(NODES) $(TESTFLAGS)
 
 franz-go:
-	.ci/franz-go
+	.ci/franz-go -nodes $(NODES) $(TESTFLAGS)
 
 fuzz:
 	.ci/fuzz $(FUZZTIME)
