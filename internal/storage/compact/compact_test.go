@@ -409,6 +409,71 @@ func TestATombstoneStaysForDeleteRetention(t *testing.T) {
 	}
 }
 
+func TestATombstoneStaysUntilEveryReplicaHasIt(t *testing.T) {
+	f := newFixture(t, 1)
+	defer f.close()
+	f.put("a=1", "a")
+	for _, c := range []struct {
+		replicated ids.Offset
+		want       []ids.Offset
+	}{{0, []ids.Offset{1, 2}}, {1, []ids.Offset{1, 3}}, {2, []ids.Offset{4}}} {
+		f.put("b=1")
+		f.seal()
+		plan, err := Assess(f.log, &f.settings, f.log.End().Offset, c.replicated, f.nowMs)
+		f.must(err)
+		_, err = plan.Run(t.Context(), unlimited, f.nowMs)
+		f.must(err)
+		f.wantOffsets(c.want...)
+		f.nowMs += 1000
+	}
+}
+
+func TestAValueIsNotDroppedForOneThatIsTruncatedDuringThePass(t *testing.T) {
+	f := newFixture(t, 1)
+	defer f.close()
+	f.settings.SegmentBytes = 100
+	f.put("a=1")
+	f.put("a=2")
+	f.seal()
+	seen := f.log.Extents()[0]
+	var truncated atomic.Bool
+	f.disk.Intercept(func(op vfs.Op) error {
+		if op.Kind == vfs.OpSync && strings.Contains(op.Path, ".swap") && !truncated.Swap(true) {
+			return f.log.Truncate(1)
+		}
+		return nil
+	})
+	if _, err := f.pass(unlimited); !errors.Is(err, log.ErrClosed) {
+		t.Errorf("the pass gave %v", err)
+	}
+	if f.log.SetCleaned(1, seen); f.log.Cleaned() != 0 {
+		t.Errorf("a pass from before the cut cleaned the log up to %d", f.log.Cleaned())
+	}
+	f.written = f.written[:1]
+	f.wantOffsets(0)
+}
+
+func TestACompactedLogCanBeTruncatedAnywhere(t *testing.T) {
+	for offset := range ids.Offset(12) {
+		f := newFixture(t, uint64(offset))
+		for _, key := range "aabbbcaddbee" {
+			f.put(string(key) + "=1")
+		}
+		f.seal()
+		f.wantPass(true)
+		kept := slices.DeleteFunc(f.check(), func(o ids.Offset) bool { return o >= offset })
+		f.must(f.log.Truncate(offset))
+		f.restart(f.disk.PowerCut())
+		f.written = f.written[:offset]
+		f.put("a=2", "b=2", "c=2", "d=2", "e=2")
+		f.wantOffsets(append(kept, offset, offset+1, offset+2, offset+3, offset+4)...)
+		f.seal()
+		f.wantPass(true)
+		f.wantOffsets(offset, offset+1, offset+2, offset+3, offset+4)
+		f.close()
+	}
+}
+
 func TestTheLastBatchOfAProducerAndOfTheLogStayEmpty(t *testing.T) {
 	f := newFixture(t, 1)
 	defer f.close()

@@ -115,7 +115,7 @@ func checkOffsets(b batch.Batch) error {
 	return nil
 }
 
-// GapEnd returns where the last gap that AppendCopied left ends, or 0. Recovery
-// takes a gap past the sync point for a torn write and cuts the log there, so
-// what follows is safe only once a State whose sync point has reached it is durable.
+// GapEnd returns an offset at or past the end of every gap that is new, or 0.
+// Recovery takes a gap past the sync point for a torn write and cuts the log there,
+// so what follows is safe only once a State whose sync point has reached it is durable.
 func (l *Log) GapEnd() ids.Offset { return ids.Offset(l.gapEnd.Load()) }

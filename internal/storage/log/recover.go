@@ -6,6 +6,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -118,6 +119,9 @@ func (l *Log) replay(segments []*segment, known State, from snapshot) error {
 			return err
 		}
 		segments, active.size = segments[:n+1], r.at.Position
+	}
+	if max(r.at.Offset, known.Synced.Offset) < known.Start {
+		r.producers = producer.State{} // their last batches may be among those that are missing
 	}
 	// The log cannot end before its sync point or its start. Batches do, if a crash
 	// came in the middle of a cut, or took those after a gap that the start is in.

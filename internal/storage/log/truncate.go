@@ -140,6 +140,8 @@ func (c *cut) run(record func() error) error {
 	}
 	file, err := c.prepare(record)
 	if err != nil {
+		// The lower sync point may have been recorded, and any gap may lie past it.
+		l.gapEnd.Store(int64(l.End().Offset))
 		l.setCutting(nil)
 		return errors.Join(err, remove(l.env.FS, c.tempPath()), remove(l.env.FS, l.cutNoticePath()))
 	}

@@ -92,6 +92,13 @@ type writer struct {
 }
 
 func (h *host) writer(id ids.Partition, synced bool) *writer {
+	w := h.take(id, synced)
+	w.Lead(0)
+	return w
+}
+
+// take returns a log that has no leader.
+func (h *host) take(id ids.Partition, synced bool) *writer {
 	w := &writer{wake: make(chan struct{}, 1)}
 	w.Log = h.Take(id, func(m log.Mark) {
 		w.mu.Lock()
@@ -99,7 +106,6 @@ func (h *host) writer(id ids.Partition, synced bool) *writer {
 		w.mu.Unlock()
 		signal(w.wake)
 	})
-	w.Lead(0)
 	_ = w.RequireSync(synced) // a failure shows at the first append
 	return w
 }
