@@ -108,11 +108,12 @@ func TestUncleanElectionsHappenOnlyWhenAskedFor(t *testing.T) {
 }
 
 func TestThePreferredLeaderIsElectedOnlyFromTheISR(t *testing.T) {
-	runScripts(t, map[string]string{"by a request": `1,2,3
-		elect preferred                     => ELECTION_NOT_NEEDED
-		fence 3,1; unfence 1                => 1,2,3 2@1 min=2 isr=2 elr=1
-		elect preferred                     => PREFERRED_LEADER_NOT_AVAILABLE
-		isr 2,1; elect preferred            => 1,2,3 1@2 min=2 isr=2,1`,
+	runScripts(t, map[string]string{
+		"by a request": `1,2,3
+			elect preferred                     => ELECTION_NOT_NEEDED
+			fence 3,1; unfence 1                => 1,2,3 2@1 min=2 isr=2 elr=1
+			elect preferred                     => PREFERRED_LEADER_NOT_AVAILABLE
+			isr 2,1; elect preferred            => 1,2,3 1@2 min=2 isr=2,1`,
 	})
 }
 

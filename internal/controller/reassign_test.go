@@ -97,10 +97,11 @@ func TestACancelReturnsToTheOriginalReplicas(t *testing.T) {
 }
 
 func TestAFixedReplicationFactorIsThatOfTheTarget(t *testing.T) {
-	runScripts(t, map[string]string{"during a move too": `1,2
-		same-size-move 1,2,3             => INVALID_REPLICATION_FACTOR
-		move 1,3,4; same-size-move 1,2   => INVALID_REPLICATION_FACTOR
-		same-size-move 1,3,5             => 1,3,5,2,4 1@0 min=1 isr=1,2 add=3,5 remove=2,4`,
+	runScripts(t, map[string]string{
+		"during a move too": `1,2
+			same-size-move 1,2,3             => INVALID_REPLICATION_FACTOR
+			move 1,3,4; same-size-move 1,2   => INVALID_REPLICATION_FACTOR
+			same-size-move 1,3,5             => 1,3,5,2,4 1@0 min=1 isr=1,2 add=3,5 remove=2,4`,
 	})
 }
 
