@@ -19,6 +19,10 @@ var UnknownEpochEnd = EpochEnd{Epoch: ids.NoLeaderEpoch, End: ids.NoOffset}
 // epochs lists where each leader epoch begins; both fields strictly ascend. Only
 // the last epoch can be without records, and it is the one that the leader has
 // just announced, so the list can always be rebuilt from the batches.
+//
+// Where the epoch changes across a gap, the gap counts for the later one. The true
+// boundary is unknown, and a replica that cuts too much only copies it again, while
+// one that cuts too little keeps records that were never committed.
 type epochs []epochStart
 
 type epochStart struct {
@@ -94,7 +98,7 @@ func (l *Log) EpochAt(offset ids.Offset) ids.LeaderEpoch {
 	return l.epochs.at(offset)
 }
 
-// LastEpoch returns the leader epoch of the last record, or ids.NoLeaderEpoch if
+// LastEpoch returns the leader epoch of the last offset, or ids.NoLeaderEpoch if
 // the log is empty.
 func (l *Log) LastEpoch() ids.LeaderEpoch {
 	l.mu.Lock()

@@ -69,6 +69,7 @@ type Log struct {
 	// Guarded by maintaining.
 	snapshots snapshots
 	marked    ids.Offset // the start in the marker's name
+	expired   []*segment // before the start, and still on disk
 
 	damageReported atomic.Bool
 	gapEnd         atomic.Int64 // set before the end moves past it

@@ -58,7 +58,7 @@ func (l *Log) Trim(offset ids.Offset) error {
 	expired, first, moves := l.segments[:n], l.segments[n].base, offset > l.start
 	l.mu.Unlock()
 	if n == 0 && !moves {
-		return nil
+		return l.removeExpired()
 	}
 	if _, err := l.Sync(); err != nil {
 		return err
@@ -72,12 +72,23 @@ func (l *Log) Trim(offset ids.Offset) error {
 	l.segments, l.start, l.epochs = slices.Clone(l.segments[n:]), offset, l.epochs.from(offset)
 	l.mu.Unlock()
 	l.syncing.Unlock()
-	for _, s := range expired {
-		if err := l.removeSegment(s); err != nil {
+	retire(expired)
+	l.expired = append(l.expired, expired...)
+	if err := l.removeExpired(); err != nil {
+		return err
+	}
+	return l.removeSnapshots(func(o ids.Offset) bool { return o < first })
+}
+
+// removeExpired can be repeated if it fails. l.maintaining is held.
+func (l *Log) removeExpired() error {
+	for ; len(l.expired) > 0; l.expired = l.expired[1:] {
+		if err := l.removeSegment(l.expired[0]); err != nil {
 			return err
 		}
 	}
-	return l.removeSnapshots(func(o ids.Offset) bool { return o < first })
+	l.expired = nil
+	return nil
 }
 
 // moveMarker sets the start of the log on disk, and syncs its directory.

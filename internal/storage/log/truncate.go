@@ -101,6 +101,13 @@ func (l *Log) restart(at ids.Offset, record func() error) error {
 	if _, err := l.Sync(); err != nil {
 		return err
 	}
+	// Nothing that was trimmed may be found again once the start is below it.
+	if err := l.removeExpired(); err != nil {
+		return err
+	}
+	if err := l.env.FS.SyncDir(l.dir()); err != nil {
+		return err
+	}
 	// The zero State promises nothing, so it is true at every step.
 	c := &cut{log: l, start: at, end: at, dropped: l.segments, snapshot: Mark{Offset: at, Segment: at}}
 	return c.run(record)

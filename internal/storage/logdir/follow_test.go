@@ -5,8 +5,10 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -60,16 +62,17 @@ func TestACopyAllocatesNothing(t *testing.T) {
 	}
 }
 
-func TestAnEmptyLogTakesTheBatchThatItsStartIsIn(t *testing.T) {
+func TestARestartBringsBackNoSegmentThatATrimFailedToRemove(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFollower(t, 1, true)
-		must(t, f.Restart(11))
-		must(t, f.copy(afterGap))
-		must(t, f.trim(11))
-		f.check()
-		if _, err := f.AppendCopied(f.batches[0], &followerSettings, 0); !errors.Is(err, log.ErrOverlap) {
-			t.Errorf("copying it again gave %v", err)
+		must(t, errors.Join(f.copy(bulky, bulky, bulky, bulky), f.checkpoint()))
+		failFor(f.disk, time.Second, syscall.ENOSPC, vfs.OpRemove)
+		if err := f.Trim(9); !vfs.IsFull(err) {
+			t.Fatalf("the trim gave %v", err)
 		}
+		f.disk.Intercept(nil)
+		must(t, f.restart(1))
+		f.crash(true, nil)
 	})
 }
 

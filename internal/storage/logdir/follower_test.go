@@ -252,7 +252,8 @@ func (f *follower) check() {
 	if got := f.read(from, f.End()); got != nil {
 		f.failf("the log has a batch at %d that it should not", got.BaseOffset())
 	}
-	if got := f.LastEpoch(); got != lastEpoch && (lastEpoch != ids.NoLeaderEpoch || f.start == f.end) {
+	// A gap at the end may count for a later epoch.
+	if got := f.LastEpoch(); got < lastEpoch || got > lastEpoch && from == f.end {
 		f.failf("the last epoch is %d, want %d", got, lastEpoch)
 	}
 	f.checkProducers(sequences)

@@ -1,7 +1,6 @@
 package logdir
 
 import (
-	"errors"
 	"sync/atomic"
 
 	"github.com/odradek-mq/odradek/internal/batch"
@@ -81,23 +80,7 @@ func (l *Log) Append(b batch.Batch, epoch ids.LeaderEpoch, settings *config.Topi
 
 // AppendCopied is log.Log.AppendCopied, and starts making the batches durable. It
 // returns the end of the log, after an error too.
-//
-// A leader's start can lie inside a batch. So an empty log that ends inside the
-// first batch is restarted where that begins, for its owner to trim again.
-func (l *Log) AppendCopied(batches []byte, settings *config.Topic, nowMs int64) (end ids.Offset, err error) {
-	err = l.appendCopied(batches, settings, nowMs)
-	if errors.Is(err, log.ErrOverlap) {
-		first, end := batch.Batch(batches), l.End().Offset
-		if l.Start() == end && end < first.NextOffset() {
-			if err = l.Restart(first.BaseOffset()); err == nil {
-				err = l.appendCopied(batches, settings, nowMs)
-			}
-		}
-	}
-	return l.End().Offset, err
-}
-
-func (l *Log) appendCopied(batches []byte, settings *config.Topic, nowMs int64) error {
+func (l *Log) AppendCopied(batches []byte, settings *config.Topic, nowMs int64) (ids.Offset, error) {
 	var stored log.Mark
 	err := l.Log.AppendCopied(batches, settings, nowMs, func(run log.Run, end log.Mark) {
 		if l.wrote(run, end) {
@@ -107,7 +90,7 @@ func (l *Log) appendCopied(batches []byte, settings *config.Topic, nowMs int64) 
 	if stored != (log.Mark{}) {
 		l.stored(stored)
 	}
-	return err
+	return l.End().Offset, err
 }
 
 // wrote takes note of batches that were just written up to end. It reports whether
