@@ -52,7 +52,7 @@ func TestOnlyAnAllowedGroupKeyCreatesTheOffsetsTopic(t *testing.T) {
 			r.Fatal("the topic exists")
 		}
 
-		if found := find(0, "secret", "g")[1]; found.ErrorCode != 0 || found.Host != "here" || found.Port != 1234 {
+		if found := find(0, "secret", "g")[1]; found.ErrorCode != 0 || found.Host != "localhost" || found.Port != 9092 {
 			r.Errorf("found %+v", found)
 		}
 		if topic := r.service.Member.Image().Topic(group.Topic); topic.NumPartitions() != 3 || topic.Configs["cleanup.policy"] != "compact" {

@@ -4,8 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"log/slog"
+	"net"
 	"slices"
+	"strings"
+	"sync"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -21,6 +26,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
 	"github.com/odradek-mq/odradek/internal/vfs"
@@ -28,7 +34,7 @@ import (
 )
 
 // The tests here cover what test/conformance cannot reach from outside: fake
-// time, refused rights, a held or failed disk, and allocations.
+// time, refused rights, a held or failed disk, a lost quorum, and allocations.
 
 // rig is a Service over the real parts of a node, with no server before it.
 type rig struct {
@@ -39,6 +45,8 @@ type rig struct {
 	log     bytes.Buffer // of the Service alone
 	// denied lists what the authorizer refuses.
 	denied []auth.Resource
+
+	join, kill func()
 }
 
 // run runs a test on fake time and an in-memory disk.
@@ -51,7 +59,40 @@ func run(t *testing.T, test func(*rig), settings ...string) {
 	})
 }
 
+// runCluster is run for several nodes with ids from 1, which all vote and have a
+// listener named CONTROLLER.
+func runCluster(t *testing.T, nodes int, test func([]*rig), settings ...string) {
+	synctest.Test(t, func(t *testing.T) {
+		var voters []string
+		for id := 1; id <= nodes; id++ {
+			voters = append(voters, fmt.Sprintf("%d@node%[1]d:9093", id))
+		}
+		network, rigs := new(network), make([]*rig, nodes)
+		for i := range rigs {
+			rigs[i] = openRig(t, network, vfs.NewMem(1), "/data", append([]string{
+				fmt.Sprint("node.id=", i+1), fmt.Sprint("broker.rack=rack", i+1), "process.roles=broker,controller",
+				fmt.Sprintf("listeners=PLAINTEXT://node%d:9092,CONTROLLER://node%[1]d:9093", i+1),
+				"controller.listener.names=CONTROLLER", "controller.quorum.voters=" + strings.Join(voters, ","),
+			}, settings...))
+		}
+		var starting sync.WaitGroup
+		for _, r := range rigs {
+			starting.Go(r.join)
+		}
+		starting.Wait()
+		time.Sleep(time.Second) // for every node to get its vote
+		test(rigs)
+	})
+}
+
 func newRig(t *testing.T, disk vfs.FS, dir string, set ...string) *rig {
+	r := openRig(t, new(network), disk, dir, set)
+	r.join()
+	return r
+}
+
+// openRig makes a node that other nodes can reach. Its join must follow.
+func openRig(t *testing.T, network *network, disk vfs.FS, dir string, set []string) *rig {
 	r := &rig{T: t}
 	logger := slog.New(slog.DiscardHandler)
 	settings, _, err := config.Load(config.Sources{DataDir: dir, Set: set})
@@ -63,23 +104,47 @@ func newRig(t *testing.T, disk vfs.FS, dir string, set ...string) *rig {
 	r.must(err)
 	t.Cleanup(func() { dirs.Close() })
 	r.must(dirs.Recover(t.Context()))
-	replicas := replica.NewManager(replica.Options{NodeID: settings.NodeID, Dirs: dirs, Settings: settings, Now: time.Now, Logger: logger})
-	t.Cleanup(replicas.Close)
-	groups := group.NewService(group.Options{Replicas: replicas, Settings: settings, Now: time.Now, Logger: logger})
-	t.Cleanup(groups.Close)
-	member, err := membership.Start(t.Context(), membership.Options{
-		FS: disk, Dir: settings.MetadataLogDir, Settings: settings, Logger: logger, Dirs: dirs.IDs(),
-		Endpoints: []metadata.Endpoint{{Listener: "PLAINTEXT", Host: "here", Port: 1234, Protocol: "PLAINTEXT"}},
-		Apply: func(change metadata.Change) {
-			replicas.Apply(change)
-			groups.Apply(change)
-		},
-		Fail: func(error) {},
+
+	var endpoints []metadata.Endpoint // the clients' and then any controller's
+	for _, l := range settings.Listeners {
+		endpoints = append(endpoints, metadata.Endpoint{Listener: l.Name, Host: l.Host, Port: int32(l.Port), Protocol: l.Protocol})
+	}
+	member, err := membership.Open(membership.Options{
+		FS: disk, Dir: settings.MetadataLogDir, DirID: dirs.MetadataDirID(), Settings: settings, Node: settings.NodeID,
+		Endpoint: endpoints[len(endpoints)-1], NewAddress: len(settings.Quorum.Seeds) == 0,
+		Dial: network.dial, Now: time.Now, Logger: logger, Fail: func(error) {},
 	})
 	r.must(err)
-	t.Cleanup(func() { member.Close() })
-	r.must(dirs.Bind(member.Image().ClusterID))
+	replicas := replica.NewManager(replica.Options{
+		NodeID: settings.NodeID, Dirs: dirs, Settings: settings, Cluster: member, Dial: network.dial, Now: time.Now, Logger: logger,
+	})
+	groups := group.NewService(group.Options{Replicas: replicas, Settings: settings, Now: time.Now, Logger: logger})
+	unplug := network.plug(endpoints[0].Host, func(ctx context.Context, call *peer.Call) {
+		if call.Purpose == peer.Quorum {
+			member.Serve(ctx, call)
+		} else {
+			replicas.ServeFollower(ctx, call)
+		}
+	})
+	r.kill = sync.OnceFunc(func() {
+		unplug()
+		member.Close()
+		groups.Close()
+		replicas.Close()
+	})
+	t.Cleanup(r.kill)
 
+	r.join = func() {
+		place, err := member.Join(t.Context())
+		r.must(err)
+		r.must(dirs.Bind(place.Cluster, place.Node))
+		_, err = member.Register(t.Context(), settings, membership.Broker{Endpoints: endpoints[:1], Dirs: dirs.IDs()},
+			func(change metadata.Change) {
+				replicas.Apply(change)
+				groups.Apply(change)
+			})
+		r.must(err)
+	}
 	r.service = api.New(api.Options{
 		Member: member, Replicas: replicas, Groups: groups, Settings: settings, Now: time.Now,
 		Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
@@ -87,8 +152,41 @@ func newRig(t *testing.T, disk vfs.FS, dir string, set ...string) *rig {
 			return !slices.Contains(r.denied, resource)
 		},
 	})
-	r.client = r.service.Connect(t.Context(), "PLAINTEXT", nil)
+	r.connect("PLAINTEXT")
 	return r
+}
+
+// connect makes later requests come through that listener.
+func (r *rig) connect(listener string) { r.client = r.service.Connect(r.Context(), listener, nil) }
+
+// network joins nodes by pipes. It goes by host alone.
+type network struct {
+	hosts sync.Map // of func(net.Conn)
+}
+
+// plug has handle serve the streams to host, until unplug ends them.
+func (n *network) plug(host string, handle func(context.Context, *peer.Call)) (unplug func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	n.hosts.Store(host, func(socket net.Conn) {
+		defer socket.Close()
+		defer context.AfterFunc(ctx, func() { socket.Close() })()
+		peer.Serve(ctx, socket, handle)
+	})
+	return func() {
+		n.hosts.Delete(host)
+		cancel()
+	}
+}
+
+func (n *network) dial(_ context.Context, _, address string) (net.Conn, error) {
+	host, _, _ := strings.Cut(address, ":")
+	serve, ok := n.hosts.Load(host)
+	if !ok {
+		return nil, syscall.ECONNREFUSED
+	}
+	near, far := net.Pipe()
+	go serve.(func(net.Conn))(far)
+	return near, nil
 }
 
 func (r *rig) must(err error) {

@@ -51,6 +51,7 @@ func table() []spec {
 		{kmsg.AddRaftVoter, 0, 1, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).addRaftVoter)},
 		{kmsg.RemoveRaftVoter, 0, 0, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).removeRaftVoter)},
 		{kmsg.UnregisterBroker, 0, 0, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).unregisterBroker)},
+		{kmsg.UnregisterController, 0, 0, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).unregisterController)},
 		{kmsg.UpdateFeatures, 0, 2, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).updateFeatures)},
 	}
 }

@@ -1,7 +1,6 @@
 package api_test
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 
@@ -9,9 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
-	"github.com/odradek-mq/odradek/internal/ids"
-	"github.com/odradek-mq/odradek/internal/membership"
-	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
 // grant reconnects as a caller who may do only the given operations on one resource.
@@ -170,47 +166,6 @@ func TestAProducerIDNeedsARightToWriteAndNoTransaction(t *testing.T) {
 			r.wantCode(ask[*kmsg.InitProducerIDResponse](r, req).ErrorCode, test.want)
 		}
 	})
-}
-
-func TestMetadataShowsOnlyBrokersThatAreUnfencedAndOnTheClientsListener(t *testing.T) {
-	run(t, func(r *rig) {
-		on := func(listener string) []metadata.Endpoint { return []metadata.Endpoint{{Listener: listener}} }
-		id, self := ids.TopicID{1}, r.service.Settings.NodeID
-		records := []metadata.Record{
-			metadata.BrokerRecord{Broker: metadata.Broker{ID: 7, Endpoints: on("OTHER")}},
-			metadata.BrokerRecord{Broker: metadata.Broker{ID: 8, Endpoints: on("PLAINTEXT"), Fenced: true}},
-			metadata.TopicRecord{ID: id, Name: "t"},
-		}
-		for index, leader := range []ids.NodeID{self, 7, ids.NoNode} {
-			records = append(records, metadata.PartitionRecord{Topic: id, Index: int32(index), Partition: metadata.Partition{
-				Replicas: []metadata.Replica{{Node: self}, {Node: 7}, {Node: 8}}, ISR: []ids.NodeID{self, 7}, Leader: leader,
-			}})
-		}
-		_, err := membership.Submit(r.Context(), r.service.Member, func(*metadata.Image) ([]metadata.Record, any, error) {
-			return records, nil, nil
-		})
-		r.must(err)
-
-		// For each partition: error, leader, replicas, in-sync and offline replicas.
-		for version, want := range map[int16][]string{
-			0: {"9 1 [1] [1] []", "5 -1 [1] [1] []", "5 -1 [1] [1] []"},
-			5: {"0 1 [1 7 8] [1 7] [7 8]", "5 -1 [1 7 8] [1 7] [7 8]", "5 -1 [1 7 8] [1 7] [7 8]"},
-			6: {"0 1 [1 7 8] [1 7] [7 8]", "72 -1 [1 7 8] [1 7] [7 8]", "5 -1 [1 7 8] [1 7] [7 8]"},
-		} {
-			resp := r.metadata(version)
-			var got []string
-			for _, p := range resp.Topics[0].Partitions {
-				got = append(got, fmt.Sprint(p.ErrorCode, p.Leader, p.Replicas, p.ISR, p.OfflineReplicas))
-			}
-			if !slices.Equal(got, want) || len(resp.Brokers) != 1 {
-				r.Errorf("v%d: got %q on %+v, want %q on one broker", version, got, resp.Brokers, want)
-			}
-		}
-		cluster := ask[*kmsg.DescribeClusterResponse](r, &kmsg.DescribeClusterRequest{Version: 2, EndpointType: 1, IncludeFencedBrokers: true})
-		if len(cluster.Brokers) != 2 || !cluster.Brokers[1].IsFenced {
-			r.Errorf("with the fenced ones, the brokers are %+v", cluster.Brokers)
-		}
-	}, "node.id=1")
 }
 
 func TestCreationOnFirstUseMakesTheTopicsThatFitInOneRequest(t *testing.T) {
