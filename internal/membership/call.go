@@ -66,10 +66,14 @@ func (o op[Args, Result]) call(ctx context.Context, m *Member, args Args) (none 
 		if err := json.Unmarshal(reply, &a); err != nil {
 			return none, fmt.Errorf("the controller's reply to %s is malformed: %w", o.name, err)
 		}
+		refusal := a.Refusal.Unpack()
+		if refusal != nil && m.joinedAt.Load() == 0 {
+			return none, refusal // only members are sent the log, so it would never arrive
+		}
 		if err := m.feed.await(ctx, func(shown uint64) bool { return shown >= a.Index }); err != nil {
 			return none, err
 		}
-		return a.Result, a.Refusal.Unpack()
+		return a.Result, refusal
 	}
 	return none, context.Cause(ctx)
 }
