@@ -166,9 +166,14 @@ func (m *Mesh) refresh() {
 		m.leader = leader
 		m.announce()
 	}
-	m.inTouch.Store(m.view.Leads || leader != nil)
+	m.inTouch.Store(m.view.Leads || leader != nil && !m.isQuiet(m.peers[leader.peer.RaftID]))
 	m.dialWanted()
 }
+
+// isQuiet reports whether a node has been silent for half a session. The two ends of
+// a link last hear each other at different times, and a broker has to know that it
+// is out of touch before the controller can have replaced it.
+func (m *Mesh) isQuiet(p *presence) bool { return p.silence >= m.opts.Session/2 }
 
 func (m *Mesh) announce() {
 	close(m.changed)
@@ -182,6 +187,9 @@ func (m *Mesh) Elapse(d time.Duration) {
 	defer m.mu.Unlock()
 	for _, p := range m.peers {
 		p.silence += d
+	}
+	if m.leader != nil && m.isQuiet(m.peers[m.leader.peer.RaftID]) {
+		m.refresh()
 	}
 }
 
@@ -255,9 +263,9 @@ func (m *Mesh) heard(l *link, ping ping) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	p := m.peers[l.peer.RaftID]
-	wasDead := p.silence >= m.opts.Session
+	wasQuiet := m.isQuiet(p)
 	p.silence = 0
-	if wasDead || ping != l.ping {
+	if wasQuiet || ping != l.ping {
 		l.ping = ping
 		m.refresh()
 		signal(m.news)
