@@ -77,10 +77,13 @@ func (p *draft) electCandidate() bool {
 	return true
 }
 
-// electUncleanly elects any live replica, the longest known first. Its log is then
-// the truth, which no other is known to hold.
+// electUncleanly elects any live replica: the longest known first, and last one that
+// may have an empty disk. Its log is then the truth, which no other is known to hold.
 func (p *draft) electUncleanly() {
-	node := p.firstLive(func(ids.NodeID) bool { return true })
+	node := p.firstLive(p.hasKnownDir)
+	if node == ids.NoNode {
+		node = p.firstLive(func(ids.NodeID) bool { return true })
+	}
 	if candidate, ok := p.longestLiveCandidate(); ok {
 		node = candidate.Node
 	}
@@ -88,6 +91,11 @@ func (p *draft) electUncleanly() {
 		p.ELR, p.LastELR = nil, nil
 		p.leadAlone(node)
 	}
+}
+
+func (p *draft) hasKnownDir(node ids.NodeID) bool {
+	replica, _ := p.Replica(node)
+	return replica.Dir != ids.DirID{}
 }
 
 func (p *draft) allowsUncleanElection() bool {

@@ -42,7 +42,9 @@ func (p *Partition) newRole(state metadata.Partition, rules *rules) *role {
 		leader: state.Leader, epoch: state.LeaderEpoch, leads: state.Leader == self,
 		belowMinISR: len(state.ISR) < int(state.MinISR),
 		sync:        mustSync(rules.settings, state.MinISR),
-		owesDir:     assigned && replica.Dir != p.log.Dir().ID(),
+		// A new log that has no leader to copy from is empty, and the lack of a
+		// directory is what keeps an unclean election from preferring it.
+		owesDir: assigned && replica.Dir != p.log.Dir().ID() && state.Leader != ids.NoNode,
 		owesEnd: state.Leader == ids.NoNode && slices.ContainsFunc(state.LastELR, func(c metadata.Candidate) bool {
 			return c.Node == self && c.End == ids.NoOffset
 		}),
@@ -155,8 +157,10 @@ func (p *Partition) setSyncRule(required bool) error {
 	p.mu.Lock()
 	p.synced = required
 	if err != nil {
-		p.stored = p.log.State().Synced
-		p.log.SyncSoon()
+		// The log tries again by itself, and will say when it has succeeded.
+		if synced := p.log.State().Synced; synced.Offset < p.stored.Offset {
+			p.stored = synced
+		}
 	}
 	if p.subscription != nil {
 		p.subscription.moved()
