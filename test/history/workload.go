@@ -153,6 +153,8 @@ func (w *Workload) newClient(own ...kgo.Opt) (*kgo.Client, error) {
 		kgo.RequestTimeoutOverhead(requestPatience),
 		kgo.DialTimeout(requestPatience),
 		kgo.DisableClientMetrics(),
+		// Or else a node that dies under a new connection is reported as a lack of TLS.
+		kgo.AlwaysRetryEOF(),
 	}, own, w.opts.Client)...)
 	if err == nil {
 		w.clients = append(w.clients, client)
