@@ -171,7 +171,7 @@ func TestOnePartitionsFullDiskHoldsBackNoOther(t *testing.T) {
 func TestEveryPartitionGetsItsTurnInSmallAnswers(t *testing.T) {
 	const partitions = 20
 	settings := []string{"replica.fetch.response.max.bytes=500", "replica.fetch.max.bytes=200"}
-	withCluster(t, settings, func(t *testing.T, c *cluster) {
+	withCluster(t, settings, func(_ *testing.T, c *cluster) {
 		c.create(partitions, "", 1, 2)
 		var commits []Commit
 		for p := range c.node(1).partitions {

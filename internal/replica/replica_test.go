@@ -28,6 +28,7 @@ const self ids.NodeID = 1
 type fixture struct {
 	*Manager
 	t     *testing.T
+	disk  *vfs.Mem
 	image *metadata.Image
 	// syncs is run before every sync of a file.
 	syncs atomic.Pointer[func() error]
@@ -36,8 +37,8 @@ type fixture struct {
 
 func run(t *testing.T, topicSettings map[string]string, test func(*testing.T, *fixture)) {
 	synctest.Test(t, func(t *testing.T) {
-		f := &fixture{t: t, image: new(metadata.Image)}
 		disk := vfs.NewMem(1)
+		f := &fixture{t: t, disk: disk, image: new(metadata.Image)}
 		disk.Intercept(func(op vfs.Op) error {
 			if before := f.syncs.Load(); before != nil && op.Kind == vfs.OpSync {
 				return (*before)()
@@ -151,6 +152,31 @@ func TestBufferedRecordsCommitAtOnceAndAreSyncedWhenDurabilityIsRaised(t *testin
 		f.apply(metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: map[string]string{"log.flush.interval.messages": "1"}})
 		if synced := f.p.log.State().Synced.Offset; synced != 1 || f.produce(1).Commit.Done() {
 			t.Errorf("the log is synced to %d, or the next batch does not wait", synced)
+		}
+	})
+}
+
+func TestASyncThatFailsAsDurabilityIsRaisedIsMadeUpFor(t *testing.T) {
+	run(t, map[string]string{"durability": "buffered"}, func(t *testing.T, f *fixture) {
+		f.produce(0)
+		f.disk.Intercept(func(op vfs.Op) error {
+			if op.Kind == vfs.OpSyncDir {
+				return syscall.EMFILE
+			}
+			return nil
+		})
+		f.apply(metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: map[string]string{"log.flush.interval.messages": "1"}})
+		stored := func() ids.Offset {
+			f.p.mu.Lock()
+			defer f.p.mu.Unlock()
+			return f.p.stored.Offset
+		}
+		if synctest.Wait(); stored() != 0 {
+			t.Fatal("a record counts as synced")
+		}
+		f.disk.Intercept(nil)
+		if time.Sleep(time.Minute); stored() != 1 {
+			t.Error("the record never counts as synced")
 		}
 	})
 }

@@ -62,8 +62,8 @@ func reports(node ids.NodeID, p Progress) step { return func(l *leader) { l.Repo
 
 func has(node ids.NodeID, end ids.Offset) step { return reports(node, Progress{Stored: end, End: end}) }
 
-func synced(node ids.NodeID, stored, end ids.Offset) step {
-	return reports(node, Progress{Stored: stored, End: end, Synced: true})
+func synced(node ids.NodeID, stored ids.Offset) step {
+	return reports(node, Progress{Stored: stored, End: 10, Synced: true})
 }
 
 func ticks(n int) step {
@@ -82,9 +82,9 @@ func decided(members ...ids.NodeID) step {
 	}
 }
 
-func registered(node ids.NodeID, b metadata.Broker) step {
+func thirdIs(b metadata.Broker) step {
 	return func(l *leader) {
-		l.brokers[node] = &b
+		l.brokers[3] = &b
 		l.update()
 	}
 }
@@ -122,9 +122,9 @@ func TestTheWatermarkAndTheProposalFollowFromWhatHappened(t *testing.T) {
 		{"it stands still below the minimum", 3, two, []step{has(2, 10)}, 5, ""},
 		{"a leader alone commits at a minimum of 1", 1, nodes(1), []step{writes(20)}, 20, ""},
 
-		{"only syncs count under the sync rule", 1, all, []step{syncRule, synced(2, 10, 10), has(3, 10)}, 5, ""},
-		{"a sync is waited for", 1, all, []step{syncRule, synced(2, 10, 10), synced(3, 7, 10)}, 7, ""},
-		{"earlier reports do not pass for syncs", 2, all, []step{has(3, 10), syncRule, synced(2, 10, 10)}, 5, ""},
+		{"only syncs count under the sync rule", 1, all, []step{syncRule, synced(2, 10), has(3, 10)}, 5, ""},
+		{"a sync is waited for", 1, all, []step{syncRule, synced(2, 10), synced(3, 7)}, 7, ""},
+		{"earlier reports do not pass for syncs", 2, all, []step{has(3, 10), syncRule, synced(2, 10)}, 5, ""},
 
 		{"lag within the limit is borne", 2, all, []step{has(3, 10), writes(20), has(2, 20), ticks(TicksPerLag + 1)}, 10, ""},
 		{"a member that is to go is still waited for", 2, all, lags, 10, "[2@1]"},
@@ -144,13 +144,13 @@ func TestTheWatermarkAndTheProposalFollowFromWhatHappened(t *testing.T) {
 		{"a proposed follower is waited for", 2, two, []step{has(3, 10), leaves(3), writes(20), has(2, 20)}, 10, "[2@1 3@1]"},
 		{"but is not counted", 2, nodes(1), []step{has(3, 10)}, 5, "[3@1]"},
 		{"until it has joined", 2, nodes(1), []step{has(3, 10), decided(1, 3)}, 10, ""},
-		{"a refusal ends the wait", 2, two, []step{has(3, 10), writes(20), has(2, 20), registered(3, fenced), decided(1, 2)}, 20, ""},
+		{"a refusal ends the wait", 2, two, []step{has(3, 10), writes(20), has(2, 20), thirdIs(fenced), decided(1, 2)}, 20, ""},
 		{"a proposal keeps the run that it was made for", 2, two, []step{
-			has(3, 10), registered(3, metadata.Broker{Epoch: 2}), connects(3, 2),
+			has(3, 10), thirdIs(metadata.Broker{Epoch: 2}), connects(3, 2),
 		}, 5, "[2@1 3@1]"},
-		{"a fenced follower is not proposed", 2, two, []step{registered(3, fenced), has(3, 10)}, 5, ""},
-		{"nor is a run that has been replaced", 2, two, []step{registered(3, metadata.Broker{Epoch: 2}), has(3, 10)}, 5, ""},
-		{"an unfencing is enough", 2, two, []step{registered(3, fenced), has(3, 10), registered(3, metadata.Broker{Epoch: 1})}, 5, "[2@1 3@1]"},
+		{"a fenced follower is not proposed", 2, two, []step{thirdIs(fenced), has(3, 10)}, 5, ""},
+		{"nor is a run that has been replaced", 2, two, []step{thirdIs(metadata.Broker{Epoch: 2}), has(3, 10)}, 5, ""},
+		{"an unfencing is enough", 2, two, []step{thirdIs(fenced), has(3, 10), thirdIs(metadata.Broker{Epoch: 1})}, 5, "[2@1 3@1]"},
 
 		{"a follower that keeps pace is waited for", 1, nodes(1), []step{writes(20), has(3, 0), writes(30), has(3, 20), writes(40)}, 30, ""},
 		{"and so catches up", 1, nodes(1), []step{writes(20), has(3, 0), writes(30), has(3, 20), writes(40), has(3, 30)}, 30, "[3@1]"},
@@ -165,7 +165,7 @@ func TestTheWatermarkAndTheProposalFollowFromWhatHappened(t *testing.T) {
 
 func TestEveryAssignedReplicaHoldsTombstonesAndEveryLiveOneADeletion(t *testing.T) {
 	second, third := reports(2, Progress{Start: 4, Stored: 10, End: 10}), reports(3, Progress{Start: 2, Stored: 7, End: 7})
-	fenced := registered(3, metadata.Broker{Epoch: 1, Fenced: true})
+	fenced := thirdIs(metadata.Broker{Epoch: 1, Fenced: true})
 	for i, c := range []struct {
 		steps             []step
 		everywhere, start ids.Offset

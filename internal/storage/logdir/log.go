@@ -40,12 +40,16 @@ type Log struct {
 func (l *Log) Dir() *Dir { return l.dir }
 
 // RequireSync sets what it takes for a batch to count as stored. Turning it on
-// syncs what was stored under the weaker rule.
+// syncs what was stored under the weaker rule. If that fails the syncer takes it
+// over, and tells the callback.
 func (l *Log) RequireSync(required bool) error {
 	if was := l.syncRequired.Swap(required); was || !required {
 		return nil
 	}
 	_, err := l.Sync()
+	if err != nil {
+		l.dir.syncer.add(l, nil, l.End(), true)
+	}
 	return err
 }
 
