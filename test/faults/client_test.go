@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -50,6 +51,9 @@ func (l *pipeListener) dial() (net.Conn, error) {
 		return nil, net.ErrClosed
 	}
 }
+
+// refuse is the network of a node that has no other to talk to.
+func refuse(context.Context, string, string) (net.Conn, error) { return nil, syscall.ECONNREFUSED }
 
 // replyTimeout is on the bubble's clock, and longer than any timeout of a request.
 const replyTimeout = 5 * time.Minute

@@ -54,7 +54,7 @@ func (w *world) start() error {
 	socket := newPipeListener()
 	var err error
 	w.node, err = node.Start(context.Background(), node.Options{
-		Settings: w.settings, FS: disk, Listen: socket.listen, Now: time.Now,
+		Settings: w.settings, FS: disk, Listen: socket.listen, Dial: refuse, Now: time.Now,
 		Logger: slog.New(slog.NewTextHandler(&w.trace, nil)),
 	})
 	if err != nil {
@@ -86,7 +86,10 @@ func (w *world) restart() error {
 func (w *world) crash(die func(*vfs.Mem) *vfs.Mem) {
 	w.disk.Intercept(nil) // What a dead process attempts does not count.
 	w.disk = die(w.disk)
-	_ = w.stop() // It fails for want of a disk, and only frees the goroutines.
+	if w.node != nil {
+		w.node.Abort()
+		w.node = nil
+	}
 }
 
 func (w *world) audit() error {
