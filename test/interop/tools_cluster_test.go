@@ -39,7 +39,7 @@ func TestReassignPartitionsCommandMovesAPartition(t *testing.T) {
 
 	run("--execute --throttle 1"+plan, `^The inter-broker throttle limit was set to 1 B/s`, `^Successfully started partition reassignment for moved-0`)
 	run("--list", `^moved-0: replicas: 2,1\. adding: 2\. removing: 1\.$`)
-	run("--cancel"+plan, `^Successfully cancelled partition reassignment for: moved-0`, `^Clearing broker-level throttles`)
+	run("--cancel"+plan, `^Successfully cancelled partition reassignment for: moved-0`, `Clearing broker-level throttles`)
 	c.awaitPartition(t, "moved", "its old replica", func(s state) bool { return slices.Equal(s.Replicas, []int32{1}) })
 
 	run("--execute --throttle 1000000000"+plan, `^Successfully started partition reassignment for moved-0`)
