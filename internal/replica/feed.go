@@ -2,7 +2,6 @@ package replica
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -87,7 +86,8 @@ func (f *feed) read(d *draft, r *role, end log.Mark) (records log.Range, again t
 	m, limit := f.session.m, min(int(f.position.MaxBytes), d.room)
 	rate := m.live.Load().LeaderThrottle
 	throttled := rate != unthrottled && r.rules.settings.LeaderThrottled.Has(f.position.Index, m.opts.NodeID)
-	if throttled && !slices.Contains(r.isr, f.session.hello.Follower) {
+	inSync := r.inSync(f.session.hello.Follower)
+	if throttled && !inSync {
 		if limit = m.leaderThrottle.allow(rate, limit); limit == 0 {
 			return log.Range{}, throttlePause
 		}
@@ -102,7 +102,7 @@ func (f *feed) read(d *draft, r *role, end log.Mark) (records log.Range, again t
 	case records.Len() == 0 && d.spliced > 0:
 		return log.Range{}, atOnce // the batch has to be the first of an answer
 	case throttled:
-		m.leaderThrottle.spend(rate, records.Len())
+		m.leaderThrottle.spend(rate, records.Len(), inSync)
 	}
 	return records, whenever
 }

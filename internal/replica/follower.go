@@ -30,10 +30,29 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 	}
 	committed := min(news.Watermark, p.log.End().Offset)
 	p.mu.Lock()
+	vouched := p.watermark
 	p.commit(committed)
 	p.everywhere = min(news.Everywhere, committed)
 	p.mu.Unlock()
-	if start := min(news.Start, committed); start > p.log.Start() {
+
+	p.subscription.leaderStart = news.Start
+	if news.Start > vouched {
+		// The leader could not compare what lies before its start, and the
+		// watermark now covers it.
+		return p.adoptStart()
+	}
+	if news.Start > p.log.Start() {
+		p.m.trims.add(p)
+	}
+	return nil
+}
+
+// adoptStart deletes what the leader has deleted.
+func (p *Partition) adoptStart() error {
+	if p.subscription == nil {
+		return nil
+	}
+	if start := min(p.subscription.leaderStart, p.highWatermark()); start > p.log.Start() {
 		return p.trim(start)
 	}
 	return nil

@@ -231,6 +231,32 @@ func TestAThrottleSlowsOnlyAListedReplicaOutsideTheISR(t *testing.T) {
 	}
 }
 
+func TestAThrottleHoldsOverManyPartitions(t *testing.T) {
+	for _, side := range []string{"leader", "follower"} {
+		withCluster(t, nil, func(t *testing.T, c *cluster) {
+			c.create(30, side+".replication.throttled.replicas=*", 1, 2, 3)
+			c.fail(3)
+			for p := range c.node(1).partitions {
+				for range 10 {
+					_, err := p.put(allReplicas, strings.Repeat("k", 930))
+					c.must(err)
+				}
+			}
+			c.settle()
+			c.write(metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: map[string]string{side + ".replication.throttled.rate": "1000"}})
+			c.start(3)
+			c.pass(time.Minute)
+			var size int64
+			for p := range c.node(3).partitions {
+				size += p.log.Size()
+			}
+			if size < 50_000 || size > 95_000 {
+				t.Errorf("the %s let %d bytes through in a minute at 1,000 a second", side, size)
+			}
+		})
+	}
+}
+
 func TestAStartDeletesOnlyTheLogsThatAreKnownToBelongElsewhere(t *testing.T) {
 	for name, c := range map[string]struct {
 		meanwhile func(*cluster)

@@ -67,7 +67,9 @@ type Manager struct {
 
 	sessions sessions
 	fetchers map[ids.NodeID]*fetcher // by leader; only Apply uses the map
-	reporter reporter
+
+	reports *worklist // partitions that may have something to tell the controller
+	trims   *worklist // followers whose leader's log starts later than their own
 
 	leaderThrottle, followerThrottle throttle
 
@@ -90,12 +92,13 @@ func NewManager(opts Options) *Manager {
 	ctx, stop := context.WithCancel(context.Background())
 	m := &Manager{
 		opts: opts, closing: ctx, stop: stop,
-		fetchers:    make(map[ids.NodeID]*fetcher),
-		reporter:    reporter{wake: make(chan struct{}, 1)},
+		fetchers: make(map[ids.NodeID]*fetcher),
+		reports:  newWorklist(), trims: newWorklist(),
 		wakeCleaner: make(chan struct{}, 1), wakeLagWatch: make(chan struct{}, 1),
 	}
 	m.live.Store(opts.Settings.Live(config.Dynamic{}))
 	m.running.Go(func() { m.runReporter(ctx) })
+	m.running.Go(func() { m.runTrimmer(ctx) })
 	m.running.Go(func() { m.watchLag(ctx) })
 	m.running.Go(func() { m.keepUp(ctx) })
 	m.running.Go(func() { m.runCleaner(ctx) })
@@ -165,7 +168,7 @@ func (m *Manager) watchDir(ctx context.Context, dir *logdir.Dir) {
 		for p := range m.partitions {
 			if p.log.Dir() == dir {
 				p.notify()
-				m.reporter.add(p)
+				m.reports.add(p)
 			}
 		}
 	}

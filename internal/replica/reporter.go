@@ -2,7 +2,6 @@ package replica
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/controller"
@@ -17,32 +16,6 @@ const (
 	maxReportPartitions = 4096
 )
 
-// reporter holds the partitions that may have something to tell the controller.
-type reporter struct {
-	wake chan struct{}
-
-	mu  sync.Mutex
-	due map[*Partition]struct{}
-}
-
-func (r *reporter) add(p *Partition) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.due == nil {
-		r.due = make(map[*Partition]struct{})
-		signal(r.wake)
-	}
-	r.due[p] = struct{}{}
-}
-
-func (r *reporter) take() map[*Partition]struct{} {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	due := r.due
-	r.due = nil
-	return due
-}
-
 // runReporter tells the controller what the partitions have to say, and says it
 // again until they no longer do. A report may be lost or come twice, so only the
 // metadata settles it.
@@ -54,8 +27,8 @@ func (m *Manager) runReporter(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-m.reporter.wake:
-			due = m.reporter.take()
+		case <-m.reports.wake:
+			due = m.reports.take()
 		case <-again:
 			due, unsettled, again = unsettled, make(map[*Partition]struct{}), nil
 		}
@@ -64,7 +37,7 @@ func (m *Manager) runReporter(ctx context.Context) {
 		partitions := 0
 		for p := range due {
 			if partitions == maxReportPartitions {
-				m.reporter.add(p)
+				m.reports.add(p)
 			} else if p.addTo(&report) {
 				unsettled[p] = struct{}{}
 				partitions++

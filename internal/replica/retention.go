@@ -71,6 +71,29 @@ func (p *Partition) trim(offset ids.Offset) error {
 	return err
 }
 
+// runTrimmer has followers adopt their leaders' starts. That takes syncs, which
+// would hold up every partition of a stream if its fetcher waited for them.
+func (m *Manager) runTrimmer(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.trims.wake:
+		}
+		for p := range m.trims.take() {
+			if ctx.Err() != nil {
+				return
+			}
+			p.reshaping.Lock()
+			err := p.adoptStart()
+			p.reshaping.Unlock()
+			if err != nil && p.log.Dir().Err() == nil {
+				m.opts.Logger.Warn("cannot delete what the leader has deleted", "partition", p.ID().String(), "error", err)
+			}
+		}
+	}
+}
+
 // keepUp applies retention and expires producers. Two timers serve all partitions.
 func (m *Manager) keepUp(ctx context.Context) {
 	settings := m.opts.Settings

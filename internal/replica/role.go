@@ -34,6 +34,8 @@ var unassigned = metadata.Partition{Leader: ids.NoNode, LeaderEpoch: ids.NoLeade
 // replicated reports whether the partition has replicas on other nodes.
 func (r *role) replicated() bool { return len(r.replicas) > 1 }
 
+func (r *role) inSync(node ids.NodeID) bool { return slices.Contains(r.isr, node) }
+
 func (p *Partition) newRole(state metadata.Partition, rules *rules) *role {
 	self := p.m.opts.NodeID
 	replica, assigned := state.Replica(self)
@@ -89,11 +91,11 @@ func (p *Partition) assume(image *metadata.Image, state metadata.Partition, rule
 	if reshapes && !next.leads && next.leader != ids.NoNode {
 		p.subscribe(next.leader, next.epoch)
 	}
-	if slices.ContainsFunc(old.isr, func(node ids.NodeID) bool { return !slices.Contains(next.isr, node) }) {
+	if slices.ContainsFunc(old.isr, func(node ids.NodeID) bool { return !next.inSync(node) }) {
 		p.log.SyncSoon() // there are fewer copies to fall back on
 	}
 	if next.owesDir || next.owesEnd || p.log.Dir().Err() != nil {
-		p.m.reporter.add(p)
+		p.m.reports.add(p)
 	}
 }
 

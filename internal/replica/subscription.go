@@ -2,7 +2,6 @@ package replica
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -15,6 +14,8 @@ type subscription struct {
 	partition *Partition
 	fetcher   *fetcher
 	epoch     ids.LeaderEpoch
+
+	leaderStart ids.Offset // guarded by Partition.reshaping
 
 	// Guarded by fetcher.mu. One that has ended is sent once more, to be forgotten;
 	// a second time would take its successor out of the stream.
@@ -85,7 +86,7 @@ func (s *subscription) position() (at stream.Position, rests bool) {
 	p.mu.Unlock()
 	at.Start, at.End, at.LastEpoch = p.log.Start(), p.log.End().Offset, p.log.LastEpoch()
 	limit := min(max(p.m.opts.Settings.Replication.FetchMaxBytes, 1), math.MaxInt32)
-	if rate, ok := p.followerRate(); ok && !slices.Contains(p.role.Load().isr, p.m.opts.NodeID) {
+	if rate, ok := p.followerRate(); ok && !p.role.Load().inSync(p.m.opts.NodeID) {
 		limit = p.m.followerThrottle.allow(rate, limit)
 	}
 	at.MaxBytes = int32(limit)
@@ -108,7 +109,7 @@ func (s *subscription) takeIn(news *stream.News, records []byte) {
 		return
 	}
 	if rate, ok := p.followerRate(); ok {
-		p.m.followerThrottle.spend(rate, len(records))
+		p.m.followerThrottle.spend(rate, len(records), p.role.Load().inSync(p.m.opts.NodeID))
 	}
 	err := p.follow(news, records)
 	if err != nil {

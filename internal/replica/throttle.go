@@ -13,9 +13,9 @@ const (
 	throttlePause = 100 * time.Millisecond
 	// throttleBurst is how much unused time a throttle saves up.
 	throttleBurst = time.Second
-	// maxThrottleDebt is how much of the future can be spent. Replicas in sync
-	// count but are never held back, and would otherwise run up a debt without end.
-	maxThrottleDebt = 10 * time.Second
+	// maxInSyncDebt is how much of the future replicas in sync can spend. They count
+	// but are never held back, and would otherwise run up a debt without end.
+	maxInSyncDebt = 10 * time.Second
 )
 
 // throttle is a token bucket that may be overdrawn, because a batch is sent whole.
@@ -34,12 +34,12 @@ func (t *throttle) allow(rate int64, wanted int) int {
 	return int(max(0, min(t.balance, float64(wanted))))
 }
 
-// spend counts bytes that were sent.
-func (t *throttle) spend(rate int64, bytes int) {
+// spend counts bytes that were sent, to a replica in sync or not.
+func (t *throttle) spend(rate int64, bytes int, inSync bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.refill(rate)
-	if t.balance > -float64(rate)*maxThrottleDebt.Seconds() {
+	if !inSync || t.balance > -float64(rate)*maxInSyncDebt.Seconds() {
 		t.balance -= float64(bytes)
 	}
 }

@@ -71,7 +71,7 @@ func (p *Partition) settle() {
 		l.announce(linger)
 	}
 	if l.books.Propose(p.watermark) {
-		p.m.reporter.add(p)
+		p.m.reports.add(p)
 	}
 }
 
