@@ -89,7 +89,7 @@ func (c *conn) usable(deadline time.Time) error {
 	case c.out.closed:
 		return net.ErrClosed
 	case c.out.broken():
-		return syscall.ECONNRESET
+		return os.NewSyscallError("socket", syscall.ECONNRESET)
 	case !deadline.IsZero() && !time.Now().Before(deadline):
 		return os.ErrDeadlineExceeded
 	}
@@ -142,7 +142,7 @@ func (c *conn) Write(data []byte) (int, error) {
 	for out, written := c.out, 0; ; {
 		err := c.usable(c.writeDeadline)
 		if err == nil && out.held > 0 && c.in.closed && c.in.flows() && !out.to.dark {
-			err = syscall.EPIPE
+			err = os.NewSyscallError("write", syscall.EPIPE)
 		}
 		if err != nil {
 			return written, c.failure("write", err)

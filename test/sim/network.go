@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"sync"
 	"syscall"
@@ -199,7 +200,7 @@ func (p *Process) connect(ctx context.Context, addr netip.AddrPort) (*conn, erro
 		}
 		l := n.hosts[addr.Addr()].listeners[addr.Port()]
 		if l == nil {
-			return nil, syscall.ECONNREFUSED
+			return nil, os.NewSyscallError("connect", syscall.ECONNREFUSED)
 		}
 		p.dialed++
 		local := netip.AddrPortFrom(p.host, firstEphemeralPort|p.dialed)

@@ -1,0 +1,303 @@
+package sim
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"net/netip"
+	"os"
+	"runtime/pprof"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/node"
+	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first seed; it fixes the faults, but not the order of goroutines")
+	showLogs  = flag.Bool("logs", false, "put the nodes' logs and stacks into the transcript of a run that fails")
+	follow    = flag.Bool("follow", false, "print the transcript as it grows, for a run that panics or hangs")
+)
+
+const (
+	clientPort     = 9092
+	controllerPort = 9093
+
+	// voters is the size of every layout's quorum.
+	voters = 3
+	// session is the default of broker.session.timeout.ms.
+	session = 3 * time.Second
+	// lagTime is replica.lag.time.max.ms, whose default is longer than most runs.
+	lagTime = 4 * time.Second
+	// syncTime bounds a healthy disk's sync. A reply that fails to wait for one overtakes it.
+	syncTime = 4 * time.Millisecond
+)
+
+// A layout is a way to configure a cluster. Brokers have the ids from 1 up, and
+// separate controllers those after them.
+type layout struct {
+	name                 string
+	brokers, controllers int32
+	joined               bool // by --join, and not by Kafka's settings
+}
+
+var (
+	threeCombined = layout{name: "three combined nodes", brokers: 3}
+	threeJoined   = layout{name: "three joined nodes", brokers: 3, joined: true}
+	withLearners  = layout{name: "three voters and two learners", brokers: 5, joined: true}
+	separate      = layout{name: "four brokers and three controllers", brokers: 4, controllers: voters}
+)
+
+func (l layout) sources(id int32) config.Sources {
+	set := []string{fmt.Sprint("node.id=", id), "log.dirs=/data"}
+	var seeds, static []string
+	for i := range int32(voters) {
+		voter := i + 1
+		if l.controllers > 0 {
+			voter += l.brokers
+		}
+		seeds = append(seeds, address(voter, clientPort))
+		static = append(static, fmt.Sprintf("%d@%s", voter, address(voter, controllerPort)))
+	}
+	forClients, forControllers := "PLAINTEXT://"+address(id, clientPort), "CONTROLLER://"+address(id, controllerPort)
+	if l.joined {
+		return config.Sources{Join: seeds, Set: append(set, "listeners="+forClients)}
+	}
+	roles, listeners := "broker,controller", forClients+","+forControllers
+	if id > l.brokers {
+		roles, listeners = "controller", forControllers
+	} else if l.controllers > 0 {
+		roles, listeners = "broker", forClients
+	}
+	return config.Sources{Set: append(set, "process.roles="+roles, "listeners="+listeners,
+		"controller.listener.names=CONTROLLER", "controller.quorum.voters="+strings.Join(static, ","))}
+}
+
+// The hosts of the workload's clients, and of the test's own requests, which no fault touches.
+const (
+	clients  = 100
+	operator = 101
+)
+
+func host(id int32) netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 1, byte(id)}) }
+
+func address(id int32, port uint16) string { return netip.AddrPortFrom(host(id), port).String() }
+
+// plan is what stays the same for a whole run.
+type plan struct {
+	layout
+	seed     uint64
+	latency  time.Duration
+	settings []string
+}
+
+// cluster is machines on a network. Its methods are for the test's goroutine.
+type cluster struct {
+	plan
+	t        *testing.T
+	rand     *rand.Rand
+	network  *Network
+	operator *Process
+	machines []*machine
+	trace    *transcript
+	running  sync.WaitGroup // the goroutines of every life and request
+}
+
+// machine is a host and its disk.
+type machine struct {
+	id       int32
+	settings *config.Broker
+	disk     *vfs.Mem
+	process  *Process
+	life     *life // nil while it is down
+
+	slowness atomic.Int64 // what each sync takes on top of the usual, as a time.Duration
+	tripwire atomic.Pointer[tripwire]
+}
+
+// life is one run of a node.
+type life struct {
+	end   context.CancelFunc
+	clean atomic.Bool // it is to end by Close, and not by Abort
+	ready chan struct{}
+	done  chan struct{}
+}
+
+// simulate runs a test in a bubble, on a cluster that has formed.
+func simulate(t *testing.T, p plan, test func(*cluster)) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &cluster{
+			plan: p, t: t, rand: rand.New(rand.NewPCG(p.seed, 1)),
+			network: NewNetwork(p.seed, p.latency), trace: &transcript{began: time.Now()},
+		}
+		c.operator = c.network.Boot(host(operator))
+		defer c.dismantle()
+		c.note("%s, latency up to %v, %s", p.name, p.latency, strings.Join(p.settings, " "))
+		for id := int32(1); id <= p.brokers+p.controllers; id++ {
+			sources := p.sources(id)
+			sources.Set = slices.Concat(sources.Set, []string{
+				"offsets.topic.num.partitions=2", fmt.Sprint("replica.lag.time.max.ms=", lagTime.Milliseconds()),
+			}, p.settings)
+			settings, _, err := config.Load(sources)
+			c.must(err)
+			c.machines = append(c.machines, &machine{id: id, settings: settings, disk: vfs.NewMem(c.rand.Uint64())})
+		}
+		c.heal()
+		c.awaitHealth()
+		test(c)
+	})
+}
+
+func (c *cluster) dismantle() {
+	for _, m := range c.machines {
+		if m.life != nil {
+			m.crash((*Process).Kill, (*vfs.Mem).Kill)
+		}
+	}
+	c.operator.Kill()
+	c.running.Wait()
+	if c.t.Failed() {
+		c.t.Logf("with -seed %d:\n%s", c.seed, c.trace)
+	}
+}
+
+func (c *cluster) must(err error) {
+	c.t.Helper()
+	if err != nil {
+		c.fatalf("%v", err)
+	}
+}
+
+func (c *cluster) fatalf(format string, args ...any) {
+	c.t.Helper()
+	c.note("FAILED; %s", c.describe())
+	if *showLogs {
+		var stacks strings.Builder
+		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1) // A Builder cannot fail.
+		c.note("%s", &stacks)
+	}
+	c.t.Fatalf(format, args...)
+}
+
+func (c *cluster) machine(id int32) *machine { return c.machines[id-1] }
+
+// start starts nodes that are down, and does not wait for them.
+func (c *cluster) start(ids ...int32) {
+	for _, id := range ids {
+		c.note("start %d", id)
+		m := c.machine(id)
+		ctx, end := context.WithCancel(context.Background())
+		l := &life{end: end, ready: make(chan struct{}), done: make(chan struct{})}
+		m.life, m.process = l, c.network.Boot(host(id))
+		m.disk.Intercept(m.beforeDiskOp)
+		opts := node.Options{
+			Settings: m.settings, FS: m.disk, Listen: m.process.Listen, Dial: m.process.Dial, Now: time.Now,
+			Logger: c.logger(ctx, l, id),
+		}
+		c.running.Go(func() {
+			defer close(l.done)
+			if err := l.run(ctx, opts); err != nil {
+				c.note("node %d FAILED: %v", id, err)
+				c.t.Errorf("node %d: %v", id, err)
+			}
+		})
+	}
+}
+
+// run returns what went wrong other than by the end of ctx.
+func (l *life) run(ctx context.Context, opts node.Options) error {
+	n, err := node.Start(ctx, opts)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		return fmt.Errorf("start: %w", err)
+	}
+	close(l.ready)
+	select {
+	case <-ctx.Done():
+	case <-n.Done():
+	}
+	switch {
+	case ctx.Err() == nil:
+		return fmt.Errorf("stopped by itself: %w", n.Err())
+	case l.clean.Load():
+		return n.Close()
+	}
+	n.Abort()
+	return nil
+}
+
+func (m *machine) isReady() bool {
+	if m.life == nil {
+		return false
+	}
+	select {
+	case <-m.life.ready:
+		return true
+	default:
+		return false
+	}
+}
+
+func (c *cluster) logger(ctx context.Context, l *life, id int32) *slog.Logger {
+	if !*showLogs {
+		return slog.New(slog.DiscardHandler)
+	}
+	out := writerFunc(func(line []byte) {
+		// What a dead process has to say is of no interest.
+		if ctx.Err() == nil || l.clean.Load() {
+			c.note("    %d: %s", id, bytes.TrimSpace(line))
+		}
+	})
+	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{
+		Level: slog.LevelDebug,
+		ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+			if a.Key == slog.TimeKey {
+				return slog.Attr{}
+			}
+			return a
+		},
+	}))
+}
+
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(p []byte) (int, error) {
+	f(p)
+	return len(p), nil
+}
+
+// transcript is what was done to a cluster and when, to be shown if a run fails.
+type transcript struct {
+	began time.Time
+	mu    sync.Mutex
+	text  strings.Builder
+}
+
+// note adds to the transcript. Any goroutine may call it.
+func (c *cluster) note(format string, args ...any) {
+	line := fmt.Sprintf("%8.3f %s\n", time.Since(c.trace.began).Seconds(), fmt.Sprintf(format, args...))
+	c.trace.mu.Lock()
+	defer c.trace.mu.Unlock()
+	c.trace.text.WriteString(line)
+	if *follow {
+		fmt.Fprint(os.Stderr, line)
+	}
+}
+
+func (t *transcript) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.text.String()
+}

@@ -1,0 +1,195 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	// healthTime is how long a cluster that serves again may take to have every replica in sync.
+	healthTime = 20 * time.Second
+
+	// requestTime is the time-out in the operator's requests.
+	requestTime = 5 * time.Second
+	pollPause   = 50 * time.Millisecond
+)
+
+// ask makes one request of one broker. Any goroutine may call it.
+func ask[Response kmsg.Response](c *cluster, id int32, version int16, req kmsg.Request) (Response, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), requestTime)
+	defer cancel()
+	conn, err := c.operator.Dial(ctx, "tcp", address(id, clientPort))
+	if err != nil {
+		return req.ResponseKind().(Response), err
+	}
+	defer conn.Close()
+	return Call[Response](conn, 2*requestTime, version, req)
+}
+
+// await fails the test unless check stops failing in time.
+func (c *cluster) await(what string, within time.Duration, check func() error) {
+	c.t.Helper()
+	for deadline := time.Now().Add(within); ; time.Sleep(pollPause) {
+		err := check()
+		if time.Now().After(deadline) {
+			c.fatalf("waited for more than %v until %s: %v", within, what, err)
+		}
+		if err == nil {
+			c.note("ok: %s", what)
+			return
+		}
+	}
+}
+
+func (c *cluster) metadata(asked int32) (*kmsg.MetadataResponse, error) {
+	return ask[*kmsg.MetadataResponse](c, asked, 12, kmsg.NewPtrMetadataRequest())
+}
+
+type partitionState = kmsg.MetadataResponseTopicPartition
+
+// partition returns the first partition of the workload's topic, as a broker sees it.
+func (c *cluster) partition(asked int32) (partitionState, error) {
+	resp, err := c.metadata(asked)
+	for _, t := range resp.Topics {
+		if i := slices.IndexFunc(t.Partitions, func(p partitionState) bool { return p.Partition == 0 }); *t.Topic == topic && i >= 0 {
+			return t.Partitions[i], err
+		}
+	}
+	return partitionState{}, cmp.Or(err, errors.New("the topic is not listed"))
+}
+
+// checkPartition fails unless a broker shows that partition with the leader and the sorted ISR.
+func (c *cluster) checkPartition(asked, leader int32, isr ...int32) error {
+	p, err := c.partition(asked)
+	if err == nil && (p.Leader != leader || !slices.Equal(slices.Sorted(slices.Values(p.ISR)), isr)) {
+		return errors.New(describePartition(topic, p))
+	}
+	return err
+}
+
+func (c *cluster) awaitPartition(asked int32, within time.Duration, leader int32, isr ...int32) {
+	c.t.Helper()
+	c.await(fmt.Sprintf("the leader is %d and the ISR %v", leader, isr), within, func() error {
+		return c.checkPartition(asked, leader, isr...)
+	})
+}
+
+type (
+	quorumState = kmsg.DescribeQuorumResponseTopicPartition
+	memberState = kmsg.DescribeQuorumResponseTopicPartitionReplicaState
+)
+
+func (c *cluster) quorum(asked int32) (quorumState, error) {
+	resp, err := ask[*kmsg.DescribeQuorumResponse](c, asked, 2, &kmsg.DescribeQuorumRequest{
+		Topics: []kmsg.DescribeQuorumRequestTopic{{Topic: "__cluster_metadata", Partitions: []kmsg.DescribeQuorumRequestTopicPartition{{}}}},
+	})
+	if err := cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode)); err != nil {
+		return quorumState{}, err
+	}
+	q := resp.Topics[0].Partitions[0]
+	return q, kerr.ErrorForCode(q.ErrorCode)
+}
+
+// awaitHealth waits until the cluster can again afford to lose any node.
+func (c *cluster) awaitHealth() {
+	c.t.Helper()
+	c.await("the cluster is healthy", healthTime, c.checkHealth)
+}
+
+func (c *cluster) checkHealth() error {
+	for _, m := range c.machines {
+		if !m.isReady() {
+			return fmt.Errorf("node %d has not started", m.id)
+		}
+	}
+	// Only a broker itself is sure to know what its restart has changed.
+	for id := int32(1); id <= c.brokers; id++ {
+		if err := c.checkReplicas(id); err != nil {
+			return fmt.Errorf("node %d: %w", id, err)
+		}
+	}
+	moves, err := ask[*kmsg.ListPartitionReassignmentsResponse](c, 1, 0, kmsg.NewPtrListPartitionReassignmentsRequest())
+	if err := cmp.Or(err, kerr.ErrorForCode(moves.ErrorCode)); err != nil {
+		return err
+	}
+	if len(moves.Topics) > 0 {
+		return fmt.Errorf("partitions are still moving: %+v", moves.Topics)
+	}
+	q, err := c.quorum(1)
+	if err != nil {
+		return err
+	}
+	behind := func(voter memberState) bool { return voter.LogEndOffset < q.HighWatermark }
+	if len(q.CurrentVoters) < voters || slices.ContainsFunc(q.CurrentVoters, behind) {
+		return fmt.Errorf("the quorum is at %d with voters %+v", q.HighWatermark, q.CurrentVoters)
+	}
+	return nil
+}
+
+func (c *cluster) checkReplicas(asked int32) error {
+	resp, err := c.metadata(asked)
+	if err != nil {
+		return err
+	}
+	if len(resp.Brokers) != int(c.brokers) {
+		return fmt.Errorf("%d brokers are listed", len(resp.Brokers))
+	}
+	for _, t := range resp.Topics {
+		for _, p := range t.Partitions {
+			if p.Leader < 0 || len(p.ISR) != len(p.Replicas) {
+				return errors.New(describePartition(*t.Topic, p))
+			}
+		}
+	}
+	return nil
+}
+
+func describePartition(topic string, p partitionState) string {
+	return fmt.Sprintf("%s[%d] has leader %d at epoch %d, replicas %v and ISR %v", topic, p.Partition, p.Leader, p.LeaderEpoch, p.Replicas, p.ISR)
+}
+
+// describe says what each running broker believes.
+func (c *cluster) describe() string {
+	var text strings.Builder
+	for _, m := range c.machines {
+		if m.id > c.brokers || !m.isReady() {
+			continue
+		}
+		resp, err := c.metadata(m.id)
+		fmt.Fprintf(&text, "\n\tnode %d lists %d brokers (error: %v)", m.id, len(resp.Brokers), err)
+		for _, t := range resp.Topics {
+			for _, p := range t.Partitions {
+				fmt.Fprintf(&text, "\n\t\t%s", describePartition(*t.Topic, p))
+			}
+		}
+	}
+	return text.String()
+}
+
+// reassign starts a move, or with no replicas cancels one.
+func (c *cluster) reassign(asked, partition int32, replicas []int32) error {
+	req := kmsg.NewPtrAlterPartitionAssignmentsRequest()
+	req.TimeoutMillis = int32(requestTime.Milliseconds())
+	req.Topics = []kmsg.AlterPartitionAssignmentsRequestTopic{{
+		Topic: topic, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Partition: partition, Replicas: replicas}},
+	}}
+	resp, err := ask[*kmsg.AlterPartitionAssignmentsResponse](c, asked, 0, req)
+	if err := cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode)); err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
+}
+
+// electPreferred asks for the preferred leader of every partition.
+func (c *cluster) electPreferred(asked int32) error {
+	resp, err := ask[*kmsg.ElectLeadersResponse](c, asked, 2, &kmsg.ElectLeadersRequest{TimeoutMillis: int32(requestTime.Milliseconds())})
+	return cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode))
+}

@@ -1,0 +1,188 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/quorum"
+)
+
+// electionTime covers the choice of a new controller, with a split vote or two.
+const electionTime = 3 * time.Second
+
+func (c *cluster) controller() int32 {
+	c.t.Helper()
+	q, err := c.quorum(1)
+	c.must(err)
+	return q.LeaderID
+}
+
+func TestALeaderIsReplacedInTime(t *testing.T) {
+	for name, test := range map[string]struct {
+		strike func(*cluster, ...int32)
+		within time.Duration
+	}{
+		"if it is silent, once its session is over": {(*cluster).cutPower, session + moment},
+		"if it was killed, at once":                 {(*cluster).kill, moment},
+	} {
+		t.Run(name, func(t *testing.T) {
+			script{}.run(t, func(l *load) {
+				test.strike(l.cluster, 1)
+				l.awaitPartition(2, test.within, 2, 2, 3)
+				l.judge()
+			})
+		})
+		t.Run(name+", though it was the controller too", func(t *testing.T) {
+			script{layout: threeCombined}.run(t, func(l *load) {
+				victim := l.controller()
+				if victim != 1 {
+					l.handOver(victim)
+				}
+				test.strike(l.cluster, victim)
+				rest := l.others(victim)
+				l.awaitPartition(rest[0], test.within, rest[0], rest...)
+				l.judge()
+			})
+		})
+	}
+}
+
+func TestANodeWhoseDiskIsVerySlowIsNotFenced(t *testing.T) {
+	for name, choose := range map[string]func(*load) int32{
+		"the controller": (*load).controller,
+		"another voter":  func(l *load) int32 { return l.others(l.controller())[0] },
+	} {
+		t.Run(name, func(t *testing.T) {
+			script{layout: threeCombined}.run(t, func(l *load) {
+				slow := choose(l)
+				asked := l.others(slow)[0]
+				l.slowDisk(slow, 2*session)
+				// Raft has to have something to sync.
+				l.running.Go(func() { l.note("changed a setting: %v", l.configure(asked, "retention.ms", "-1")) })
+				l.keep("every broker is listed", 5*session, func() error {
+					resp, err := l.metadata(asked)
+					if err == nil && len(resp.Brokers) != int(l.brokers) {
+						return fmt.Errorf("they are %+v", resp.Brokers)
+					}
+					return err
+				})
+				l.judge()
+			})
+		})
+	}
+}
+
+func (c *cluster) configure(asked int32, key, value string) error {
+	resp, err := ask[*kmsg.IncrementalAlterConfigsResponse](c, asked, 1, &kmsg.IncrementalAlterConfigsRequest{
+		Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic,
+			Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: key, Value: &value}},
+		}},
+	})
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(resp.Resources[0].ErrorCode)
+}
+
+func (c *cluster) metadataLogBytes(id int32) (total int) {
+	c.t.Helper()
+	m := c.machine(id)
+	dir := filepath.Join(m.settings.MetadataLogDir, quorum.Subdir)
+	names, err := m.disk.List(dir)
+	c.must(err)
+	for _, name := range names {
+		info, err := m.disk.Stat(filepath.Join(dir, name))
+		c.must(err)
+		total += int(info.Size())
+	}
+	return total
+}
+
+func TestANodeThatWasAwayCatchesUpBySnapshot(t *testing.T) {
+	for name, leave := range map[string]func(*cluster, int32){
+		"after a stop": (*cluster).stop,
+		"after a cut":  (*cluster).isolate,
+	} {
+		t.Run(name, func(t *testing.T) {
+			script{layout: threeCombined}.run(t, func(l *load) {
+				leave(l.cluster, 3)
+				l.awaitPartition(1, session+electionTime, 1, 1, 2)
+				l.must(l.reassign(1, 0, []int32{2, 1, 3}))
+
+				// This setting is a list, and so may be as long as it takes.
+				const changes, valueBytes = 48, 30_000
+				for i := range changes {
+					value := fmt.Sprint(strings.Repeat("1000000000:1000000000,", valueBytes/22), "1:", i)
+					l.must(l.configure(1, "leader.replication.throttled.replicas", value))
+				}
+				l.must(l.configure(1, "leader.replication.throttled.replicas", ""))
+				if kept := max(l.metadataLogBytes(1), l.metadataLogBytes(2)); kept > changes*valueBytes/2 {
+					l.fatalf("a metadata log has %d bytes, and so no snapshot", kept)
+				}
+
+				l.must(l.electPreferred(1))
+				l.awaitRecovery()
+				l.must(l.checkPartition(3, 2, 1, 2, 3))
+				// What it was sent has to be enough to start from, and to make a majority with.
+				l.cutPower(3)
+				l.start(3)
+				l.awaitHealth()
+				l.kill(1)
+				l.awaitProgress()
+				l.judge()
+			})
+		})
+	}
+}
+
+func TestVotersAreAddedAndRemovedUnderLoad(t *testing.T) {
+	script{layout: withLearners}.run(t, func(l *load) {
+		before, err := l.quorum(1)
+		l.must(err)
+		for _, learner := range before.Observers {
+			resp, err := ask[*kmsg.AddRaftVoterResponse](l.cluster, 1, 0, &kmsg.AddRaftVoterRequest{
+				TimeoutMillis: int32(requestTime.Milliseconds()), VoterID: learner.ReplicaID, VoterDirectoryID: learner.ReplicaDirectoryID,
+				Listeners: []kmsg.AddRaftVoterRequestListener{{Name: "PLAINTEXT", Host: host(learner.ReplicaID).String(), Port: clientPort}},
+			})
+			l.must(cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode)))
+			l.awaitProgress()
+		}
+
+		// Two of the first three go, the controller among them.
+		var removed []int32
+		leader := slices.IndexFunc(before.CurrentVoters, func(v memberState) bool { return v.ReplicaID == before.LeaderID })
+		for _, voter := range []memberState{before.CurrentVoters[leader], before.CurrentVoters[(leader+1)%voters]} {
+			resp, err := ask[*kmsg.RemoveRaftVoterResponse](l.cluster, 1, 0, &kmsg.RemoveRaftVoterRequest{
+				VoterID: voter.ReplicaID, VoterDirectoryID: voter.ReplicaDirectoryID,
+			})
+			l.must(cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode)))
+			removed = append(removed, voter.ReplicaID)
+			l.awaitProgress()
+		}
+
+		// The quorum no longer needs them.
+		l.kill(removed...)
+		asked := l.others(removed...)[0]
+		l.await("the new voters have a leader", electionTime, func() error { return l.configure(asked, "retention.ms", "-1") })
+		l.awaitRecovery()
+		after, err := l.quorum(1)
+		l.must(err)
+		var ids []int32
+		for _, voter := range after.CurrentVoters {
+			ids = append(ids, voter.ReplicaID)
+		}
+		if slices.Sort(ids); !slices.Equal(ids, l.others(removed...)) {
+			l.fatalf("the voters are %v after the removal of %v", ids, removed)
+		}
+		l.judge()
+	})
+}
