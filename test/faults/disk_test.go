@@ -50,7 +50,7 @@ func strikeAll(t *testing.T, workload func() []step, set ...string) {
 	} {
 		t.Run(f.name, func(t *testing.T) {
 			t.Parallel()
-			settings, _, err := config.Load(config.Sources{Set: slices.Concat(f.dirs, set), Listen: "127.0.0.1:9092"})
+			settings, _, err := config.Load(config.Sources{Set: slices.Concat(f.dirs, set), Listen: nodeAddress})
 			must(t, err)
 			for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 				strikeEach(t, settings, workload, f, seed)

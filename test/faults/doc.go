@@ -1,5 +1,6 @@
 // Package faults tests the promise that a committed record outlives any crash.
-// It has no code of its own, only tests of a whole node from the client's side:
+// It has no code of its own, only tests of a whole node from the client's side,
+// which package history judges:
 //
 //   - On an in-memory disk, network and clock, one workload is run again and
 //     again, with a fault at each of its disk operations in turn.

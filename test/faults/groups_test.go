@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/vfs"
+	"github.com/odradek-mq/odradek/test/history"
 )
 
 // groupWorkload is workload for consumer groups.
@@ -39,10 +40,7 @@ func groupWorkload() []step {
 	}
 }
 
-const (
-	noOffset      = -1
-	sessionMillis = 600_000
-)
+const sessionMillis = 600_000
 
 // groupLedger is what clients know of a group.
 type groupLedger struct {
@@ -54,10 +52,6 @@ type groupLedger struct {
 	epoch    int32
 	consumer bool
 }
-
-// offsetLedger holds the bounds on an offset. Each commit gives both partitions
-// of a topic the same one, higher than any before.
-type offsetLedger struct{ acknowledged, sent int64 }
 
 // group returns a group's ledger, once its coordinator serves.
 func (w *world) group(id string) (*groupLedger, error) {
@@ -91,10 +85,11 @@ func groupStep(name, id string, do func(*world, *groupLedger) error) step {
 func commit(id, topic string) step {
 	return groupStep("commit to "+topic, id, func(w *world, g *groupLedger) error {
 		if g.offsets[topic] == nil {
-			g.offsets[topic] = &offsetLedger{acknowledged: noOffset}
+			g.offsets[topic] = &offsetLedger{Offset: history.Offset{Name: "topic " + topic}}
 		}
 		l := g.offsets[topic]
 		l.sent++
+		l.note(history.Doubtful, l.sent)
 		resp, err := call[*kmsg.OffsetCommitResponse](w.conn, 8, &kmsg.OffsetCommitRequest{
 			Group: id, MemberID: g.member, Generation: g.epoch,
 			Topics: []kmsg.OffsetCommitRequestTopic{{Topic: topic, Partitions: []kmsg.OffsetCommitRequestTopicPartition{
@@ -105,7 +100,7 @@ func commit(id, topic string) step {
 			err = kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
 		}
 		if err == nil {
-			l.acknowledged = l.sent
+			l.note(history.Confirmed, l.sent)
 		}
 		return err
 	})
@@ -194,15 +189,14 @@ func (w *world) checkOffsets(id string, g *groupLedger) error {
 		found[topic.Topic] = topic.Partitions[0].Offset
 	}
 	for topic, l := range g.offsets {
-		offset := cmp.Or(found[topic], noOffset)
-		if offset == noOffset && (g.doomed || w.topics[topic] == nil) {
+		offset := cmp.Or(found[topic], history.NoOffset)
+		if offset == history.NoOffset && (g.doomed || w.topics[topic] == nil) {
 			delete(g.offsets, topic)
 			continue
 		}
-		if offset < l.acknowledged || offset > l.sent {
-			return violated("the offset of %s is %d, want %d to %d", topic, offset, l.acknowledged, l.sent)
+		if err := l.check(offset); err != nil {
+			return err
 		}
-		l.acknowledged = offset
 	}
 	return nil
 }

@@ -2,8 +2,8 @@ package faults
 
 import (
 	"fmt"
-	"maps"
-	"slices"
+
+	"github.com/odradek-mq/odradek/test/history"
 )
 
 // violation is a broken promise. Unlike a request that fails, no fault excuses it.
@@ -11,52 +11,54 @@ type violation struct{ error }
 
 func violated(format string, args ...any) error { return violation{fmt.Errorf(format, args...)} }
 
-// ledger is what clients know of one partition.
+func judge(h history.History) error {
+	if err := history.Check(h); err != nil {
+		return violation{err}
+	}
+	return nil
+}
+
+// ledger is what clients know of one partition. The workload sends one request at a
+// time, so all of its records count as one producer's, and must keep their order.
 type ledger struct {
-	sent      []string         // every record's value, in the order of first sending
-	committed map[int64]string // those acknowledged or shown, by offset
-
-	// The log starts at or after what a deletion acknowledged, and at or before
-	// what one asked for.
-	minStart, maxStart int64
-
+	history.Partition
 	nextSequence int32
 }
 
-// commit records that the node has promised value to be at offset.
-func (l *ledger) commit(offset int64, value string) error {
-	if earlier, ok := l.committed[offset]; ok && earlier != value {
-		return violated("offset %d was committed as %.20q and is now %.20q", offset, earlier, value)
+func (l *ledger) send(values ...string) {
+	for _, value := range values {
+		l.Sent = append(l.Sent, history.Record{Value: value})
 	}
-	l.committed[offset] = value
-	return nil
+}
+
+func entry(offset int64, value string) history.Entry {
+	return history.Entry{Offset: offset, Record: history.Record{Value: value}}
 }
 
 // check compares all that a consumer can read with what is known, which it then
-// becomes a part of.
-func (l *ledger) check(start int64, values []string) error {
-	if start < l.minStart || start > l.maxStart {
-		return violated("the log starts at %d, want %d to %d", start, l.minStart, l.maxStart)
+// becomes a part of. It has all that earlier reads had and a log may still hold.
+func (l *ledger) check(log history.Replica) error {
+	known := l.Partition
+	known.Replicas = []history.Replica{log}
+	if err := judge(history.History{Partitions: []history.Partition{known}}); err != nil {
+		return err
 	}
-	l.minStart = start
-
-	unseen := l.sent
-	for i, value := range values {
-		at := slices.Index(unseen, value)
-		if at < 0 {
-			return violated("%.20q at offset %d is invented, repeated or out of order", value, start+int64(i))
-		}
-		unseen = unseen[at+1:]
-		if err := l.commit(start+int64(i), value); err != nil {
-			return err
-		}
-	}
-
-	end := start + int64(len(values))
-	for _, offset := range slices.Sorted(maps.Keys(l.committed)) {
-		if offset >= end {
-			return violated("%.20q was committed at offset %d and the log ends at %d", l.committed[offset], offset, end)
-		}
-	}
+	l.MinStart, l.Shown = log.Start, [][]history.Entry{log.Entries}
 	return nil
+}
+
+// offsetLedger is what clients know of an offset. Each commit gives both partitions
+// of a topic the same one, higher than any before.
+type offsetLedger struct {
+	history.Offset
+	sent int64
+}
+
+func (l *offsetLedger) note(kind history.OffsetEventKind, offset int64) {
+	l.Events = append(l.Events, history.OffsetEvent{Kind: kind, Offset: offset})
+}
+
+func (l *offsetLedger) check(fetched int64) error {
+	l.note(history.Fetched, fetched)
+	return judge(history.History{Offsets: []history.Offset{l.Offset}})
 }

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/test/history"
 )
 
 // Each request here notes what it asks for before it is sent, and what the node
@@ -69,8 +71,8 @@ func (w *world) createTopic(name string, partitions int32, configs map[string]st
 	default:
 		return kerr.ErrorForCode(created.ErrorCode)
 	}
-	for range partitions {
-		topic.partitions = append(topic.partitions, &ledger{committed: map[int64]string{}})
+	for i := range partitions {
+		topic.partitions = append(topic.partitions, &ledger{Partition: history.Partition{Name: fmt.Sprintf("%s[%d]", name, i)}})
 	}
 	w.topics[name] = topic
 	return nil
@@ -153,7 +155,7 @@ func (w *world) prepare(topic string, partition int32, values ...string) pending
 	l := w.topics[topic].partitions[partition]
 	header := batch.Header{ProducerID: ids.ProducerID(w.producers[len(w.producers)-1]), BaseSequence: l.nextSequence}
 	l.nextSequence += int32(len(values))
-	l.sent = append(l.sent, values...)
+	l.send(values...)
 	return pending{partition, values, build(header, values...)}
 }
 
@@ -185,25 +187,23 @@ func (w *world) produce(topic string, batches []pending) error {
 			continue
 		}
 		sent := batches[slices.IndexFunc(batches, func(p pending) bool { return p.partition == answer.Partition })]
+		l := w.topics[topic].partitions[sent.partition]
 		for i, value := range sent.values {
-			if err := w.topics[topic].partitions[sent.partition].commit(answer.BaseOffset+int64(i), value); err != nil {
-				return err
-			}
+			l.Acknowledged = append(l.Acknowledged, entry(answer.BaseOffset+int64(i), value))
 		}
 	}
 	return err
 }
 
 func (w *world) fireAndForget(topic string, partition int32, value string) error {
-	l := w.topics[topic].partitions[partition]
-	l.sent = append(l.sent, value)
+	w.topics[topic].partitions[partition].send(value)
 	_, err := w.send(topic, 0, pending{partition: partition, batch: build(batch.Anonymous(batch.None), value)})
 	return err
 }
 
 func (w *world) deleteRecords(topic string, partition int32, before int64) error {
 	l := w.topics[topic].partitions[partition]
-	l.maxStart = before
+	l.MaxStart = before
 	req := &kmsg.DeleteRecordsRequest{TimeoutMillis: timeoutMillis, Topics: []kmsg.DeleteRecordsRequestTopic{{
 		Topic: topic, Partitions: []kmsg.DeleteRecordsRequestTopicPartition{{Partition: partition, Offset: before}},
 	}}}
@@ -212,7 +212,7 @@ func (w *world) deleteRecords(topic string, partition int32, before int64) error
 		err = kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
 	}
 	if err == nil {
-		l.minStart = before
+		l.MinStart = before
 	}
 	return err
 }
@@ -257,7 +257,7 @@ func (w *world) consume(topic string, partition int32) error {
 	if err != nil {
 		return err
 	}
-	var values []string
+	var entries []history.Entry
 	for next := start; ; {
 		fetched, err := w.fetch(topic, partition, next)
 		if err != nil {
@@ -267,11 +267,11 @@ func (w *world) consume(topic string, partition int32) error {
 			if record.Offset != next {
 				return violated("offset %d follows %d", record.Offset, next-1)
 			}
-			values = append(values, string(record.Value))
+			entries = append(entries, entry(next, string(record.Value)))
 			next++
 		}
 		if next == fetched.HighWatermark {
-			return w.topics[topic].partitions[partition].check(start, values)
+			return w.topics[topic].partitions[partition].check(history.Replica{Node: 1, Start: start, Watermark: next, Entries: entries})
 		}
 		if len(fetched.Records) == 0 {
 			return violated("there is nothing at offset %d, and the high watermark is %d", next, fetched.HighWatermark)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"net"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -15,11 +16,14 @@ import (
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/node"
 	"github.com/odradek-mq/odradek/internal/vfs"
+	"github.com/odradek-mq/odradek/test/sim"
 )
 
 // syncTime is how long a sync takes on the bubble's clock. Since nothing else
 // takes any time, a reply that fails to wait for a sync always overtakes it.
 const syncTime = time.Millisecond
+
+const nodeAddress = "127.0.0.1:9092"
 
 // world is a node, its disk, and all that its clients know.
 type world struct {
@@ -51,16 +55,18 @@ func (w *world) start() error {
 		}
 		return w.strike(disk, op)
 	})
-	socket := newPipeListener()
+	// Each life has a network of its own, which takes no time.
+	network := sim.NewNetwork(0, 0)
+	process, client := network.Boot(netip.MustParseAddrPort(nodeAddress).Addr()), network.Boot(netip.IPv6Loopback())
 	var err error
 	w.node, err = node.Start(context.Background(), node.Options{
-		Settings: w.settings, FS: disk, Listen: socket.listen, Dial: refuse, Now: time.Now,
+		Settings: w.settings, FS: disk, Listen: process.Listen, Dial: process.Dial, Now: time.Now,
 		Logger: slog.New(slog.NewTextHandler(&w.trace, nil)),
 	})
 	if err != nil {
 		return err
 	}
-	if w.conn, err = socket.dial(); err != nil {
+	if w.conn, err = client.Dial(context.Background(), "tcp", nodeAddress); err != nil {
 		return err
 	}
 	return w.audit()
@@ -117,7 +123,7 @@ func (w *world) audit() error {
 		}
 		for partition := range topic.partitions {
 			if err := w.consume(name, int32(partition)); err != nil {
-				return fmt.Errorf("%s[%d]: %w", name, partition, err)
+				return fmt.Errorf("read %s[%d]: %w", name, partition, err)
 			}
 		}
 	}
