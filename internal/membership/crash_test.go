@@ -28,7 +28,7 @@ func (p *promises) life(t *testing.T, disk *vfs.Mem, name string) (err error) {
 	opts := options(t, disk)
 	failures := 0
 	opts.Fail = func(error) { failures++ }
-	m, err := membership.Start(t.Context(), opts)
+	m, err := opts.start(t.Context())
 	if err != nil {
 		return err
 	}

@@ -51,24 +51,27 @@ func (m *Member) Join(ctx context.Context) (Place, error) {
 	applicant := m.applicant()
 	m.running.Go(m.loop)
 
-	// The node that has the id may be dead, and not yet known to be.
-	giveUp := time.Time{}
-	for {
-		place, err := joinOp.call(ctx, m, applicant)
-		if giveUp.IsZero() {
-			giveUp = time.Now().Add(m.opts.Settings.Quorum.SessionTimeout * 3 / 2)
-		}
-		if errors.Is(err, controller.ErrNodeInUse) && time.Now().Before(giveUp) {
-			pause(ctx, maxCallPause)
-			continue
-		}
-		if err != nil {
-			return Place{}, fmt.Errorf("join the cluster: %w", err)
-		}
+	place, err := m.apply(ctx, applicant)
+	if err == nil {
 		shown, _ := m.feed.position()
 		m.joinedAt.Store(shown)
-		return place, nil
+		_, err = seatedOp.call(ctx, m, place.Node)
 	}
+	if err != nil {
+		return Place{}, fmt.Errorf("join the cluster: %w", err)
+	}
+	return place, nil
+}
+
+// apply outlasts a session if its id is in use, since the node that has the id may
+// be dead and not yet known to be.
+func (m *Member) apply(ctx context.Context, applicant metadata.Member) (Place, error) {
+	place, err := joinOp.call(ctx, m, applicant)
+	giveUp := time.Now().Add(m.opts.Settings.Quorum.SessionTimeout * 3 / 2)
+	for errors.Is(err, controller.ErrNodeInUse) && time.Now().Before(giveUp) && pause(ctx, maxCallPause) {
+		place, err = joinOp.call(ctx, m, applicant)
+	}
+	return place, err
 }
 
 // Broker is what a node with the broker role registers, besides its settings.

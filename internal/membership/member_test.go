@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -24,20 +25,47 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-func options(t *testing.T, disk vfs.FS) membership.Options {
-	t.Helper()
-	settings, _, err := config.Load(config.Sources{Set: []string{"node.id=1"}})
-	must(t, err)
-	return membership.Options{
-		FS: disk, Dir: "/meta", Settings: settings, Logger: slog.New(slog.DiscardHandler),
-		Apply: func(metadata.Change) {},
-		Fail:  func(err error) { t.Errorf("the member failed: %v", err) },
-	}
+// node is what it takes to start a member.
+type node struct {
+	membership.Options
+	Apply func(metadata.Change)
+	// opened, if set, is told of the member before that joins.
+	opened func(*membership.Member)
 }
 
-func start(t *testing.T, opts membership.Options) *membership.Member {
+func options(t *testing.T, disk vfs.FS) node {
 	t.Helper()
-	m, err := membership.Start(t.Context(), opts)
+	settings, _, err := config.Load(config.Sources{})
+	must(t, err)
+	return node{Apply: func(metadata.Change) {}, Options: membership.Options{
+		FS: disk, Dir: "/meta", Settings: settings, Now: time.Now, Logger: slog.New(slog.DiscardHandler),
+		Node: ids.NoNode, NewAddress: true,
+		Fail: func(err error) { t.Errorf("the member failed: %v", err) },
+	}}
+}
+
+func (n node) start(ctx context.Context) (*membership.Member, error) {
+	m, err := membership.Open(n.Options)
+	if err != nil {
+		return nil, err
+	}
+	if n.opened != nil {
+		n.opened(m)
+	}
+	place, err := m.Join(ctx)
+	if err == nil {
+		_, err = m.Register(ctx, n.Settings.WithNodeID(place.Node), membership.Broker{Dirs: []ids.DirID{{1}}}, n.Apply)
+	}
+	if err != nil {
+		_ = m.Close()
+		return nil, err
+	}
+	return m, nil
+}
+
+func start(t *testing.T, n node) *membership.Member {
+	t.Helper()
+	m, err := n.start(t.Context())
 	must(t, err)
 	t.Cleanup(func() { _ = m.Close() })
 	return m
@@ -103,7 +131,7 @@ func TestAGivenClusterIDFoundsTheClusterAndAnotherIsRefused(t *testing.T) {
 		t.Errorf("the cluster id is %q", got)
 	}
 	opts.ClusterID = "theirs"
-	if _, err := membership.Start(t.Context(), opts); err == nil {
+	if _, err := opts.start(t.Context()); err == nil {
 		t.Error("a node of another cluster started")
 	}
 }
@@ -126,11 +154,9 @@ func TestApplyRunsBeforeTheImageShowsAChange(t *testing.T) {
 
 func TestDynamicSettingsAreInForceByTheReply(t *testing.T) {
 	m := start(t, options(t, vfs.NewMem(1)))
-	_, err := membership.Submit(t.Context(), m, func(*metadata.Image) ([]metadata.Record, any, error) {
-		configs := map[string]string{"message.max.bytes": "77"}
-		return []metadata.Record{metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: configs}}, nil, nil
-	})
-	must(t, err)
+	edit := config.Edit{Name: "message.max.bytes", Value: new("77")}
+	errs, err := m.AlterConfigs(t.Context(), []controller.ConfigChange{{Type: kmsg.ConfigResourceTypeBroker, Edits: []config.Edit{edit}}}, false)
+	must(t, errors.Join(append(errs, err)...))
 	if got := m.Settings().Topic(nil).MaxMessageBytes; got != 77 {
 		t.Errorf("the limit in force is %d", got)
 	}

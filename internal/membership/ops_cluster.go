@@ -10,7 +10,7 @@ import (
 
 // handlers lists every op.
 var handlers = []handler{
-	joinOp, registerOp, shutDownOp, reportOp, catchUpOp,
+	joinOp, seatedOp, registerOp, shutDownOp, reportOp, catchUpOp,
 	unregisterBrokerOp, unregisterControllerOp, addVoterOp, removeVoterOp, describeQuorumOp, updateFeaturesOp,
 	createTopicsOp, createPartitionsOp, deleteTopicsOp, alterConfigsOp, electLeadersOp, reassignOp, producerIDsOp,
 }
@@ -31,6 +31,15 @@ var joinOp = op[metadata.Member, Place]{"join", func(o *office, applicant metada
 	records, node, err := controller.Join(o.image, applicant, o.dead)
 	return records, Place{Cluster: o.image.ClusterID, Node: node}, err
 }}
+
+// seatedOp is answered once a node has caught up, and all who are to vote do. So when
+// a third node has started, the cluster can lose any one.
+var seatedOp = command("seated", func(o *office, node ids.NodeID) ([]metadata.Record, error) {
+	if member := o.image.Member(node); member == nil || !o.ready(member) || o.seats() != nil {
+		return nil, errNotYet
+	}
+	return nil, nil
+})
 
 var registerOp = op[controller.Registration, ids.BrokerEpoch]{"register",
 	func(o *office, r controller.Registration) ([]metadata.Record, ids.BrokerEpoch, error) {

@@ -110,12 +110,12 @@ func TestWhatIsBoundAndAdvertised(t *testing.T) {
 			bound: []string{":1000"}, advertised: hostname + ":1000",
 		},
 		{
-			name: "no controller listener",
+			name: "a controller listener is not for clients",
 			set: []string{
 				"listeners=CONTROLLER://:9093,PLAINTEXT://[::1]:9092", "controller.listener.names=CONTROLLER",
 				"advertised.listeners=PLAINTEXT://[fd00::1]:443",
 			},
-			bound: []string{"[::1]:9092"}, advertised: "[fd00::1]:443",
+			bound: []string{":9093", "[::1]:9092"}, advertised: "[fd00::1]:443",
 		},
 		{
 			name: "a later listener fails", refusals: map[string]error{":2": syscall.EADDRINUSE},

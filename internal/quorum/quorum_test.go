@@ -20,13 +20,26 @@ import (
 
 const dir = "/meta"
 
-// lead opens the quorum and takes it over.
+func open(fsys vfs.FS) (*Quorum, error) { return Open(fsys, dir, slog.New(slog.DiscardHandler)) }
+
+// lead opens a quorum of one, which it founds if need be, and takes it over.
 func lead(fsys vfs.FS) (*Quorum, error) {
-	q, err := Open(fsys, dir, slog.New(slog.DiscardHandler))
+	q, err := open(fsys)
+	if err == nil && q.Image().NumMembers() == 0 {
+		_, err = q.Found([]metadata.Record{member(q, 0, true)})
+	}
 	if err != nil {
 		return nil, err
 	}
-	return q, q.Lead()
+	return q, flush(q)
+}
+
+func member(q *Quorum, node ids.NodeID, voter bool) metadata.Record {
+	return metadata.MemberRecord{Member: metadata.Member{RaftID: q.ID(), Node: node, Voter: voter}}
+}
+
+func flush(q *Quorum) error {
+	return q.Flush(func(*raftpb.Message) bool { return false }, func(metadata.Change) {})
 }
 
 func mustLead(t rapid.TB, fsys vfs.FS) *Quorum {
@@ -47,13 +60,11 @@ func commit(q *Quorum, records ...metadata.Record) error {
 	if _, err := q.Propose(records); err != nil {
 		return err
 	}
-	return q.Commit(func(metadata.Change) {})
+	return flush(q)
 }
 
 // snapshot compacts however small the log is.
-func snapshot(q *Quorum) error {
-	return q.store.compact(q.applied, metadata.Encode(q.image.Records()))
-}
+func snapshot(q *Quorum) error { return q.store.compact(q.snapshot()) }
 
 func TestADirectoryIsBlankUntilItIsOpenedAndKeepsItsRaftID(t *testing.T) {
 	disk := vfs.NewMem(1)
@@ -73,7 +84,8 @@ func TestADirectoryIsBlankUntilItIsOpenedAndKeepsItsRaftID(t *testing.T) {
 func TestSnapshotAndReplayGiveTheLiveImage(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		disk := vfs.NewMem(rapid.Uint64().Draw(t, "seed"))
-		q, model := mustLead(t, disk), &metadata.Image{}
+		q := mustLead(t, disk)
+		model := q.Image()
 		t.Repeat(map[string]func(*rapid.T){
 			"commit": func(t *rapid.T) {
 				for range rapid.IntRange(1, 3).Draw(t, "entries") {
@@ -84,7 +96,7 @@ func TestSnapshotAndReplayGiveTheLiveImage(t *testing.T) {
 					_, err = q.Propose(records)
 					must(t, err)
 				}
-				must(t, q.Commit(func(metadata.Change) {}))
+				must(t, flush(q))
 				if rapid.Bool().Draw(t, "snapshot") {
 					must(t, snapshot(q))
 				}
@@ -191,9 +203,13 @@ func TestALogThatCannotBeUsedIsRefusedWithAReason(t *testing.T) {
 	entry := func(index uint64, kind raftpb.EntryType, data ...byte) []byte {
 		return marshal(entryTag, &raftpb.Entry{Index: &index, Term: new(uint64(1)), Type: &kind, Data: data})
 	}
-	twoVoters := head(1, &raftpb.Snapshot{Metadata: &raftpb.SnapshotMetadata{
-		Index: new(uint64(1)), Term: new(uint64(1)), ConfState: &raftpb.ConfState{Voters: []uint64{1, 2}},
-	}}, &raftpb.HardState{Term: new(uint64(1)), Commit: new(uint64(1))})
+	founding := func() [][]byte {
+		q, err := open(vfs.NewMem(1))
+		must(t, err)
+		_, err = q.Found([]metadata.Record{member(q, 0, true)})
+		must(t, err)
+		return q.store.tail(q.store.unwritten, nil)
+	}
 	for i, test := range []struct {
 		records [][]byte
 		reason  string
@@ -204,7 +220,6 @@ func TestALogThatCannotBeUsedIsRefusedWithAReason(t *testing.T) {
 		{append(founding(), entry(3, raftpb.EntryNormal)), "entry 3 follows entry 1"},
 		{founding()[:2], "missing or out of step"},
 		{founding()[1:], "missing or out of step"},
-		{twoVoters, "cannot lead alone"},
 	} {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {
 			disk := vfs.NewMem(1)

@@ -7,12 +7,16 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 const (
 	// maxCalls bounds the calls that one link has in progress at the leader. Any
 	// more get an empty reply, as does one that the leader cannot take.
 	maxCalls = 1024
+	// partingWait is how long a leader that has stepped down gets for its reply. The
+	// call may be the very cause, and would be refused if it were repeated.
+	partingWait = 250 * time.Millisecond
 	// callIDLen is the length of the number that begins a call and its reply.
 	callIDLen = 8
 )
@@ -45,19 +49,25 @@ func (m *Mesh) Call(ctx context.Context, call []byte) []byte {
 	}
 }
 
-func (l *link) call(ctx context.Context, call []byte, abandon <-chan struct{}) []byte {
+func (l *link) call(ctx context.Context, call []byte, superseded <-chan struct{}) []byte {
 	id, replied := l.calls.last.Add(1), make(chan []byte, 1)
 	l.calls.waiting.Store(id, replied)
 	defer l.calls.waiting.Delete(id)
 	l.send(append(binary.BigEndian.AppendUint64([]byte{callFrame}, id), call...))
-	select {
-	case reply := <-replied:
-		return reply
-	case <-abandon:
-	case <-l.ended:
-	case <-ctx.Done():
+	for late := (<-chan time.Time)(nil); ; {
+		select {
+		case reply := <-replied:
+			return reply
+		case <-superseded:
+			superseded, late = nil, time.After(partingWait)
+		case <-late:
+			return nil
+		case <-l.ended:
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
 	}
-	return nil
 }
 
 var errShortCall = errors.New("a call or its reply is cut short")
