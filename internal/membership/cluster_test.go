@@ -287,6 +287,7 @@ func TestTheControllerCanBeRemovedAsAVoterAndAddedAgain(t *testing.T) {
 		s.three()
 		s.start(joining(1), 4)
 		must(s.T, s.hosts[4].RemoveVoter(s.Context(), 1, ids.DirID{1}))
+		time.Sleep(time.Second) // for the next controller to fill the seat
 		s.want(1, "1 2v 3v 4v")
 		s.kill(1)
 		s.start(joining(), 1)
