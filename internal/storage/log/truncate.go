@@ -199,11 +199,12 @@ func (c *cut) install(active *segment) {
 	if c.shortened != nil {
 		segments = append(segments, l.newSegment(c.shortened.base, c.position))
 	}
+	segments = append(segments, active)
 	l.producers = c.producers
 	l.gapEnd.Store(0)
 
 	l.mu.Lock()
-	l.segments, l.start = append(segments, active), c.start
+	l.segments, l.start = segments, c.start
 	l.end = Mark{Offset: c.end, Segment: c.end}
 	l.synced = l.end
 	l.recent.reset(l.end)

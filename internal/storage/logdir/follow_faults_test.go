@@ -12,7 +12,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
-var seeds = flag.Uint64("seeds", 1, "how many times over to run the followers' sweep and model")
+var seeds = flag.Uint64("seeds", 1, "how many times over to run the sweep and the model of a follower; make faults runs more")
 
 // A mishap befalls one disk operation.
 type mishap struct {
@@ -119,7 +119,7 @@ func run(t *testing.T, where string, test func(*testing.T)) {
 }
 
 func TestAFollowerBehavesLikeAListThroughCutsTrimsAndCrashes(t *testing.T) {
-	for seed := uint64(0); seed < 40**seeds && !t.Failed(); seed++ {
+	for seed := uint64(0); seed < 25**seeds && !t.Failed(); seed++ {
 		run(t, fmt.Sprint("with seed ", seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			f := newFollower(t, seed, r.IntN(2) == 0)

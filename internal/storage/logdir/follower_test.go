@@ -204,7 +204,7 @@ func (f *follower) crash(power bool, strike func(*vfs.Mem)) {
 	f.disk.Intercept(nil)
 
 	switch start, end := f.Start(), f.End().Offset; {
-	case start == f.mayRestart && end == start:
+	case start == f.mayRestart && end == start && start != f.start:
 		f.batches, f.start, f.end = nil, start, end
 	case start != f.start && start != f.mayStart || end < least || end > f.end:
 		f.failf("the log spans [%d, %d], and had [%d, %d] with all below %d safe", start, end, f.start, f.end, least)
