@@ -129,11 +129,16 @@ type machine struct {
 type life struct {
 	end   context.CancelFunc
 	clean atomic.Bool // it is to end by Close, and not by Abort
-	ready chan struct{}
-	done  chan struct{}
+	full  atomic.Bool // its disk is
+	// failIn counts down to a disk operation that fails. Once it is set, the node is
+	// doomed: it may stop by itself, and an operator has to restart it.
+	failIn atomic.Int64
+	doomed atomic.Bool
+	ready  chan struct{}
+	done   chan struct{}
 }
 
-// simulate runs a test in a bubble, on a cluster that has formed.
+// simulate runs a test in a bubble, on machines that have yet to be started.
 func simulate(t *testing.T, p plan, test func(*cluster)) {
 	synctest.Test(t, func(t *testing.T) {
 		c := &cluster{
@@ -150,10 +155,10 @@ func simulate(t *testing.T, p plan, test func(*cluster)) {
 			}, p.settings)
 			settings, _, err := config.Load(sources)
 			c.must(err)
-			c.machines = append(c.machines, &machine{id: id, settings: settings, disk: vfs.NewMem(c.rand.Uint64())})
+			c.machines = append(c.machines, &machine{
+				id: id, settings: settings, disk: vfs.NewMem(c.rand.Uint64()), process: c.network.Boot(host(id)),
+			})
 		}
-		c.heal()
-		c.awaitHealth()
 		test(c)
 	})
 }
@@ -199,7 +204,7 @@ func (c *cluster) start(ids ...int32) {
 		ctx, end := context.WithCancel(context.Background())
 		l := &life{end: end, ready: make(chan struct{}), done: make(chan struct{})}
 		m.life, m.process = l, c.network.Boot(host(id))
-		m.disk.Intercept(m.beforeDiskOp)
+		m.disk.Intercept(func(op vfs.Op) error { return m.beforeDiskOp(l, op) })
 		opts := node.Options{
 			Settings: m.settings, FS: m.disk, Listen: m.process.Listen, Dial: m.process.Dial, Now: time.Now,
 			Logger: c.logger(ctx, l, id),
@@ -207,8 +212,10 @@ func (c *cluster) start(ids ...int32) {
 		c.running.Go(func() {
 			defer close(l.done)
 			if err := l.run(ctx, opts); err != nil {
-				c.note("node %d FAILED: %v", id, err)
-				c.t.Errorf("node %d: %v", id, err)
+				c.note("node %d ends: %v", id, err)
+				if !l.doomed.Load() {
+					c.t.Errorf("node %d: %v", id, err)
+				}
 			}
 		})
 	}
@@ -232,7 +239,11 @@ func (l *life) run(ctx context.Context, opts node.Options) error {
 	case ctx.Err() == nil:
 		return fmt.Errorf("stopped by itself: %w", n.Err())
 	case l.clean.Load():
-		return n.Close()
+		// With no room for a last checkpoint, a stop rightly says that it was not clean.
+		if err := n.Close(); !vfs.IsFull(err) {
+			return err
+		}
+		return nil
 	}
 	n.Abort()
 	return nil

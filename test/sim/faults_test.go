@@ -3,9 +3,12 @@ package sim
 import (
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/quorum"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -67,19 +70,44 @@ func (c *cluster) slowDisk(id int32, perSync time.Duration) {
 	c.machine(id).slowness.Store(int64(perSync))
 }
 
+// failDisk fails the k-th change that a running node makes to its disk from now.
+func (c *cluster) failDisk(id int32, k int64) {
+	c.note("disk operation %d of %d will fail", k, id)
+	l := c.machine(id).life
+	l.doomed.Store(true)
+	l.failIn.Store(k)
+}
+
+// fillDisk leaves a running node no room, until it heals or starts again.
+func (c *cluster) fillDisk(id int32) {
+	c.note("the disk of %d is full", id)
+	c.machine(id).life.full.Store(true)
+}
+
+// needsSpace spares the metadata log, without which a node stops.
+func needsSpace(op vfs.Op) bool {
+	return (op.Kind == vfs.OpCreate || op.Kind == vfs.OpMkdir || op.Kind == vfs.OpWrite) && !strings.Contains(op.Path, quorum.Subdir)
+}
+
 // tripwire holds a process at one of its disk operations.
 type tripwire struct {
 	left             atomic.Int64
 	reached, release chan struct{}
 }
 
-func (m *machine) beforeDiskOp(op vfs.Op) error {
+func (m *machine) beforeDiskOp(l *life, op vfs.Op) error {
 	if wire := m.tripwire.Load(); wire != nil && op.Mutates() && wire.left.Add(-1) == 0 {
 		close(wire.reached)
 		<-wire.release
 	}
 	if op.Kind == vfs.OpSync || op.Kind == vfs.OpSyncDir {
 		time.Sleep(1 + rand.N(syncTime) + time.Duration(m.slowness.Load()))
+	}
+	switch {
+	case op.Mutates() && l.failIn.Add(-1) == 0:
+		return syscall.EIO
+	case l.full.Load() && needsSpace(op):
+		return syscall.ENOSPC
 	}
 	return nil
 }
@@ -143,8 +171,12 @@ func (c *cluster) heal() {
 	c.healNetwork()
 	for _, m := range c.machines {
 		m.slowness.Store(0)
+		if m.life != nil && m.life.doomed.Load() {
+			c.kill(m.id)
+		}
 		if m.life == nil {
 			c.start(m.id)
 		}
+		m.life.full.Store(false)
 	}
 }

@@ -2,8 +2,10 @@ package sim
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -25,6 +27,9 @@ const (
 	// interval is long beside a round trip, since every record costs real time.
 	interval = 100 * time.Millisecond
 
+	// dialTime is the clients', who leave the time-out to a dialer that is not their own.
+	dialTime = time.Second
+
 	acksLeader, acksAll = 1, -1
 )
 
@@ -35,14 +40,21 @@ type load struct {
 	probes   []history.Record
 }
 
-// startLoad starts a workload, which the caller must close.
+// startLoad starts the nodes that are down and then a workload, which the caller must close.
 func (c *cluster) startLoad(opts history.Options) *load {
 	c.t.Helper()
+	c.heal()
+	c.awaitHealth()
 	for id := int32(1); id <= c.brokers; id++ {
 		opts.Seeds = append(opts.Seeds, address(id, clientPort))
 	}
 	opts.Topic, opts.Interval = topic, cmp.Or(opts.Interval, interval)
-	opts.Client = []kgo.Opt{kgo.Dialer(c.network.Boot(host(clients)).Dial)}
+	process := c.network.Boot(host(clients))
+	opts.Client = []kgo.Opt{kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, dialTime)
+		defer cancel()
+		return process.Dial(ctx, network, address)
+	})}
 	w, err := history.Start(c.t.Context(), opts)
 	c.must(err)
 	c.note("the workload runs, with topic settings %v", opts.TopicConfigs)

@@ -193,3 +193,47 @@ func (c *cluster) electPreferred(asked int32) error {
 	resp, err := ask[*kmsg.ElectLeadersResponse](c, asked, 2, &kmsg.ElectLeadersRequest{TimeoutMillis: int32(requestTime.Milliseconds())})
 	return cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode))
 }
+
+// configure changes a setting of the workload's topic.
+func (c *cluster) configure(asked int32, key, value string) error {
+	resp, err := ask[*kmsg.IncrementalAlterConfigsResponse](c, asked, 1, &kmsg.IncrementalAlterConfigsRequest{
+		Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic,
+			Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: key, Value: &value}},
+		}},
+	})
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(resp.Resources[0].ErrorCode)
+}
+
+func (c *cluster) addVoter(asked int32, member memberState) error {
+	resp, err := ask[*kmsg.AddRaftVoterResponse](c, asked, 0, &kmsg.AddRaftVoterRequest{
+		TimeoutMillis: int32(requestTime.Milliseconds()), VoterID: member.ReplicaID, VoterDirectoryID: member.ReplicaDirectoryID,
+		Listeners: []kmsg.AddRaftVoterRequestListener{{Name: "PLAINTEXT", Host: host(member.ReplicaID).String(), Port: clientPort}},
+	})
+	return cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode))
+}
+
+func (c *cluster) removeVoter(asked int32, member memberState) error {
+	resp, err := ask[*kmsg.RemoveRaftVoterResponse](c, asked, 0, &kmsg.RemoveRaftVoterRequest{
+		VoterID: member.ReplicaID, VoterDirectoryID: member.ReplicaDirectoryID,
+	})
+	return cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode))
+}
+
+// recreate deletes a topic, if it is there, and creates another of its name.
+func (c *cluster) recreate(asked int32, name string) error {
+	timeout := int32(requestTime.Milliseconds())
+	if _, err := ask[*kmsg.DeleteTopicsResponse](c, asked, 5, &kmsg.DeleteTopicsRequest{TopicNames: []string{name}, TimeoutMillis: timeout}); err != nil {
+		return err
+	}
+	resp, err := ask[*kmsg.CreateTopicsResponse](c, asked, 7, &kmsg.CreateTopicsRequest{
+		Topics: []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: 2, ReplicationFactor: 3}}, TimeoutMillis: timeout,
+	})
+	if err != nil {
+		return err
+	}
+	return kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+}

@@ -1,16 +1,12 @@
 package sim
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/quorum"
 )
@@ -80,19 +76,6 @@ func TestANodeWhoseDiskIsVerySlowIsNotFenced(t *testing.T) {
 	}
 }
 
-func (c *cluster) configure(asked int32, key, value string) error {
-	resp, err := ask[*kmsg.IncrementalAlterConfigsResponse](c, asked, 1, &kmsg.IncrementalAlterConfigsRequest{
-		Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
-			ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic,
-			Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: key, Value: &value}},
-		}},
-	})
-	if err != nil {
-		return err
-	}
-	return kerr.ErrorForCode(resp.Resources[0].ErrorCode)
-}
-
 func (c *cluster) metadataLogBytes(id int32) (total int) {
 	c.t.Helper()
 	m := c.machine(id)
@@ -149,11 +132,7 @@ func TestVotersAreAddedAndRemovedUnderLoad(t *testing.T) {
 		before, err := l.quorum(1)
 		l.must(err)
 		for _, learner := range before.Observers {
-			resp, err := ask[*kmsg.AddRaftVoterResponse](l.cluster, 1, 0, &kmsg.AddRaftVoterRequest{
-				TimeoutMillis: int32(requestTime.Milliseconds()), VoterID: learner.ReplicaID, VoterDirectoryID: learner.ReplicaDirectoryID,
-				Listeners: []kmsg.AddRaftVoterRequestListener{{Name: "PLAINTEXT", Host: host(learner.ReplicaID).String(), Port: clientPort}},
-			})
-			l.must(cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode)))
+			l.must(l.addVoter(1, learner))
 			l.awaitProgress()
 		}
 
@@ -161,10 +140,7 @@ func TestVotersAreAddedAndRemovedUnderLoad(t *testing.T) {
 		var removed []int32
 		leader := slices.IndexFunc(before.CurrentVoters, func(v memberState) bool { return v.ReplicaID == before.LeaderID })
 		for _, voter := range []memberState{before.CurrentVoters[leader], before.CurrentVoters[(leader+1)%voters]} {
-			resp, err := ask[*kmsg.RemoveRaftVoterResponse](l.cluster, 1, 0, &kmsg.RemoveRaftVoterRequest{
-				VoterID: voter.ReplicaID, VoterDirectoryID: voter.ReplicaDirectoryID,
-			})
-			l.must(cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode)))
+			l.must(l.removeVoter(1, voter))
 			removed = append(removed, voter.ReplicaID)
 			l.awaitProgress()
 		}

@@ -17,8 +17,8 @@ var seeds = flag.Uint64("seeds", 8, "how many random schedules to run")
 
 const (
 	// A run is rounds of faults, after each of which the cluster has to recover.
-	rounds         = 2
-	faultsPerRound = 10
+	rounds    = 2
+	roundTime = 8 * time.Second
 
 	partitions = 3
 )
@@ -52,6 +52,9 @@ type schedule struct {
 	synced bool // durability is sync, and not auto
 
 	compacted bool
+	swapped   bool          // a voter
+	hurried   bool          // faults follow each other before the cluster has dealt with them
+	planned   time.Duration // the sum of the durations drawn
 	// fresh: nothing has happened since the cluster was healthy. spent: a node has since
 	// lost data that only other nodes can give back.
 	fresh, spent bool
@@ -70,12 +73,22 @@ func (s *schedule) draw(seed uint64) plan {
 		latency: pick(s.rand, 200*time.Microsecond, 2*time.Millisecond, 20*time.Millisecond),
 		settings: []string{
 			fmt.Sprint("min.insync.replicas=", s.minISR), "log.durability=" + durability, eagerCleaner,
+			"log.dirs=" + pick(s.rand, "/data", "/data", "/a,/b"),
 			fmt.Sprint("leader.imbalance.check.interval.seconds=", pick(s.rand, 3, 300)),
 		},
 	}
 }
 
 func (s *schedule) run(c *cluster) {
+	s.load = &load{cluster: c}
+	s.hurried = s.rand.IntN(2) == 0
+	crashes := []func(){s.killOne, s.killOne, s.killMany, s.powerCut, s.powerCut, s.stopOne, s.bounce, s.failOne}
+	delays := []func(){s.isolateOne, s.splitAll, s.cutOneWay, s.stall, s.reset, s.slowOne}
+	if s.rand.IntN(4) == 0 {
+		s.heal()
+		s.round(slices.Concat(crashes, delays)) // while the cluster forms
+	}
+
 	configs := map[string]string{}
 	if s.rand.IntN(2) == 0 {
 		maps.Copy(configs, smallSegments)
@@ -83,38 +96,46 @@ func (s *schedule) run(c *cluster) {
 	if s.compacted = s.rand.IntN(3) == 0; s.compacted {
 		maps.Copy(configs, compacted)
 	}
-	s.load = c.startLoad(history.Options{Partitions: partitions, TopicConfigs: configs})
+	s.load = c.startLoad(history.Options{Partitions: partitions, Replicas: 3, TopicConfigs: configs})
 	defer s.workload.Close()
 
-	// Each run does without some kinds of fault, so that the others pile up.
-	var faults []func()
-	for _, fault := range []func(){
-		s.killOne, s.killOne, s.killMany, s.powerCut, s.powerCut, s.stopOne, s.wipeOne, s.bounce,
-		s.isolateOne, s.splitAll, s.cutOneWay, s.stall, s.reset, s.slowOne,
-		s.move, s.move, s.elect, s.deleteRecords,
-	} {
-		if s.rand.IntN(3) > 0 {
-			faults = append(faults, fault)
-		}
+	// No one node is needed, however it goes.
+	if s.rand.IntN(3) == 0 {
+		s.awaitHealth()
+		s.fresh, s.spent = true, false
+		pick(s.rand, s.killOne, func() { s.cutPower(s.anyNode()) }, s.stopOne, s.wipeOne, s.isolateOne)()
+		s.awaitProgress()
 	}
-	faults = append(faults, s.startOne, s.startOne, s.startOne, s.healNetwork, s.heal)
 
+	changes := []func(){s.wipeOne, s.fillOne, s.move, s.move, s.elect, s.deleteRecords, s.recreateOther, s.swapVoter}
 	for range rounds {
 		s.awaitRecovery()
 		s.fresh, s.spent = true, false
-		for range faultsPerRound {
-			pick(s.rand, faults...)()
-			s.fresh = false
-			time.Sleep(s.duration())
-		}
+		s.round(slices.Concat(crashes, delays, changes))
 	}
 	s.judge()
+}
+
+// round does without some kinds of fault, so that the others pile up.
+func (s *schedule) round(faults []func()) {
+	faults = slices.DeleteFunc(faults, func(func()) bool { return s.rand.IntN(2) == 0 })
+	faults = append(faults, s.startOne, s.startOne, s.startOne, s.healNetwork, s.heal)
+	for end := s.planned + roundTime; s.planned < end; {
+		time.Sleep(s.duration())
+		pick(s.rand, faults...)()
+		s.fresh = false
+	}
 }
 
 // duration is on the scale of a round trip, a heartbeat, an election or a session.
 func (s *schedule) duration() time.Duration {
 	scale := pick(s.rand, 10*time.Millisecond, 300*time.Millisecond, 1500*time.Millisecond, 2*session)
-	return time.Duration(s.rand.Int64N(int64(scale)))
+	if s.hurried && s.rand.IntN(20) > 0 {
+		scale = pick(s.rand, 10*time.Millisecond, 100*time.Millisecond, 500*time.Millisecond)
+	}
+	d := time.Duration(s.rand.Int64N(int64(scale)))
+	s.planned += d
+	return d
 }
 
 func (s *schedule) anyNode() int32   { return pick(s.rand, s.others()...) }
@@ -185,6 +206,20 @@ func (s *schedule) powerCut() {
 	}
 }
 
+// failOne is as bad as a power cut, since a failed sync drops what was not synced.
+func (s *schedule) failOne() {
+	if id := s.anyNode(); s.machine(id).life != nil && (s.synced || !s.spent) {
+		s.spent = s.spent || !s.synced
+		s.failDisk(id, 1+s.rand.Int64N(40))
+	}
+}
+
+func (s *schedule) fillOne() {
+	if id := s.anyNode(); s.machine(id).isReady() {
+		s.fillDisk(id)
+	}
+}
+
 func (s *schedule) wipeOne() {
 	// At a minimum ISR of 1, any earlier fault may have left a node with the only copy.
 	if s.spent || (s.minISR == 1 && !s.fresh) {
@@ -234,6 +269,30 @@ func (s *schedule) move() {
 func (s *schedule) elect() {
 	asked := s.anyBroker()
 	s.meanwhile(fmt.Sprintf("ask %d for preferred leaders", asked), func() error { return s.electPreferred(asked) })
+}
+
+func (s *schedule) recreateOther() {
+	asked := s.anyBroker()
+	s.meanwhile(fmt.Sprintf("ask %d to recreate a topic", asked), func() error { return s.recreate(asked, "other") })
+}
+
+// swapVoter gives a learner the vote of another node.
+func (s *schedule) swapVoter() {
+	asked, learner, voter := s.anyBroker(), s.rand.Int(), s.rand.Int()
+	if s.layout != withLearners || s.swapped {
+		return
+	}
+	s.swapped = true // once, so that enough nodes are left that may vote
+	s.meanwhile(fmt.Sprintf("ask %d to swap a voter", asked), func() error {
+		q, err := s.quorum(asked)
+		if err != nil || len(q.Observers) == 0 {
+			return err
+		}
+		if err := s.addVoter(asked, q.Observers[learner%len(q.Observers)]); err != nil {
+			return err
+		}
+		return s.removeVoter(asked, q.CurrentVoters[voter%len(q.CurrentVoters)])
+	})
 }
 
 func (s *schedule) deleteRecords() {
