@@ -48,7 +48,7 @@ func TestThrottlesFollowTheirOverrides(t *testing.T) {
 }
 
 func TestTheMinimumISRCountsOnlyWhereItIsSet(t *testing.T) {
-	for value, want := range map[string]int32{" 2": 2, "0": 0, "two": 0} {
+	for value, want := range map[string]int32{"02": 2, "0": 0, "two": 0} {
 		got, ok := MinISRIn(map[string]string{MinISR: value})
 		expect(t, value, []any{got, ok}, []any{want, want > 0})
 	}

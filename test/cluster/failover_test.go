@@ -67,13 +67,19 @@ func TestAFrozenNodeIsReplacedAndDoesNoHarmWhenItWakes(t *testing.T) {
 
 func TestKillingEveryNodeLosesNothing(t *testing.T) {
 	t.Parallel()
-	r := startLikeKafka(t, 3, nil)
-	for range 2 {
-		r.Kill()
-		r.startAll()
-		r.awaitProgress("all came back")
+	// Under the first, records are synced before they count; under the second they are not.
+	for _, minISR := range []string{"1", "2"} {
+		t.Run("minimum ISR "+minISR, func(t *testing.T) {
+			t.Parallel()
+			r := startLikeKafka(t, 3, map[string]string{"min.insync.replicas": minISR})
+			for range 2 {
+				r.Kill()
+				r.startAll()
+				r.awaitProgress("all came back")
+			}
+			r.judge()
+		})
 	}
-	r.judge()
 }
 
 func TestTwoNodesCarryOnAfterAllThreeWereKilled(t *testing.T) {

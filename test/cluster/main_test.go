@@ -10,6 +10,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"testing"
@@ -27,12 +28,12 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func runWithBinary(m *testing.M) error {
+func runWithBinary(m *testing.M) (err error) {
 	dir, err := os.MkdirTemp("", "odradek-cluster-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	if binary, err = process.BuildOdradek(context.Background(), dir); err != nil {
 		return err
 	}

@@ -5,8 +5,9 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"os"
+	"crypto/rand"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -42,17 +43,17 @@ type rig struct {
 
 func newRig(t *testing.T, program process.Program, nodes int, settings map[string]string, options ...process.Option) *rig {
 	t.Helper()
-	r := &rig{t: t}
-	dir, err := os.MkdirTemp(t.ArtifactDir(), "cluster-")
-	r.must(err)
-	r.Cluster, err = process.NewCluster(program, dir, nodes, settings, options...)
+	dir := filepath.Join(t.ArtifactDir(), rand.Text()) // a test may have two clusters
+	cluster, err := process.NewCluster(program, dir, nodes, settings, options...)
+	r := &rig{Cluster: cluster, t: t}
 	r.must(err)
 	t.Cleanup(func() {
 		r.Kill()
+		if !t.Failed() {
+			return
+		}
 		for _, node := range r.all() {
-			if t.Failed() {
-				t.Logf("the output of node %d ends:\n%s", node.ID, node.Output())
-			}
+			t.Logf("the output of node %d ends:\n%s", node.ID, node.Output())
 		}
 	})
 	return r
