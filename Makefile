@@ -23,6 +23,7 @@ race:
 
 faults:
 	go test ./test/faults -stride 1 $(TESTFLAGS)
+	go test ./internal/storage/logdir -run Follower -seeds 10 $(TESTFLAGS)
 
 sim:
 	go test ./test/sim -seeds $(SEEDS) $(TESTFLAGS)
