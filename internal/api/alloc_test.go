@@ -23,7 +23,9 @@ func TestProduceAllocatesNothing(t *testing.T) {
 		original := frameOf(req)
 		frame := bytes.Clone(original)
 		var out wire.Replies
-		allocations := testing.AllocsPerRun(200, func() {
+		// The count is the whole process's, rounded down. With this many runs the
+		// node's own work, such as pings and reports, comes to less than one.
+		allocations := testing.AllocsPerRun(3000, func() {
 			copy(frame, original)
 			reply, err := r.client.Serve(frame)
 			r.must(err)

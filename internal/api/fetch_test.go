@@ -152,7 +152,7 @@ func TestAConsumerNeedsTheTopicAndAReplicaTheCluster(t *testing.T) {
 		resp := r.poll(r.Context(), &replica)(0)
 		p := resp.Topics[0].Partitions[0]
 		r.wantCode(p.ErrorCode, kerr.NotLeaderForPartition)
-		if len(resp.Brokers) != 1 || resp.Brokers[0].NodeID != p.CurrentLeader.LeaderID || resp.Brokers[0].Host != "localhost" {
+		if p.CurrentLeader.LeaderID != int32(r.service.Settings.NodeID) || len(resp.Brokers) != 0 { // a replica is told no addresses
 			r.Errorf("leader %+v is at %+v", p.CurrentLeader, resp.Brokers)
 		}
 

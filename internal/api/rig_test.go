@@ -170,7 +170,7 @@ func (n *network) plug(host string, handle func(context.Context, *peer.Call)) (u
 	n.hosts.Store(host, func(socket net.Conn) {
 		defer socket.Close()
 		defer context.AfterFunc(ctx, func() { socket.Close() })()
-		peer.Serve(ctx, socket, handle)
+		_ = peer.Serve(ctx, socket, handle) // the caller sees the stream end
 	})
 	return func() {
 		n.hosts.Delete(host)
