@@ -10,7 +10,7 @@ SEEDS ?= 40
 # Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
 TESTFLAGS ?=
 
-.PHONY: build test race faults sim cluster lint cross conformance conformance-kafka cluster interop franz-go fuzz bench
+.PHONY: build test race faults sim cluster lint cross conformance conformance-kafka interop franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek
@@ -29,8 +29,9 @@ sim:
 	go test ./test/sim -seeds $(SEEDS) $(TESTFLAGS)
 
 # Go's test cache cannot see a change in another process, hence -count=1 here and below.
+# These tests mostly wait, so more of them run at once than there may be cores.
 cluster:
-	go test -count=1 -tags cluster ./test/cluster $(TESTFLAGS)
+	go test -count=1 -parallel 3 -tags cluster ./test/cluster $(TESTFLAGS)
 
 lint:
 	.ci/lint
@@ -44,10 +45,6 @@ conformance:
 
 conformance-kafka:
 	go test -count=1 ./test/conformance -broker=kafka -nodes $(NODES) $(TESTFLAGS)
-
-# The tests mostly wait, so more of them run at once than there may be cores.
-cluster:
-	go test -count=1 -parallel 3 -tags cluster ./test/cluster
 
 interop:
 	go test -count=1 -tags interop ./test/interop -nodes $(NODES) $(TESTFLAGS)
