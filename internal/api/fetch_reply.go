@@ -73,6 +73,9 @@ func (f *fetchReply) AppendTo(ctx context.Context, out *wire.Replies) {
 			result.Leader = f.service.leaderHint(result.Topic, result.Index, f.listener, &resp.Endpoints)
 		}
 	}
+	if f.isFollower() {
+		resp.Endpoints = nil // as in Kafka, whose replicas know them
+	}
 	out.AppendFetch(f.correlationID, f.version, &resp)
 }
 

@@ -119,6 +119,10 @@ func checkEdits(edits []config.Edit) error {
 			return reject.With(kerr.InvalidRequest, "setting %.100q is named more than once", edit.Name)
 		}
 		seen[edit.Name] = true
+		// An operation crosses to the controller by its name, so one that has none stops here.
+		if edit.Op < kmsg.IncrementalAlterConfigOpSet || edit.Op > kmsg.IncrementalAlterConfigOpSubtract {
+			return reject.With(kerr.InvalidRequest, "setting %.100q has operation %d; use set (0), delete (1), append (2) or subtract (3)", edit.Name, edit.Op)
+		}
 		if edit.Value == nil && edit.Op != kmsg.IncrementalAlterConfigOpDelete {
 			return reject.With(kerr.InvalidRequest, "setting %.100q is null; give it a value or delete it", edit.Name)
 		}
