@@ -165,6 +165,7 @@ linters:
           files: ["**/internal/membership/**", "!$test"]
           deny: *module
           allow:
+            - github.com/odradek-mq/odradek/internal/quietlog
             - github.com/odradek-mq/odradek/internal/membership
             - github.com/odradek-mq/odradek/internal/controller
             - github.com/odradek-mq/odradek/internal/quorum

@@ -2,15 +2,13 @@ package controller
 
 import (
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
-// Found makes a cluster with the given id, unless the image is of one already.
-func Found(image *metadata.Image, clusterID string) []metadata.Record {
-	if image.ClusterID != "" {
-		return nil
-	}
-	records := []metadata.Record{metadata.ClusterRecord{ID: clusterID}}
+// Found returns the first records of a cluster.
+func Found(clusterID string, founder ids.RaftID) []metadata.Record {
+	records := []metadata.Record{metadata.ClusterRecord{ID: clusterID, Founder: founder}}
 	for _, feature := range metadata.SupportedFeatures() {
 		records = append(records, metadata.FeatureRecord{Name: feature.Name, Level: feature.Max})
 	}

@@ -7,12 +7,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
-func TestAClusterIsFoundedOnce(t *testing.T) {
-	if records := controller.Found(newCluster(t, 1, 0).image, "other"); len(records) > 0 {
-		t.Errorf("founded again: %+v", records)
-	}
-}
-
 func TestProducerIDBlocksFollowEachOther(t *testing.T) {
 	c := newCluster(t, 1, 0)
 	var next ids.ProducerID

@@ -41,8 +41,8 @@ func Join(image *metadata.Image, applicant metadata.Member, dead func(*metadata.
 	case old.RaftID != applicant.RaftID && !dead(old):
 		return nil, ids.NoNode, reject.With(ErrNodeInUse,
 			"node id %d is in use by the node at %s: give this one another node.id, or stop that one", old.Node, old.Endpoint.Address())
-	case applicant.Seat != metadata.SeatAlways:
-		applicant.Seat = old.Seat // which may have been an operator's choice
+	case applicant.Seat != metadata.SeatAlways && (old.Voter || old.Seat != metadata.SeatNever):
+		applicant.Seat = old.Seat // settings give seats, and only an operator takes them
 	}
 	if old != nil && *old == applicant {
 		return nil, applicant.Node, nil
@@ -70,7 +70,7 @@ func Reseat(image *metadata.Image, ready func(*metadata.Member) bool) (metadata.
 	var voters, wanted int
 	var unwilling, insistent, willing []*metadata.Member
 	for member := range image.Members() {
-		eligible := member.Controller && member.Seat != metadata.SeatNever
+		eligible := member.Controller && (member.Seat == metadata.SeatIfNeeded || member.Seat == metadata.SeatAlways)
 		if eligible {
 			wanted = max(wanted, int(member.WantedVoters))
 		}
@@ -148,7 +148,7 @@ func RemoveVoter(image *metadata.Image, node ids.NodeID, dir ids.DirID, ready fu
 		return nil, err
 	}
 	unseated := *member
-	unseated.Voter, unseated.Seat = false, metadata.SeatNever
+	unseated.Voter, unseated.Seat = false, metadata.SeatRemoved
 	return []metadata.Record{metadata.MemberRecord{Member: unseated}}, nil
 }
 

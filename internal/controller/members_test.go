@@ -14,7 +14,7 @@ import (
 )
 
 // quorumOf makes members 1, 2, ... from words. Each begins with V for a voter or L for a
-// learner; then come + and - for its seat, b for no controller role, x for down, 5 for wanting five.
+// learner; then come +, - or n for its seat, b for no controller role, x for down, 5 for wanting five.
 func quorumOf(t *testing.T, words string) (_ *metadata.Image, ready func(*metadata.Member) bool) {
 	var records []metadata.Record
 	list := strings.Fields(words)
@@ -25,6 +25,8 @@ func quorumOf(t *testing.T, words string) (_ *metadata.Image, ready func(*metada
 		case strings.Contains(word, "+"):
 			member.Seat = metadata.SeatAlways
 		case strings.Contains(word, "-"):
+			member.Seat = metadata.SeatRemoved
+		case strings.Contains(word, "n"):
 			member.Seat = metadata.SeatNever
 		case strings.Contains(word, "5"):
 			member.WantedVoters = 5
@@ -78,22 +80,23 @@ func TestWhoComesToVote(t *testing.T) {
 }
 
 func TestWhatAStartingNodeBecomes(t *testing.T) {
-	image, alive := quorumOf(t, "V V+x V L-")
+	image, alive := quorumOf(t, "V V+x V L- Ln")
 	for name, test := range map[string]struct {
 		raft       ids.RaftID
 		node, port ids.NodeID
 		want       string
 		err        error
 	}{
-		"unchanged":                {raft: 1, node: -1, port: 1, want: "node 1"},
-		"moved":                    {raft: 3, node: 3, port: 9, want: "node 3 voter true seat 0"},
-		"removed by an operator":   {raft: 4, node: 4, port: 9, want: "node 4 voter false seat 2"},
-		"new":                      {raft: 9, node: -1, port: 9, want: "node 5 voter false seat 0"},
-		"new with an id":           {raft: 9, node: 0, port: 9, want: "node 0 voter false seat 0"},
-		"wiped":                    {raft: 9, node: 2, port: 9, want: "node 2 voter false seat 1"},
-		"wiped, known by its port": {raft: 9, node: -1, port: 2, want: "node 2 voter false seat 1"},
-		"a duplicate":              {raft: 9, node: 3, port: 9, err: controller.ErrNodeInUse},
-		"renamed":                  {raft: 1, node: 7, port: 1, err: kerr.InvalidRequest},
+		"unchanged":                  {raft: 1, node: -1, port: 1, want: "node 1"},
+		"moved":                      {raft: 3, node: 3, port: 9, want: "node 3 voter true seat 0"},
+		"removed by an operator":     {raft: 4, node: 4, port: 9, want: "node 4 voter false seat 3"},
+		"now let in by its settings": {raft: 5, node: 5, port: 5, want: "node 5 voter false seat 0"},
+		"new":                        {raft: 9, node: -1, port: 9, want: "node 6 voter false seat 0"},
+		"new with an id":             {raft: 9, node: 0, port: 9, want: "node 0 voter false seat 0"},
+		"wiped":                      {raft: 9, node: 2, port: 9, want: "node 2 voter false seat 1"},
+		"wiped, known by its port":   {raft: 9, node: -1, port: 2, want: "node 2 voter false seat 1"},
+		"a duplicate":                {raft: 9, node: 3, port: 9, err: controller.ErrNodeInUse},
+		"renamed":                    {raft: 1, node: 7, port: 1, err: kerr.InvalidRequest},
 	} {
 		applicant := memberAt(test.port)
 		applicant.RaftID, applicant.Node = test.raft, test.node

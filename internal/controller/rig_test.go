@@ -32,7 +32,7 @@ func newCluster(t *testing.T, active, fenced ids.NodeID, settings ...string) *cl
 		t.Fatal(err)
 	}
 	c := &cluster{T: t, settings: static.Live(config.Dynamic{}), image: &metadata.Image{}}
-	c.commit(controller.Found(c.image, "c")...)
+	c.commit(controller.Found("c", 1)...)
 	for id := ids.NodeID(1); id <= active+fenced; id++ {
 		c.register(controller.Registration{Node: id, Dirs: []ids.DirID{{byte(id)}}})
 		if id > active {

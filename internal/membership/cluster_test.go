@@ -68,12 +68,13 @@ func (s *site) try(i int, sources config.Sources) (err error) {
 	if n.Settings, _, err = config.Load(sources); err != nil {
 		return err
 	}
-	if n.Settings.NodeIDSet {
+	if n.ClusterID = n.Settings.ClusterID; n.Settings.NodeIDSet {
 		n.Node = n.Settings.NodeID
 	}
 	h.process, h.failure = s.network.Boot(ip(i)), make(chan error, 1)
 	n.Logger = slog.New(slog.NewTextHandler(s.Output(), nil)).With("host", i)
-	n.Dial, n.NewAddress, n.Fail = h.process.Dial, false, func(err error) { h.failure <- err }
+	var once sync.Once
+	n.Dial, n.NewAddress, n.Fail = h.process.Dial, false, func(err error) { once.Do(func() { h.failure <- err }) }
 	n.DirID, n.Endpoint = ids.DirID{byte(i)}, metadata.Endpoint{Host: ip(i).String(), Port: 9092}
 	listener, err := h.process.Listen(s.Context(), "tcp", address(i))
 	if err != nil {
@@ -163,6 +164,16 @@ func (s *site) want(i int, want string) {
 	}
 }
 
+// failure returns why a host's member stops by itself, or nil if it does not.
+func (s *site) failure(i int) error {
+	select {
+	case err := <-s.hosts[i].failure:
+		return err
+	case <-time.After(patience):
+		return nil
+	}
+}
+
 func (s *site) wantRefusal(err error, parts ...string) {
 	s.Helper()
 	for _, part := range parts {
@@ -215,6 +226,62 @@ func TestAWipedFirstNodeRejoinsWhateverItsSeeds(t *testing.T) {
 	}
 }
 
+func TestAWipedFirstNodeRejoinsThoughItsOnlyBootstrapServerIsItself(t *testing.T) {
+	atSite(t, func(s *site) {
+		first := config.Sources{Set: []string{"node.id=1", "controller.quorum.bootstrap.servers=" + address(1)}}
+		s.start(first, 1)
+		s.start(joining(1), 2, 3)
+		s.wipe(1)
+		time.Sleep(time.Second)
+		s.start(first, 1)
+		s.want(1, "1v 2v 3v")
+	})
+}
+
+func TestAFirstNodeThatFoundsAgainOutOfReachStopsWhenItIsFound(t *testing.T) {
+	atSite(t, func(s *site) {
+		first := config.Sources{Set: []string{"cluster.id=given"}}
+		s.start(first, 1)
+		s.start(joining(1), 2, 3)
+		s.wipe(1)
+		s.isolate(1)
+		s.start(first, 1)
+		s.network.Heal()
+		s.wantRefusal(s.failure(1), "--join")
+		s.want(2, "1vf 2v 3v")
+	})
+}
+
+func TestARestartOutlastsSeedsThatRefuseOrAreSilent(t *testing.T) {
+	atSite(t, func(s *site) {
+		s.three()
+		s.kill(3)
+		s.isolate(5)
+		s.start(joining(1, 4, 5), 3)
+		s.want(3, "1v 2v 3v")
+	})
+}
+
+func TestACutOffControllerAndItsSideKnowItBeforeTheyCanBeFenced(t *testing.T) {
+	atSite(t, func(s *site) {
+		slow := joining(1)
+		slow.Set = []string{"controller.quorum.election.timeout.ms=5000"}
+		for i := 1; i <= 4; i++ {
+			s.start(slow, i)
+		}
+		for _, near := range []int{1, 4} {
+			for _, far := range []int{2, 3} {
+				s.network.Cut(ip(near), ip(far))
+				s.network.Cut(ip(far), ip(near))
+			}
+		}
+		time.Sleep(s.hosts[1].Settings().Quorum.SessionTimeout * 2 / 3)
+		if s.hosts[1].InTouch() || s.hosts[4].InTouch() {
+			s.Errorf("in touch: the controller %t, its learner %t", s.hosts[1].InTouch(), s.hosts[4].InTouch())
+		}
+	})
+}
+
 func TestAWipedNodeWaitsWhileItsClusterHasNoQuorum(t *testing.T) {
 	atSite(t, func(s *site) {
 		s.three()
@@ -250,7 +317,7 @@ func TestANodeThatWasReplacedWhileAwayStops(t *testing.T) {
 		successor.Set = []string{"node.id=3"}
 		s.start(successor, 4)
 		s.network.Heal()
-		s.wantRefusal(<-s.hosts[3].failure, "gave its id to another")
+		s.wantRefusal(s.failure(3), "gave its id to another")
 		s.want(4, "1v 2v 3v")
 	})
 }

@@ -26,19 +26,16 @@ const (
 // form settles which cluster the node is of, and founds it if that falls to this
 // node. It runs before the loop.
 func (m *Member) form(ctx context.Context) error {
-	var listening <-chan time.Time
-	if m.newcomer && m.seedless() && !m.opts.NewAddress {
-		listening = time.After(seedlessWait)
-	}
+	listening := time.After(seedlessWait)
 	for {
 		v := m.judge(m.mesh.Survey())
 		switch {
 		case v.err != nil:
 			return v.err
-		case v.cluster != "":
+		case v.cluster.ID != "":
 			m.mesh.Enter(v.cluster)
 			return nil
-		case v.found && listening == nil:
+		case v.found && (listening == nil || m.opts.NewAddress || !m.seedless()):
 			return m.found()
 		}
 		select {
@@ -53,7 +50,7 @@ func (m *Member) form(ctx context.Context) error {
 
 // verdict is what to make of a survey. The zero verdict is to wait.
 type verdict struct {
-	cluster string // to be a member of
+	cluster mesh.Cluster // to be a member of
 	found   bool
 	err     error
 }
@@ -68,14 +65,16 @@ func (m *Member) judge(survey mesh.Survey) verdict {
 	}
 	var v verdict
 	for _, other := range answers {
-		if other != nil && other.Cluster != "" {
-			if v.err = checkCluster(cmp.Or(m.opts.ClusterID, v.cluster), other.Cluster, "the node at "+other.Address); v.err != nil {
-				return v
-			}
-			v.cluster = other.Cluster
+		if other == nil || other.Cluster.ID == "" {
+			continue
 		}
+		whose := "the node at " + other.Address
+		if v.err = cmp.Or(checkID(m.opts.ClusterID, other.Cluster.ID, whose), checkCluster(v.cluster, other.Cluster, whose)); v.err != nil {
+			return v
+		}
+		v.cluster = other.Cluster
 	}
-	allBlank := v.cluster == "" && !slices.ContainsFunc(survey.Seeds, func(s mesh.Seed) bool { return s.Answer == nil })
+	allBlank := v.cluster.ID == "" && !slices.ContainsFunc(survey.Seeds, func(s mesh.Seed) bool { return s.Answer == nil })
 	seeds := m.opts.Settings.Quorum.Seeds
 	switch first := len(seeds) == 0 || m.isOwnSeed(seeds[0], survey); {
 	case !allBlank || !first || !m.opts.Settings.Roles.Controller:
@@ -91,7 +90,7 @@ func (m *Member) judge(survey mesh.Survey) verdict {
 // judgeReturn lets a node go on in the cluster of its log, unless it is being sent
 // to another. It waits only for the seeds that the log does not know.
 func judgeReturn(image *metadata.Image, self ids.RaftID, survey mesh.Survey) verdict {
-	if err := checkSeeds(image.ClusterID, self, survey); err != nil {
+	if err := checkSeeds(mesh.ClusterOf(image), self, survey); err != nil {
 		return verdict{err: err}
 	}
 	known := make(map[string]bool)
@@ -99,19 +98,19 @@ func judgeReturn(image *metadata.Image, self ids.RaftID, survey mesh.Survey) ver
 		known[member.Endpoint.Address()] = true
 	}
 	for _, seed := range survey.Seeds {
-		if seed.Answer == nil && seed.Err == nil && !known[seed.Address] {
+		if !seed.Tried() && !known[seed.Address] {
 			return verdict{}
 		}
 	}
-	return verdict{cluster: image.ClusterID}
+	return verdict{cluster: mesh.ClusterOf(image)}
 }
 
 // checkSeeds fails once every seed has been tried, if some are of another cluster
 // and none is of this one.
-func checkSeeds(cluster string, self ids.RaftID, survey mesh.Survey) (err error) {
+func checkSeeds(cluster mesh.Cluster, self ids.RaftID, survey mesh.Survey) (err error) {
 	for _, seed := range survey.Seeds {
 		switch other := seed.Answer; {
-		case other == nil && seed.Err == nil, other != nil && other.Cluster == cluster && other.RaftID != self:
+		case !seed.Tried(), other != nil && other.Cluster == cluster && other.RaftID != self:
 			return nil
 		case other != nil && err == nil:
 			err = checkCluster(cluster, other.Cluster, "the node at "+seed.Address)
@@ -120,7 +119,15 @@ func checkSeeds(cluster string, self ids.RaftID, survey mesh.Survey) (err error)
 	return err
 }
 
-func checkCluster(ours, theirs, whose string) error {
+func checkCluster(ours, theirs mesh.Cluster, whose string) error {
+	if ours.ID == theirs.ID && ours != theirs {
+		return fmt.Errorf("cluster %q was founded twice, and %s is not of the same one as this node or its other seeds: "+
+			"empty the directories of the node that founded the later one", ours.ID, whose)
+	}
+	return checkID(ours.ID, theirs.ID, whose)
+}
+
+func checkID(ours, theirs, whose string) error {
 	if ours == "" || theirs == "" || ours == theirs {
 		return nil
 	}
@@ -140,11 +147,10 @@ func (m *Member) isOwnSeed(address string, survey mesh.Survey) bool {
 	})
 }
 
-// seedless reports whether the settings leave it open if there are other nodes. In
-// Kafka's settings, a quorum of one says that there are none.
+// seedless reports whether the settings leave it open if there are other voters.
 func (m *Member) seedless() bool {
 	q := m.opts.Settings.Quorum
-	return len(q.Seeds) == 0 || q.Joined && len(q.Seeds) == 1 && m.isOwnSeed(q.Seeds[0], m.mesh.Survey())
+	return len(q.Seeds) == 0 || q.Voters == nil && len(q.Seeds) == 1 && m.isOwnSeed(q.Seeds[0], m.mesh.Survey())
 }
 
 func (m *Member) found() error {
@@ -153,7 +159,7 @@ func (m *Member) found() error {
 		founder.Node = firstNode
 	}
 	cluster := cmp.Or(m.opts.ClusterID, ids.FormatUUID(ids.NewUUID()))
-	change, err := m.quorum.Found(append(controller.Found(m.quorum.Image(), cluster), metadata.MemberRecord{Member: founder}))
+	change, err := m.quorum.Found(append(controller.Found(cluster, founder.RaftID), metadata.MemberRecord{Member: founder}))
 	if err != nil {
 		return fmt.Errorf("found a cluster: %w", err)
 	}
@@ -192,7 +198,7 @@ func describeSeeds(survey mesh.Survey) string {
 			state = "fails: " + seed.Err.Error()
 		case seed.Answer == nil:
 			state = "has not answered"
-		case seed.Answer.Cluster == "":
+		case seed.Answer.Cluster.ID == "":
 			state = "is of no cluster yet"
 		}
 		lines = append(lines, seed.Address+" "+state)

@@ -19,8 +19,11 @@ const (
 // govern makes the next decision that nobody asks for, if one is due. It follows
 // from who is alive.
 func (o *office) govern() (proposed bool, err error) {
+	if o.busy() {
+		return false, nil
+	}
 	records := o.standings()
-	if records == nil && !o.busy() {
+	if records == nil {
 		records = o.seats()
 	}
 	return records != nil, o.propose(records)
@@ -97,6 +100,9 @@ func (o *office) dead(member *metadata.Member) bool { return o.member.mesh.Peer(
 
 // keepUp makes the decisions that follow from time, of which d has passed.
 func (o *office) keepUp(d time.Duration) error {
+	if o.busy() {
+		return nil
+	}
 	if err := o.propose(controller.GrowInternalTopics(o.image, o.settings)); err != nil {
 		return err
 	}

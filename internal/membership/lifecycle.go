@@ -10,6 +10,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/membership/mesh"
 	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
@@ -32,7 +33,7 @@ type Place struct {
 // Join founds or joins the cluster. It returns once the node's membership is
 // committed and on its own disk, and waits for a quorum as long as ctx allows.
 func (m *Member) Join(ctx context.Context) (Place, error) {
-	cluster, self := m.quorum.Image().ClusterID, m.quorum.ID()
+	cluster, self := mesh.ClusterOf(m.quorum.Image()), m.quorum.ID()
 	notice := time.Now().Add(firstNotice)
 	ctx, stop := watch(ctx, func() error {
 		survey := m.mesh.Survey()

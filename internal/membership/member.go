@@ -104,7 +104,7 @@ func Open(opts Options) (*Member, error) {
 		RaftID: q.ID(), Incarnation: m.incarnation, Address: opts.Endpoint.Address(),
 		Seeds:    slices.DeleteFunc(slices.Clone(opts.Settings.Quorum.Seeds), m.isOwnAddress),
 		Interval: opts.Settings.Quorum.HeartbeatInterval, Session: opts.Settings.Quorum.SessionTimeout,
-		Dial: opts.Dial, Logger: opts.Logger, Handle: m.handle,
+		Dial: opts.Dial, Logger: opts.Logger, Handle: m.handle, Fail: m.fail,
 	})
 	m.alive, m.stop = context.WithCancel(context.Background())
 	m.close = sync.OnceValue(func() error {
@@ -115,7 +115,7 @@ func Open(opts Options) (*Member, error) {
 	})
 
 	m.feed.add(q.Image().FromEmpty())
-	if err = checkCluster(opts.ClusterID, q.Image().ClusterID, opts.Dir); err == nil {
+	if err = checkID(opts.ClusterID, q.Image().ClusterID, opts.Dir); err == nil {
 		err = q.Flush(m.mesh.Send, m.feed.add)
 	}
 	if err != nil {
@@ -135,7 +135,7 @@ func (m *Member) Image() *metadata.Image { return m.image.Load() }
 // Settings returns the node's settings, with the committed dynamic ones in force.
 func (m *Member) Settings() *config.Live { return m.settings.Load() }
 
-// InTouch reports whether the node has heard from a controller within its session.
+// InTouch reports whether the node has lately heard from a controller with a majority.
 // If not, it may have been fenced and replaced as a leader, and not know.
 func (m *Member) InTouch() bool { return m.mesh.InTouch() }
 

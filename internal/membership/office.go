@@ -64,8 +64,9 @@ func takeOffice(m *Member, status quorum.Status) (*office, error) {
 	return o, o.propose(controller.Reconcile(o.image, o.settings))
 }
 
-// busy reports whether decisions have to wait: for the batch to be written, or
-// because Raft changes its members one entry at a time.
+// busy reports whether decisions have to wait: for the batch to be written, or for
+// a change of members to be applied. An entry behind that could leave the last voter
+// in need of a vote from the one that was removed, whose log is longer.
 func (o *office) busy() bool { return o.batchBytes >= maxBatchBytes || o.applied < o.reconfiguredAt }
 
 func (o *office) decide(r *request) error {

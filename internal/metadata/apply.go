@@ -54,7 +54,7 @@ func (r ClusterRecord) apply(e *edit) error {
 	if e.After.ClusterID != "" {
 		return fmt.Errorf("a metadata record founds cluster %q inside cluster %q", r.ID, e.After.ClusterID)
 	}
-	e.After.ClusterID = r.ID
+	e.After.ClusterID, e.After.Founder = r.ID, r.Founder
 	return nil
 }
 

@@ -16,7 +16,7 @@ import (
 // everyField is a snapshot, in snapshot order, in which no field is left zero.
 func everyField() []metadata.Record {
 	return []metadata.Record{
-		metadata.ClusterRecord{ID: "c"},
+		metadata.ClusterRecord{ID: "c", Founder: 7},
 		metadata.FeatureRecord{Name: "f", Level: 33},
 		metadata.ProducerIDsRecord{Next: 1 << 40},
 		metadata.BrokerEpochsRecord{Last: 5},
@@ -56,7 +56,7 @@ func TestEveryFieldSurvivesEncodingAndASnapshot(t *testing.T) {
 func TestTheEncodingIsAsDocumented(t *testing.T) {
 	const topic, dir = "aa000000000000000000000000000000", "d1000000000000000000000000000000"
 	want := strings.ReplaceAll(strings.Join([]string{
-		"01 00 0263",
+		"01 00 0263 0e",
 		"02 00 0266 42",
 		"09 00 808080808040",
 		"0c 00 0a",

@@ -41,7 +41,7 @@ func (d *decoder) record() (Record, error) {
 	var record Record
 	switch kind {
 	case clusterKind:
-		record = ClusterRecord{ID: d.VarintString()}
+		record = ClusterRecord{ID: d.VarintString(), Founder: ids.RaftID(d.Varlong())}
 	case featureKind:
 		record = FeatureRecord{Name: d.VarintString(), Level: int16(d.Varint())}
 	case brokerKind:

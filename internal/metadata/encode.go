@@ -56,7 +56,10 @@ func (e *encoder) endpoint(endpoint Endpoint) {
 	e.string(endpoint.Protocol)
 }
 
-func (r ClusterRecord) encode(e *encoder) { e.string(r.ID) }
+func (r ClusterRecord) encode(e *encoder) {
+	e.string(r.ID)
+	e.int(int64(r.Founder))
+}
 
 func (r FeatureRecord) encode(e *encoder) {
 	e.string(r.Name)

@@ -19,6 +19,8 @@ import (
 type Image struct {
 	// ClusterID is empty until the cluster is founded, and then never changes.
 	ClusterID string
+	// Founder tells two clusters apart that were given the same id.
+	Founder ids.RaftID
 	// NextProducerID is the lowest producer id that was never given to a node.
 	NextProducerID ids.ProducerID
 	// LastBrokerEpoch is the highest broker epoch that was ever given to a node.
@@ -151,7 +153,7 @@ func (im *Image) Records() iter.Seq[Record] {
 		emit := func(r Record) { wanted = wanted && yield(r) }
 
 		if im.ClusterID != "" {
-			emit(ClusterRecord{ID: im.ClusterID})
+			emit(ClusterRecord{ID: im.ClusterID, Founder: im.Founder})
 		}
 		for name, level := range im.Features() {
 			emit(FeatureRecord{Name: name, Level: level})

@@ -35,6 +35,8 @@ const (
 	SeatIfNeeded Seat = iota
 	// SeatAlways is taken as soon as the member has caught up.
 	SeatAlways
-	// SeatNever is not taken, and is given up if the member has it.
+	// SeatNever is not taken, because of the member's settings.
 	SeatNever
+	// SeatRemoved is not taken, because an operator took it away.
+	SeatRemoved
 )

@@ -15,7 +15,8 @@ type Record interface {
 
 // ClusterRecord founds the cluster.
 type ClusterRecord struct {
-	ID string
+	ID      string
+	Founder ids.RaftID
 }
 
 // FeatureRecord sets the level of a feature.

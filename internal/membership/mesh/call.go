@@ -36,10 +36,10 @@ func (m *Mesh) Call(ctx context.Context, call []byte) []byte {
 		leads, leader, changed := m.view.Leads, m.leader, m.changed
 		m.mu.Unlock()
 		switch {
-		case leads:
-			return m.opts.Handle(ctx, call)
 		case leader != nil:
 			return leader.call(ctx, call, changed)
+		case leads:
+			return m.opts.Handle(ctx, call)
 		}
 		select {
 		case <-changed:

@@ -1,6 +1,8 @@
 package mesh
 
 import (
+	"errors"
+	"net"
 	"slices"
 	"time"
 
@@ -13,20 +15,11 @@ const (
 	minRedial = 5 * time.Millisecond
 	maxRedial = 250 * time.Millisecond
 
-	// SeedlessRedial is the longest pause while the port of a voter with no seeds
-	// refuses. If that voter was wiped, only being dialled keeps it from founding
+	// SeedlessRedial is the longest pause while a voter with no seeds is down and its
+	// name resolves. If that voter was wiped, only being dialled keeps it from founding
 	// a second cluster, and it cannot wait long for that.
 	SeedlessRedial = 15 * time.Millisecond
 )
-
-// dialling is the goroutine that keeps a link to one address.
-type dialling struct {
-	again chan struct{} // ends a pause
-
-	// Guarded by Mesh.mu.
-	answer *Identity
-	err    error
-}
 
 // wanted returns the addresses to dial. m.mu is held, here and in dialWanted.
 func (m *Mesh) wanted() []string {
@@ -38,9 +31,15 @@ func (m *Mesh) wanted() []string {
 			addresses = append(addresses, member.Endpoint.Address())
 		}
 	}
-	if !m.inTouch.Load() {
-		// The log may be too old to know today's voters.
-		addresses = slices.Concat(addresses, m.opts.Seeds, m.hints)
+	// The log may be too old to know today's voters.
+	lost := !m.view.Leads && m.leader == nil
+	for _, seed := range m.seeds {
+		if lost || !seed.Tried() {
+			addresses = append(addresses, seed.Address)
+		}
+	}
+	if lost {
+		addresses = append(addresses, m.hints...)
 	}
 	return addresses
 }
@@ -48,14 +47,14 @@ func (m *Mesh) wanted() []string {
 func (m *Mesh) dialWanted() {
 	for _, address := range m.wanted() {
 		if m.dials[address] == nil && m.alive.Err() == nil {
-			d := &dialling{again: make(chan struct{}, 1)}
-			m.dials[address] = d
-			m.running.Go(func() { m.keepDialling(address, d) })
+			again := make(chan struct{}, 1)
+			m.dials[address] = again
+			m.running.Go(func() { m.keepDialling(address, again) })
 		}
 	}
 }
 
-func (m *Mesh) keepDialling(address string, d *dialling) {
+func (m *Mesh) keepDialling(address string, again <-chan struct{}) {
 	for pause := minRedial; ; pause = min(2*pause, maxRedial) {
 		self, member, ok := m.beforeDial(address)
 		if !ok {
@@ -64,18 +63,18 @@ func (m *Mesh) keepDialling(address string, d *dialling) {
 		var other Identity
 		conn, err := peer.Dial(m.alive, m.opts.Dial, address, peer.Quorum, self, &other)
 		switch {
-		case m.afterDial(d, member, other, err) && links(self, other):
+		case m.afterDial(address, member, other, err) && links(self, other):
 			if m.runLink(m.alive, conn, other) {
 				pause = minRedial
 			}
 		case err == nil:
 			conn.Close()
-		case peer.IsDown(err) && member != nil && member.Seedless:
+		case member != nil && member.Seedless && !errors.As(err, new(*net.DNSError)):
 			pause = min(pause, SeedlessRedial)
 		}
 		select {
 		case <-time.After(pause):
-		case <-d.again:
+		case <-again:
 		case <-m.alive.Done():
 		}
 	}
@@ -96,20 +95,25 @@ func (m *Mesh) beforeDial(address string) (self Identity, expected *metadata.Mem
 		}
 	}
 	self = m.identity()
-	self.Expects = expected != nil
+	if expected != nil {
+		self.Expects = address
+	}
 	return self, expected, true
 }
 
 // afterDial takes note of a dial's outcome, and reports whether it may be a link.
-func (m *Mesh) afterDial(d *dialling, expected *metadata.Member, other Identity, err error) bool {
+func (m *Mesh) afterDial(address string, expected *metadata.Member, other Identity, err error) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if err == nil {
 		err = m.meet(other)
 	}
-	news := (d.err == nil) != (err == nil) || err == nil && (d.answer == nil || d.answer.Cluster != other.Cluster)
-	if d.answer, d.err = &other, err; err != nil {
-		d.answer = nil
+	i := slices.IndexFunc(m.seeds, func(s Seed) bool { return s.Address == address })
+	news := i >= 0
+	if news {
+		if m.seeds[i] = (Seed{Address: address, Err: err}); err == nil {
+			m.seeds[i].Answer = &other
+		}
 	}
 	if expected != nil && (peer.IsDown(err) || err == nil && other.RaftID != expected.RaftID) {
 		// With a link still up, it is the address that is wrong.

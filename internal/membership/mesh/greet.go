@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
 )
 
@@ -19,12 +21,23 @@ type Identity struct {
 	RaftID      ids.RaftID
 	Incarnation [16]byte
 	Address     string
-	Cluster     string // empty if it is of none
+	Cluster     Cluster
 	Session     time.Duration
 	// Voters has the addresses of those that its log lists.
 	Voters []string
-	// Expects says that its log has a member at the address that it dialled.
-	Expects bool `json:",omitempty"`
+	// Expects is the address that it dialled, if its log has a member there.
+	Expects string `json:",omitempty"`
+}
+
+// Cluster names one metadata log. The zero Cluster is that of a node which has none.
+type Cluster struct {
+	ID      string
+	Founder ids.RaftID
+}
+
+// ClusterOf returns the cluster that an image is of.
+func ClusterOf(image *metadata.Image) Cluster {
+	return Cluster{ID: image.ClusterID, Founder: image.Founder}
 }
 
 // identity is called with m.mu held.
@@ -43,7 +56,7 @@ func (m *Mesh) identity() Identity {
 
 // links reports whether two greetings make a link. Both ends judge alike.
 func links(a, b Identity) bool {
-	return a.Cluster != "" && a.Cluster == b.Cluster && a.RaftID != b.RaftID
+	return a.Cluster.ID != "" && a.Cluster == b.Cluster && a.RaftID != b.RaftID
 }
 
 // Serve answers another node, and returns when the link ends, if one is made.
@@ -75,17 +88,18 @@ func (m *Mesh) admit(other Identity) (Identity, error) {
 		return Identity{}, err
 	}
 	switch {
-	case other.Cluster == "" || other.Cluster == m.cluster:
-	case m.cluster == "" && other.Expects:
+	case other.Cluster.ID == "" || other.Cluster == m.cluster:
+	case m.cluster.ID == "" && other.Expects != "":
 		m.caller, m.hints = &other, other.Voters
 		m.dialWanted()
 		signal(m.news)
-	case m.cluster == "":
-	case other.Expects:
-		m.opts.Logger.Error("another cluster has a member at this node's address; if this node was wiped and belongs there, "+
-			"stop it, empty its directories and start it with --join", "cluster", other.Cluster, "node", other.Address)
+	case m.cluster.ID == "":
+	case other.Expects == m.opts.Address && m.view.Image.NumMembers() == 1:
+		// That cluster's clients come here too, and would write where nobody reads.
+		m.opts.Fail(fmt.Errorf("the node at %s says that this address belongs to its cluster %q, while this node has founded its own: "+
+			"to rejoin, empty this node's directories and start it with --join %[1]s; or else stop that cluster", other.Address, other.Cluster.ID))
 	default:
-		m.opts.Logger.Warn("refused a node of another cluster", "cluster", other.Cluster, "node", other.Address)
+		m.refusals.Warn("refused a node of another cluster", "cluster", other.Cluster.ID, "node", other.Address)
 	}
 	m.running.Add(1)
 	return m.identity(), nil
@@ -108,7 +122,7 @@ func (m *Mesh) meet(other Identity) error {
 	if twin {
 		return fmt.Errorf("the nodes at %s and %s have copies of one metadata directory: stop one, and empty its directories", address, other.Address)
 	}
-	if len(other.Voters) > 0 && other.RaftID != m.opts.RaftID && (m.cluster == "" || m.cluster == other.Cluster) && other.Cluster != "" {
+	if len(other.Voters) > 0 && other.RaftID != m.opts.RaftID && (m.cluster.ID == "" || m.cluster == other.Cluster) && other.Cluster.ID != "" {
 		m.hints = other.Voters
 	}
 	return nil
@@ -121,25 +135,19 @@ type Survey struct {
 	Caller *Identity
 }
 
-// Seed is the outcome of the latest dial of one address. Before the first, both
-// Answer and Err are nil.
+// Seed is the outcome of the latest dial of one address.
 type Seed struct {
 	Address string
 	Answer  *Identity
 	Err     error
 }
 
+// Tried reports whether the address has been dialled yet.
+func (s Seed) Tried() bool { return s.Answer != nil || s.Err != nil }
+
 // Survey returns what is known now.
 func (m *Mesh) Survey() Survey {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	survey := Survey{Caller: m.caller}
-	for _, address := range m.opts.Seeds {
-		seed := Seed{Address: address}
-		if d := m.dials[address]; d != nil {
-			seed.Answer, seed.Err = d.answer, d.err
-		}
-		survey.Seeds = append(survey.Seeds, seed)
-	}
-	return survey
+	return Survey{Seeds: slices.Clone(m.seeds), Caller: m.caller}
 }

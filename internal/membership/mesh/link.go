@@ -37,19 +37,20 @@ const (
 // ping is a sign of life, and says whether its sender leads.
 type ping struct {
 	Leads   bool
+	Backed  bool // it leads, and has lately heard a majority
 	LedTerm uint64
 	// DisownedAt is an index at which the leader's log lacks the receiver, or 0.
 	DisownedAt uint64
 }
 
 func (p ping) frame() []byte {
-	b := kbin.AppendBool([]byte{pingFrame}, p.Leads)
+	b := kbin.AppendBool(kbin.AppendBool([]byte{pingFrame}, p.Leads), p.Backed)
 	return kbin.AppendInt64(kbin.AppendInt64(b, int64(p.LedTerm)), int64(p.DisownedAt))
 }
 
 func decodePing(body []byte) ping {
 	r := kbin.Reader{Src: body}
-	return ping{Leads: r.Bool(), LedTerm: uint64(r.Int64()), DisownedAt: uint64(r.Int64())}
+	return ping{Leads: r.Bool(), Backed: r.Bool(), LedTerm: uint64(r.Int64()), DisownedAt: uint64(r.Int64())}
 }
 
 // link is one connection to another member.
@@ -112,7 +113,7 @@ func (m *Mesh) write(l *link) {
 func (m *Mesh) pingFor(l *link) []byte {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	p := ping{Leads: m.view.Leads, LedTerm: m.view.LedTerm}
+	p := ping{Leads: m.view.Leads, Backed: m.view.Leads && m.leader == nil && m.InTouch(), LedTerm: m.view.LedTerm}
 	if p.Leads && m.view.Image.MemberByRaftID(l.peer.RaftID) == nil {
 		p.DisownedAt = m.view.Applied
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
+	"github.com/odradek-mq/odradek/internal/quietlog"
 )
 
 // maxInbox bounds the messages that wait for Raft. It sends again what is dropped.
@@ -41,14 +42,20 @@ type Options struct {
 	Logger *slog.Logger
 	// Handle answers a call, from this node or another. Calls may overlap.
 	Handle func(ctx context.Context, call []byte) []byte
+	// Fail is told if the node has founded a cluster in its place in another.
+	Fail func(error)
 }
 
 // Mesh is one node's links.
 type Mesh struct {
-	opts    Options
-	inbox   chan *raftpb.Message
-	news    chan struct{}
-	inTouch atomic.Bool
+	opts     Options
+	refusals *slog.Logger
+	inbox    chan *raftpb.Message
+	news     chan struct{}
+
+	// The node is in touch until this long after born.
+	born       time.Time
+	touchedFor atomic.Int64
 
 	alive   context.Context
 	stop    context.CancelFunc
@@ -56,13 +63,14 @@ type Mesh struct {
 
 	mu      sync.Mutex
 	view    View
-	cluster string // set once
+	cluster Cluster // set once
 	peers   map[ids.RaftID]*presence
-	dials   map[string]*dialling // by address
-	caller  *Identity            // the last member of a cluster that dialled while this node was of none
-	hints   []string             // the voters' addresses, as another node last gave them
-	leader  *link                // nil if this node leads, or hears of none that does
-	changed chan struct{}        // closed and replaced when leader or view.Leads changes
+	dials   map[string]chan struct{} // by address; a signal ends the pause between two dials
+	seeds   []Seed
+	caller  *Identity     // the last member of a cluster that dialled while this node was of none
+	hints   []string      // the voters' addresses, as another node last gave them
+	leader  *link         // nil if this node leads, and hears of no later leader, or hears of none
+	changed chan struct{} // closed and replaced when leader or view.Leads changes
 }
 
 // View is what this node knows from its own log.
@@ -73,19 +81,15 @@ type View struct {
 	LedTerm uint64 // the last term that it led, or leads
 }
 
-// presence is what is known of one other node.
-type presence struct {
-	links   []*link // oldest first
-	silence time.Duration
-	gone    bool // since its last link, its address has refused or another has answered
-}
-
 // New returns a mesh with no links, which dials from the first SetView on.
 func New(opts Options) *Mesh {
 	m := &Mesh{
-		opts: opts, inbox: make(chan *raftpb.Message, maxInbox), news: make(chan struct{}, 1),
-		view:  View{Image: new(metadata.Image)},
-		peers: make(map[ids.RaftID]*presence), dials: make(map[string]*dialling), changed: make(chan struct{}),
+		opts: opts, refusals: quietlog.NewWithBurst(opts.Logger, 1), inbox: make(chan *raftpb.Message, maxInbox), news: make(chan struct{}, 1),
+		born: time.Now(), view: View{Image: new(metadata.Image)},
+		peers: make(map[ids.RaftID]*presence), dials: make(map[string]chan struct{}), changed: make(chan struct{}),
+	}
+	for _, address := range opts.Seeds {
+		m.seeds = append(m.seeds, Seed{Address: address})
 	}
 	m.alive, m.stop = context.WithCancel(context.Background())
 	return m
@@ -105,9 +109,6 @@ func (m *Mesh) Inbox() <-chan *raftpb.Message { return m.inbox }
 // News is signalled when anything may have changed that Peer or Survey returns.
 func (m *Mesh) News() <-chan struct{} { return m.news }
 
-// InTouch reports whether this node leads, or has lately heard from one that does.
-func (m *Mesh) InTouch() bool { return m.inTouch.Load() }
-
 // SetView tells the mesh what the log now says.
 func (m *Mesh) SetView(view View) {
 	m.mu.Lock()
@@ -115,7 +116,7 @@ func (m *Mesh) SetView(view View) {
 	old := m.view
 	m.view = view
 	if view.Image.ClusterID != "" {
-		m.cluster = view.Image.ClusterID
+		m.cluster = ClusterOf(view.Image)
 	}
 	for member := range view.Image.Members() {
 		m.presenceOf(member.RaftID)
@@ -132,12 +133,12 @@ func (m *Mesh) SetView(view View) {
 }
 
 // Enter says which cluster a node that is of none is about to join.
-func (m *Mesh) Enter(cluster string) {
+func (m *Mesh) Enter(cluster Cluster) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.cluster = cluster
-	for _, d := range m.dials {
-		signal(d.again)
+	for _, again := range m.dials {
+		signal(again)
 	}
 }
 
@@ -152,13 +153,17 @@ func (m *Mesh) presenceOf(id ids.RaftID) *presence {
 // refresh draws the consequences of any change to the view or the links.
 func (m *Mesh) refresh() {
 	var leader *link
+	var term uint64
+	if m.view.Leads {
+		term = m.view.LedTerm
+	}
 	for id, p := range m.peers {
 		if len(p.links) == 0 && m.view.Image.MemberByRaftID(id) == nil {
 			delete(m.peers, id)
 		}
 		for _, l := range p.links {
-			if !m.view.Leads && l.ping.Leads && (leader == nil || l.ping.LedTerm > leader.ping.LedTerm) {
-				leader = l
+			if l.ping.Leads && l.ping.LedTerm > term {
+				leader, term = l, l.ping.LedTerm
 			}
 		}
 	}
@@ -166,66 +171,13 @@ func (m *Mesh) refresh() {
 		m.leader = leader
 		m.announce()
 	}
-	m.inTouch.Store(m.view.Leads || leader != nil && !m.isQuiet(m.peers[leader.peer.RaftID]))
+	m.renewTouch()
 	m.dialWanted()
 }
-
-// isQuiet reports whether a node has been silent for half a session. The two ends of
-// a link last hear each other at different times, and a broker has to know that it
-// is out of touch before the controller can have replaced it.
-func (m *Mesh) isQuiet(p *presence) bool { return p.silence >= m.opts.Session/2 }
 
 func (m *Mesh) announce() {
 	close(m.changed)
 	m.changed = make(chan struct{})
-}
-
-// Elapse counts d against every node, until it is next heard. Time is counted by
-// ticks, so that a node which was itself paused blames nobody for the silence.
-func (m *Mesh) Elapse(d time.Duration) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, p := range m.peers {
-		p.silence += d
-	}
-	if m.leader != nil && m.isQuiet(m.peers[m.leader.peer.RaftID]) {
-		m.refresh()
-	}
-}
-
-// Peer is what the links say of one node.
-type Peer struct {
-	// A node is Alive, Dead, or neither while it is too early to say.
-	Alive, Dead bool
-	// Gone says that it is dead for a better reason than its Silence.
-	Gone    bool
-	Silence time.Duration
-	// Incarnation tells which of its starts is alive.
-	Incarnation [16]byte
-	// Resigned is a term that it led and leads no longer.
-	Resigned uint64
-}
-
-// Peer describes a node, which may be this one.
-func (m *Mesh) Peer(id ids.RaftID) Peer {
-	if id == m.opts.RaftID {
-		return Peer{Alive: true, Incarnation: m.opts.Incarnation}
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	p := m.peers[id]
-	if p == nil {
-		return Peer{}
-	}
-	state := Peer{Gone: p.gone, Dead: p.gone || p.silence >= m.opts.Session, Silence: p.silence}
-	if len(p.links) > 0 && !state.Dead {
-		l := p.links[0]
-		state.Alive, state.Incarnation = true, l.peer.Incarnation
-		if !l.ping.Leads {
-			state.Resigned = l.ping.LedTerm
-		}
-	}
-	return state
 }
 
 // DisownedAt returns an index of the log at which, the leader says, this node is
@@ -244,7 +196,7 @@ func (m *Mesh) attach(l *link) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	p := m.presenceOf(l.peer.RaftID)
-	p.links, p.silence, p.gone = append(p.links, l), 0, false
+	*p = presence{links: append(p.links, l), heardAt: time.Since(m.born)}
 	m.refresh()
 	signal(m.news)
 }
@@ -256,20 +208,6 @@ func (m *Mesh) detach(l *link) {
 	p.links = slices.DeleteFunc(p.links, func(other *link) bool { return other == l })
 	m.refresh()
 	signal(m.news)
-}
-
-// heard takes note of a ping.
-func (m *Mesh) heard(l *link, ping ping) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	p := m.peers[l.peer.RaftID]
-	wasQuiet := m.isQuiet(p)
-	p.silence = 0
-	if wasQuiet || ping != l.ping {
-		l.ping = ping
-		m.refresh()
-		signal(m.news)
-	}
 }
 
 // signal wakes whoever waits on c, a channel with room for one, and never blocks.
