@@ -166,15 +166,17 @@ func (g *group) unread() (unread []position) {
 // quietly falls back to the other one is caught.
 func (g *group) size(t *testing.T) (size int) {
 	t.Helper()
+	client := shared.connect(t)
+	defer client.Close()
 	if g.protocol == classicProtocol {
-		described, err := kadm.NewClient(g.franz).DescribeGroups(bounded(t), g.name)
+		described, err := kadm.NewClient(client).DescribeGroups(bounded(t), g.name)
 		if err != nil || described.Error() != nil {
 			t.Fatalf("describe the group: %v, %v", err, described.Error())
 		}
 		return len(described[g.name].Members)
 	}
 	req := kmsg.ConsumerGroupDescribeRequest{Groups: []string{g.name}}
-	resp, err := req.RequestWith(bounded(t), g.franz)
+	resp, err := req.RequestWith(bounded(t), client)
 	if err != nil || resp.Groups[0].ErrorCode != 0 {
 		t.Fatalf("describe the group: %v, %+v", err, resp)
 	}
@@ -184,10 +186,14 @@ func (g *group) size(t *testing.T) (size int) {
 // noteCommits fails if a committed offset is lower than at the last call.
 func (g *group) noteCommits(t *testing.T) {
 	t.Helper()
-	offsets, err := kadm.NewClient(g.franz).FetchOffsets(bounded(t), g.name)
-	if err != nil {
-		t.Fatalf("fetch the offsets: %v", err)
-	}
+	// franz-go goes on sending this request to a coordinator that has died, so each attempt has a new client.
+	var offsets kadm.OffsetResponses
+	eventually(t, func() (err error) {
+		client := shared.connect(t)
+		defer client.Close()
+		offsets, err = kadm.NewClient(client).FetchOffsets(bounded(t), g.name)
+		return err
+	})
 	for p, before := range g.committed {
 		now, _ := offsets.Lookup(g.name, int32(p))
 		if g.committed[p] = now.At; now.At < before {
