@@ -103,7 +103,9 @@ func (p *Partition) cut(offset ids.Offset, means func(ids.Offset) error) error {
 	committed := p.watermark
 	p.watermark, p.everywhere = min(committed, offset), min(p.everywhere, offset)
 	p.mu.Unlock()
-	if max(offset, p.log.Start()) < committed {
+	// A leader that copied a compacted log may not know the epoch of a gap, and has
+	// its followers cut records there that later ones have replaced.
+	if max(offset, p.log.Start()) < committed && !p.Config().Compact {
 		p.m.opts.Logger.Warn("dropping committed records that the leader does not have, as happens after an unclean election",
 			"partition", p.ID().String(), "from", offset, "to", committed)
 	}

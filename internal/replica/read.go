@@ -79,7 +79,7 @@ func (p *Partition) read(req *ReadRequest) (ReadResult, error) {
 	}
 
 	if req.LastFetchedEpoch != ids.NoLeaderEpoch {
-		end := p.log.EndOfEpoch(req.LastFetchedEpoch)
+		end := p.log.EndOfEpochForConsumers(req.LastFetchedEpoch)
 		if end == log.UnknownEpochEnd || req.Offset < start {
 			return noResult, kerr.OffsetOutOfRange
 		}
@@ -126,7 +126,7 @@ func (p *Partition) EndOfEpoch(current, asked ids.LeaderEpoch) (EpochEnd, error)
 	if err != nil {
 		return log.UnknownEpochEnd, err
 	}
-	end := p.log.EndOfEpoch(asked)
+	end := p.log.EndOfEpochForConsumers(asked)
 	if p.outlived(r) {
 		return log.UnknownEpochEnd, kerr.NotLeaderForPartition
 	}

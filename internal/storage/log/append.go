@@ -137,7 +137,7 @@ func (l *Log) write(run Run, indexInterval int, nowMs int64) (Run, Mark, error) 
 			l.gapEnd.Store(int64(at.Offset))
 		}
 		active.index.add(b, at.Position, indexInterval)
-		l.epochs = l.epochs.begin(b.LeaderEpoch(), l.end.Offset)
+		l.epochs = l.epochs.begin(b.LeaderEpoch(), l.end.Offset, at.Offset)
 		l.recent.add(at, l.end)
 		l.end.Offset, l.end.Position = b.NextOffset(), at.Position+int64(len(b))
 	}

@@ -108,13 +108,16 @@ func TestAGapPastTheSyncPointIsStillTakenForATornOffset(t *testing.T) {
 	f.wantBatches(sent[:3])
 }
 
-func TestAGapBetweenTwoEpochsCountsForTheLater(t *testing.T) {
+func TestAGapBetweenTwoEpochsCountsForTheLaterExceptToConsumers(t *testing.T) {
 	f := newFixture(t, 1)
 	f.copyAll(append(leaders(1, 0, 1), leaders(3, 9)...))
 	f.checkpoint(false)
 	for range 2 {
 		if got := f.EndOfEpoch(1); got != (EpochEnd{1, 2}) {
 			t.Errorf("epoch 1 ends at %+v", got)
+		}
+		if got := f.EndOfEpochForConsumers(1); got != (EpochEnd{1, 9}) {
+			t.Errorf("to consumers, epoch 1 ends at %+v", got)
 		}
 		f.epoch = 3
 		f.restart(f.disk.Kill())

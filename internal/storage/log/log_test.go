@@ -155,7 +155,7 @@ func TestTruncationRewindsProducersAndEpochs(t *testing.T) {
 }
 
 func TestEndOfEpoch(t *testing.T) {
-	e := epochs{}.begin(1, 0).begin(2, 10).begin(3, 10)
+	e := epochs{}.begin(1, 0, 0).begin(2, 10, 10).begin(3, 10, 10)
 	for asked, want := range map[ids.LeaderEpoch]EpochEnd{
 		-1: UnknownEpochEnd, 0: {0, 0}, 1: {1, 10}, 2: {1, 10}, 3: {3, 20}, 4: UnknownEpochEnd,
 	} {

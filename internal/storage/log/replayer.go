@@ -47,7 +47,7 @@ func (r *replayer) runSegment(s *segment) error {
 			return scan.damage("a batch begins at offset %d where %d was due", b.BaseOffset(), r.at.Offset)
 		}
 		r.producers.Apply(b, r.nowMs)
-		r.epochs = r.epochs.begin(b.LeaderEpoch(), r.at.Offset)
+		r.epochs = r.epochs.begin(b.LeaderEpoch(), r.at.Offset, b.BaseOffset())
 		scan.position += int64(len(b))
 		r.at.Offset, r.at.Position = b.NextOffset(), scan.position
 	}

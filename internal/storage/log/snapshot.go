@@ -30,6 +30,7 @@ func encodeSnapshot(at Mark, epochs epochs, producers *producer.State) []byte {
 	for _, e := range epochs {
 		b = kbin.AppendInt32(b, int32(e.epoch))
 		b = kbin.AppendInt64(b, int64(e.start))
+		b = kbin.AppendInt64(b, int64(e.first))
 	}
 	return producers.AppendSnapshot(b)
 }
@@ -38,7 +39,7 @@ func decodeSnapshot(payload []byte) (s snapshot, err error) {
 	r := kbin.Reader{Src: payload}
 	s.at = Mark{Offset: ids.Offset(r.Int64()), Segment: ids.Offset(r.Int64()), Position: r.Int64()}
 	for range r.ArrayLen() {
-		s.epochs = s.epochs.begin(ids.LeaderEpoch(r.Int32()), ids.Offset(r.Int64()))
+		s.epochs = s.epochs.begin(ids.LeaderEpoch(r.Int32()), ids.Offset(r.Int64()), ids.Offset(r.Int64()))
 	}
 	if !r.Ok() || s.at.Position < 0 {
 		return s, errors.New("the snapshot is malformed")
