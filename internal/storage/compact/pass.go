@@ -142,9 +142,9 @@ func (s *sieve) filter(b batch.Batch) (batch.Batch, error) {
 }
 
 // neededEmpty reports whether a batch's header has to stay without its records.
-// The log's last batch lets a consumer reach the end, and a producer's last one
-// lets a replay find its sequence.
+// The log's last batch lets a consumer reach the end, and a producer's last few
+// let a replay, or a replica that copies the log, recognise their retries.
 func (s *sieve) neededEmpty(b batch.Batch) bool {
 	p, live := s.producers[b.ProducerID()]
-	return b.NextOffset() == s.stable || live && p.Epoch == b.ProducerEpoch() && p.LastSequence == b.LastSequence()
+	return b.NextOffset() == s.stable || live && p.Epoch == b.ProducerEpoch() && b.BaseOffset() >= p.RetriesFrom
 }

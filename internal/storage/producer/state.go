@@ -70,6 +70,13 @@ func (e *entry) lastSequence() int32 {
 	return e.recent[e.count-1].lastSequence
 }
 
+func (e *entry) retriesFrom() ids.Offset {
+	if e.count == 0 {
+		return ids.NoOffset
+	}
+	return e.recent[0].baseOffset
+}
+
 func (e *entry) remember(w written) {
 	if e.count == remembered {
 		copy(e.recent[:], e.recent[1:])
@@ -174,6 +181,8 @@ type Info struct {
 	CoordinatorEpoch int32
 	// TransactionStart is the first offset of the producer's open transaction.
 	TransactionStart ids.Offset
+	// RetriesFrom is the offset of its oldest batch that is recognised if it comes again.
+	RetriesFrom ids.Offset
 }
 
 // Describe lists the producers in the order of their ids.
@@ -188,6 +197,7 @@ func (s *State) Describe() []Info {
 			LastTimestamp:    e.timestamp,
 			CoordinatorEpoch: e.coordinatorEpoch,
 			TransactionStart: e.openedAt,
+			RetriesFrom:      e.retriesFrom(),
 		})
 	}
 	return infos
