@@ -112,6 +112,7 @@ func (w *Workload) answered(partition int32, e Entry, err error) {
 			return
 		}
 		p.Acknowledged = append(p.Acknowledged, e)
+		progress.lastOffset[e.Record.Producer] = e.Offset
 		progress.acknowledged = max(progress.acknowledged, e.Record.Serial)
 		progress.end = max(progress.end, e.Offset+1)
 	})

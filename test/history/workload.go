@@ -66,6 +66,7 @@ type progress struct {
 	acknowledged, shown int // the highest
 	end                 int64
 	inFlight            [producers]int
+	lastOffset          [producers]int64 // that was acknowledged
 }
 
 // crew is goroutines that stop together.
@@ -198,9 +199,10 @@ func (w *Workload) AwaitProgress(ctx context.Context, within time.Duration) erro
 		}
 		return stuck
 	})
-	w.record(func(h *History) { h.Recoveries = append(h.Recoveries, recovery) })
+	var cause error // A client that has given up makes no more progress.
+	w.record(func(h *History) { h.Recoveries, cause = append(h.Recoveries, recovery), cmp.Or(h.ClientErrors...) })
 	if err := progressMade(recovery); err != nil {
-		return errors.Join(err, ctx.Err())
+		return errors.Join(err, ctx.Err(), cause)
 	}
 	return nil
 }
@@ -236,13 +238,16 @@ func (w *Workload) recordError(err error) {
 	w.record(func(h *History) { h.ClientErrors = append(h.ClientErrors, err) })
 }
 
-// DeleteRecords deletes the older half of what the consumer has been shown of each partition.
+// DeleteRecords deletes the older half of what the clients are done with, in each
+// partition. That spares each producer's last acknowledged record: as in Kafka, a new
+// replica knows of a producer only from the log, and could not tell its retries otherwise.
 func (w *Workload) DeleteRecords(ctx context.Context) error {
 	var before kadm.Offsets
 	w.record(func(h *History) {
 		for i := range h.Partitions {
 			p := &h.Partitions[i]
-			p.MaxStart = (p.MaxStart + p.shownEnd()) / 2
+			done := min(p.shownEnd(), slices.Min(w.progress[i].lastOffset[:]))
+			p.MaxStart = (p.MaxStart + done) / 2
 			before.AddOffset(w.opts.Topic, int32(i), p.MaxStart, -1)
 		}
 	})
