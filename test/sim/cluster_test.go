@@ -1,14 +1,11 @@
 package sim
 
 import (
-	"bytes"
 	"context"
 	"flag"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"net/netip"
-	"os"
 	"runtime/pprof"
 	"slices"
 	"strings"
@@ -23,11 +20,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
-var (
-	firstSeed = flag.Uint64("seed", 1, "the first seed; it fixes the faults, but not the order of goroutines")
-	showLogs  = flag.Bool("logs", false, "put the nodes' logs and stacks into the transcript of a run that fails")
-	follow    = flag.Bool("follow", false, "print the transcript as it grows, for a run that panics or hangs")
-)
+var firstSeed = flag.Uint64("seed", 1, "the first seed; it fixes the faults, but not the order of goroutines")
 
 const (
 	clientPort     = 9092
@@ -122,6 +115,7 @@ type machine struct {
 	life     *life // nil while it is down
 
 	slowness atomic.Int64 // what each sync takes on top of the usual, as a time.Duration
+	unsound  atomic.Bool  // its disk has failed or been full at some time
 	tripwire atomic.Pointer[tripwire]
 }
 
@@ -207,7 +201,7 @@ func (c *cluster) start(ids ...int32) {
 		m.disk.Intercept(func(op vfs.Op) error { return m.beforeDiskOp(l, op) })
 		opts := node.Options{
 			Settings: m.settings, FS: m.disk, Listen: m.process.Listen, Dial: m.process.Dial, Now: time.Now,
-			Logger: c.logger(ctx, l, id),
+			Logger: c.logger(ctx, m, l),
 		}
 		c.running.Go(func() {
 			defer close(l.done)
@@ -259,56 +253,4 @@ func (m *machine) isReady() bool {
 	default:
 		return false
 	}
-}
-
-func (c *cluster) logger(ctx context.Context, l *life, id int32) *slog.Logger {
-	if !*showLogs {
-		return slog.New(slog.DiscardHandler)
-	}
-	out := writerFunc(func(line []byte) {
-		// What a dead process has to say is of no interest.
-		if ctx.Err() == nil || l.clean.Load() {
-			c.note("    %d: %s", id, bytes.TrimSpace(line))
-		}
-	})
-	return slog.New(slog.NewTextHandler(out, &slog.HandlerOptions{
-		Level: slog.LevelDebug,
-		ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
-			if a.Key == slog.TimeKey {
-				return slog.Attr{}
-			}
-			return a
-		},
-	}))
-}
-
-type writerFunc func([]byte)
-
-func (f writerFunc) Write(p []byte) (int, error) {
-	f(p)
-	return len(p), nil
-}
-
-// transcript is what was done to a cluster and when, to be shown if a run fails.
-type transcript struct {
-	began time.Time
-	mu    sync.Mutex
-	text  strings.Builder
-}
-
-// note adds to the transcript. Any goroutine may call it.
-func (c *cluster) note(format string, args ...any) {
-	line := fmt.Sprintf("%8.3f %s\n", time.Since(c.trace.began).Seconds(), fmt.Sprintf(format, args...))
-	c.trace.mu.Lock()
-	defer c.trace.mu.Unlock()
-	c.trace.text.WriteString(line)
-	if *follow {
-		fmt.Fprint(os.Stderr, line)
-	}
-}
-
-func (t *transcript) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.text.String()
 }

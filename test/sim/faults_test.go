@@ -73,6 +73,7 @@ func (c *cluster) slowDisk(id int32, perSync time.Duration) {
 // failDisk fails the k-th change that a running node makes to its disk from now.
 func (c *cluster) failDisk(id int32, k int64) {
 	c.note("disk operation %d of %d will fail", k, id)
+	c.machine(id).unsound.Store(true)
 	l := c.machine(id).life
 	l.doomed.Store(true)
 	l.failIn.Store(k)
@@ -81,6 +82,7 @@ func (c *cluster) failDisk(id int32, k int64) {
 // fillDisk leaves a running node no room, until it heals or starts again.
 func (c *cluster) fillDisk(id int32) {
 	c.note("the disk of %d is full", id)
+	c.machine(id).unsound.Store(true)
 	c.machine(id).life.full.Store(true)
 }
 

@@ -107,6 +107,6 @@ func (l *load) judge() history.History {
 	l.t.Helper()
 	l.awaitRecovery()
 	h, err := l.finish()
-	l.must(errors.Join(history.Check(h), err, errors.Join(h.ClientErrors...)))
+	l.must(errors.Join(history.Check(h), err, errors.Join(h.ClientErrors...), l.trace.alarm()))
 	return h
 }

@@ -112,7 +112,7 @@ func (c *cluster) checkHealth() error {
 	}
 	// Only a broker itself is sure to know what its restart has changed.
 	for id := int32(1); id <= c.brokers; id++ {
-		if err := c.checkReplicas(id); err != nil {
+		if err := cmp.Or(c.checkBrokers(id, c.brokers), c.checkReplicas(id)); err != nil {
 			return fmt.Errorf("node %d: %w", id, err)
 		}
 	}
@@ -134,13 +134,18 @@ func (c *cluster) checkHealth() error {
 	return nil
 }
 
+func (c *cluster) checkBrokers(asked, want int32) error {
+	resp, err := c.metadata(asked)
+	if err == nil && len(resp.Brokers) != int(want) {
+		return fmt.Errorf("%d brokers are listed", len(resp.Brokers))
+	}
+	return err
+}
+
 func (c *cluster) checkReplicas(asked int32) error {
 	resp, err := c.metadata(asked)
 	if err != nil {
 		return err
-	}
-	if len(resp.Brokers) != int(c.brokers) {
-		return fmt.Errorf("%d brokers are listed", len(resp.Brokers))
 	}
 	for _, t := range resp.Topics {
 		for _, p := range t.Partitions {

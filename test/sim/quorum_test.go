@@ -63,13 +63,7 @@ func TestANodeWhoseDiskIsVerySlowIsNotFenced(t *testing.T) {
 				l.slowDisk(slow, 2*session)
 				// Raft has to have something to sync.
 				l.running.Go(func() { l.note("changed a setting: %v", l.configure(asked, "retention.ms", "-1")) })
-				l.keep("every broker is listed", 5*session, func() error {
-					resp, err := l.metadata(asked)
-					if err == nil && len(resp.Brokers) != int(l.brokers) {
-						return fmt.Errorf("they are %+v", resp.Brokers)
-					}
-					return err
-				})
+				l.keep("every broker is listed", 5*session, func() error { return l.checkBrokers(asked, l.brokers) })
 				l.judge()
 			})
 		})

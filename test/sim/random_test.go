@@ -226,7 +226,13 @@ func (s *schedule) wipeOne() {
 		s.awaitRecovery()
 	}
 	s.spent = true
-	s.wipe(s.anyNode())
+	id := s.anyNode()
+	s.wipe(id)
+	// So may a later one, for as long as the controller counts on the wiped node.
+	if s.minISR == 1 && id <= s.brokers {
+		asked := s.others(id)[0]
+		s.await("it is fenced", session+electionTime, func() error { return s.checkBrokers(asked, s.brokers-1) })
+	}
 }
 
 func (s *schedule) isolateOne() { s.isolate(s.anyNode()) }
