@@ -6,7 +6,7 @@ BENCH ?=
 # The size of the cluster for conformance, interop and franz-go: 1 or 3.
 NODES ?= 1
 # How many random schedules sim runs.
-SEEDS ?= 40
+SEEDS ?= 100
 # Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
 TESTFLAGS ?=
 
