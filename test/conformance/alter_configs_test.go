@@ -119,6 +119,7 @@ func TestTheClustersMinimumISRCannotBeRemoved(t *testing.T) {
 	c := begin(t)
 	c.expectReplace(newest(kmsg.AlterConfigs), replacing(allBrokers.replacedBy()), invalidConfig)
 	c.expectEdit(newest(kmsg.IncrementalAlterConfigs), editing(allBrokers.edited(unset("min.insync.replicas"))), invalidConfig)
+	minISR := defaultMinISR(*nodesFlag)
 	equal(c, "settings for all brokers", c.configsOf(allBrokers),
-		list(entry("min.insync.replicas", "1", integer, source(fromCluster, "min.insync.replicas", "1"))))
+		list(entry("min.insync.replicas", minISR, integer, source(fromCluster, "min.insync.replicas", minISR))))
 }

@@ -64,8 +64,8 @@ func noTopicIsDeleted(c *client) {
 }
 
 func theRackIsAdvertised(c *client) {
-	equal(c, "rack in Metadata", only(c, c.metadata(1, metadataRequest()).Brokers).Rack, new("attic"))
-	equal(c, "rack in DescribeCluster", only(c, c.describeCluster(0, kmsg.NewPtrDescribeClusterRequest()).Brokers).Rack, new("attic"))
+	equal(c, "rack in Metadata", c.metadata(1, metadataRequest()).Brokers[0].Rack, new("attic"))
+	equal(c, "rack in DescribeCluster", c.describeCluster(0, kmsg.NewPtrDescribeClusterRequest()).Brokers[0].Rack, new("attic"))
 }
 
 func topicsTakeTheDefaultPartitionCount(c *client) {

@@ -38,17 +38,10 @@ type awaited struct {
 	response      kmsg.Response
 }
 
-// begin starts a parallel test on the shared broker.
-func begin(t *testing.T) *client {
-	t.Helper()
-	t.Parallel()
-	return shared.connect(t)
-}
-
 func (n *node) connect(t *testing.T) *client {
 	t.Helper()
 	dialer := net.Dialer{Timeout: patience}
-	conn, err := dialer.DialContext(t.Context(), "tcp", n.addr)
+	conn, err := dialer.DialContext(t.Context(), "tcp", n.addr())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,6 +7,7 @@ const (
 	offsetOutOfRange           = 1
 	corruptMessage             = 2
 	unknownTopicOrPartition    = 3
+	leaderNotAvailable         = 5
 	notLeaderOrFollower        = 6
 	requestTimedOut            = 7
 	messageTooLarge            = 10
@@ -16,6 +17,7 @@ const (
 	notCoordinator             = 16
 	invalidTopic               = 17
 	recordListTooLarge         = 18
+	notEnoughReplicas          = 19
 	invalidRequiredAcks        = 21
 	illegalGeneration          = 22
 	inconsistentGroupProtocol  = 23
@@ -43,13 +45,21 @@ const (
 	fencedLeaderEpoch          = 74
 	unknownLeaderEpoch         = 75
 	unsupportedCompressionType = 76
+	offsetNotAvailable         = 78
 	memberIDRequired           = 79
+	preferredLeaderUnavailable = 80
 	groupMaxSizeReached        = 81
 	fencedInstanceID           = 82
+	eligibleLeadersUnavailable = 83
+	electionNotNeeded          = 84
+	noReassignmentInProgress   = 85
 	groupSubscribedToTopic     = 86
 	invalidRecord              = 87
+	invalidUpdateVersion       = 95
 	unknownTopicID             = 100
+	brokerIDNotRegistered      = 102
 	inconsistentTopicID        = 103
+	inconsistentClusterID      = 104
 	fetchSessionTopicIDError   = 106
 	fencedMemberEpoch          = 110
 	unreleasedInstanceID       = 111
@@ -57,6 +67,9 @@ const (
 	staleMemberEpoch           = 113
 	mismatchedEndpointType     = 114
 	unsupportedEndpointType    = 115
+	duplicateVoter             = 126
+	voterNotFound              = 127
 	invalidRegularExpression   = 128
 	rebootstrapRequired        = 129
+	controllerIDNotRegistered  = 136
 )

@@ -30,13 +30,15 @@ type resource struct {
 }
 
 var (
-	thisBroker = brokerResource(strconv.Itoa(nodeID))
+	thisBroker = nodeResource(nodeID)
 	allBrokers = brokerResource("")
 )
 
 func topicResource(name string) resource { return resource{kmsg.ConfigResourceTypeTopic, name} }
 
 func brokerResource(name string) resource { return resource{kmsg.ConfigResourceTypeBroker, name} }
+
+func nodeResource(id int32) resource { return brokerResource(strconv.Itoa(int(id))) }
 
 func (r resource) keys(keys ...string) kmsg.DescribeConfigsRequestResource {
 	return kmsg.DescribeConfigsRequestResource{ResourceType: r.kind, ResourceName: r.name, ConfigNames: keys}
@@ -84,6 +86,14 @@ func (c *client) awaitOverrides(r resource, want settings) {
 
 func source(from kmsg.ConfigSource, name, value string) synonym {
 	return synonym{Name: name, Value: &value, Source: from}
+}
+
+// defaultMinISR is min.insync.replicas where nobody has set it, for a topic that is on each of so many nodes.
+func defaultMinISR(nodes int) string {
+	if nodes < clusterSize {
+		return "1"
+	}
+	return differs("default-replicas", "2", "1")
 }
 
 // entry is a writable setting, which takes its source from the first of its synonyms.

@@ -136,6 +136,7 @@ func TestConsumerGroupDescribeAnswersForEachID(t *testing.T) {
 	m.leave(leaveEpoch)
 	empty, unknown, classic := m.g.view("Empty", firstEpoch+1), c.newGroup(), c.newConsumerGroup()
 	c.commit(outsider(classic.id), orders.partition(0).committedAt(1))
+	c.awaitCoordinator(" ")
 	empty.AuthorizedOperations = groupOperations
 
 	c.eachVersion(kmsg.ConsumerGroupDescribe, func(c *client, v int16) {

@@ -34,10 +34,10 @@ func TestCreatePartitionsAddsEmptyPartitionsWithTheTopicsSettings(t *testing.T) 
 		done := &kmsg.CreatePartitionsResponse{Topics: list(grown{Topic: known.name})}
 		expect(c, c.createPartitions(v, true, known.growTo(9)), done)
 		expect(c, c.createPartitions(v, false, known.growTo(2)), done)
-		expect(c, c.createPartitions(v, false, known.growTo(4, []int32{nodeID}, []int32{nodeID})), done)
+		expect(c, c.createPartitions(v, false, known.growTo(4, c.everyNode(), c.everyNode())), done)
 
 		c.awaitPartitions(known, 4)
-		equal(c, "metadata", c.describe(known.name), known.metadata(4))
+		c.expectPlaced(known, 4, len(c.node.addrs))
 		equal(c, "the old partition", c.readAll(known.partition(0)), stored)
 		c.expectProduce(known.partition(3), sized(501, t0), refused(messageTooLarge))
 		c.expectProduce(known.partition(3), sized(500, t0), appendedAt(0))
@@ -46,7 +46,7 @@ func TestCreatePartitionsAddsEmptyPartitionsWithTheTopicsSettings(t *testing.T) 
 
 func TestCreatePartitionsRefuses(t *testing.T) {
 	c := begin(t)
-	known, here := c.newTopic(2), []int32{nodeID}
+	known, here := c.newTopic(2), c.everyNode()
 	unplaced := growth{Topic: known.name, Count: 3, Assignment: []kmsg.CreatePartitionsRequestTopicAssignment{}}
 	for name, test := range map[string]struct {
 		growth growth

@@ -69,7 +69,7 @@ func TestCreateTopicsReturnsTheTopicWithAllItsSettings(t *testing.T) {
 		resp := c.createTopics(v, creation(name, 3, 1, "retention.ms=-1", "cleanup.policy=compact,delete"))
 		c.awaitPartitions(topic{name: name}, 3)
 		described := c.describe(name)
-		equal(c, "metadata", described, topic{name, described.TopicID}.metadata(3))
+		c.expectPlaced(topic{name, described.TopicID}, 3, 1)
 		equal(c, "overrides", c.overrides(topicResource(name)), settings{"retention.ms": "-1", "cleanup.policy": "compact,delete"})
 
 		want := kmsg.CreateTopicsResponseTopic{Topic: name, TopicID: described.TopicID, NumPartitions: 3, ReplicationFactor: 1}
@@ -98,11 +98,15 @@ func TestCreateTopicsAccepts(t *testing.T) {
 		c.run(name, func(c *client) {
 			result := only(c, c.createTopics(newest(kmsg.CreateTopics), test.spec).Topics)
 			require(c, "error", result.ErrorCode, none)
-			equal(c, "partitions and replicas", list(result.NumPartitions, int32(result.ReplicationFactor)), list(test.partitions, 1))
+			replicas := 1
+			if test.spec.ReplicationFactor == -1 && test.spec.ReplicaAssignment == nil {
+				replicas = c.defaultReplicas()
+			}
+			equal(c, "partitions and replicas", list(result.NumPartitions, int32(result.ReplicationFactor)), list(test.partitions, int32(replicas)))
 			created := topic{test.spec.Topic, result.TopicID}
 			c.awaitPartitions(created, test.partitions)
-			equal(c, "metadata", c.describe(created.name), created.metadata(test.partitions))
-			c.expectProduce(created.partition(0), counted(1), appendedAt(0))
+			c.expectPlaced(created, test.partitions, replicas)
+			c.atLeader(created.partition(0)).expectProduce(created.partition(0), counted(1), appendedAt(0))
 			c.remove(created)
 		})
 	}
@@ -112,7 +116,7 @@ func TestCreateTopicsRefuses(t *testing.T) {
 	c := begin(t)
 	name, existing := freshName(), c.newTopic(1).name
 	dotted := c.newTopicNamed(freshName()+".x", 1).name
-	unsized := creation(name, -1, -1)
+	unsized, tooMany := creation(name, -1, -1), int16(len(c.node.addrs)+1)
 	type refusal struct {
 		spec newTopicSpec
 		want int16
@@ -130,8 +134,8 @@ func TestCreateTopicsRefuses(t *testing.T) {
 		"negative partitions":          {creation(name, -2, 1), invalidPartitions},
 		"no replicas first":            {creation(name, 0, 0), invalidReplicationFactor},
 		"negative replicas":            {creation(name, 1, -2), invalidReplicationFactor},
-		"more replicas than brokers":   {creation(name, 1, 2), invalidReplicationFactor},
-		"partitions before brokers":    {creation(name, 0, 2), invalidPartitions},
+		"more replicas than brokers":   {creation(name, 1, tooMany), invalidReplicationFactor},
+		"partitions before brokers":    {creation(name, 0, tooMany), invalidPartitions},
 		"over 10,000 partitions":       {creation(name, 10_001, 1), policyViolation},
 		"two billion partitions":       {creation(name, math.MaxInt32, 1), policyViolation},
 		"placement and partitions":     {placed(creation(name, 1, -1), on(0, nodeID)), invalidRequest},
@@ -194,7 +198,7 @@ func TestCreateTopicsOnlyValidatesOnRequest(t *testing.T) {
 		result := c.validateTopic(v, creation(name, 4, -1, "retention.ms=5"))
 		equal(c, "error", result.ErrorCode, none)
 		if v >= 5 {
-			equal(c, "partitions and replicas", list(result.NumPartitions, int32(result.ReplicationFactor)), []int32{4, 1})
+			equal(c, "partitions and replicas", list(result.NumPartitions, int32(result.ReplicationFactor)), list(4, int32(c.defaultReplicas())))
 			equal(c, "the setting is listed", slices.ContainsFunc(result.Configs, func(s kmsg.CreateTopicsResponseTopicConfig) bool {
 				return s.Name == "retention.ms" && *s.Value == "5"
 			}), true)

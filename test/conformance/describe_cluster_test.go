@@ -1,9 +1,9 @@
 package conformance
 
 import (
+	"cmp"
 	"encoding/base64"
-	"net"
-	"strconv"
+	"slices"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -14,9 +14,27 @@ const (
 	controllerEndpoints = 2
 )
 
+type clusterBroker = kmsg.DescribeClusterResponseBroker
+
+// describeCluster sorts the brokers, and treats the controller as metadata does.
 func (c *client) describeCluster(v int16, req *kmsg.DescribeClusterRequest) *kmsg.DescribeClusterResponse {
 	c.Helper()
-	return call[*kmsg.DescribeClusterResponse](c, v, req)
+	resp := call[*kmsg.DescribeClusterResponse](c, v, req)
+	slices.SortFunc(resp.Brokers, func(a, b clusterBroker) int { return cmp.Compare(a.NodeID, b.NodeID) })
+	if resp.EndpointType == brokerEndpoints && slices.ContainsFunc(resp.Brokers, func(b clusterBroker) bool { return b.NodeID == resp.ControllerID && !b.IsFenced }) {
+		resp.ControllerID = c.node.id
+	}
+	return resp
+}
+
+// clusterBrokers is the nodes as DescribeCluster lists them.
+func (c *client) clusterBrokers(ids ...int32) (brokers []clusterBroker) {
+	c.Helper()
+	for _, id := range ids {
+		b := c.advertised(id)
+		brokers = append(brokers, clusterBroker{NodeID: id, Host: b.Host, Port: b.Port, Rack: b.Rack})
+	}
+	return brokers
 }
 
 func (c *client) clusterID() string {
@@ -24,27 +42,16 @@ func (c *client) clusterID() string {
 	return c.describeCluster(0, kmsg.NewPtrDescribeClusterRequest()).ClusterID
 }
 
-// endpoint is the host and port that the broker must advertise.
-func (c *client) endpoint() (string, int32) {
-	c.Helper()
-	host, digits, err := net.SplitHostPort(c.node.addr)
-	require(c, "split the address", err, nil)
-	port, err := strconv.ParseInt(digits, 10, 32)
-	require(c, "parse the port", err, nil)
-	return host, int32(port)
-}
-
-func TestDescribeClusterDescribesTheNode(t *testing.T) {
+func TestDescribeClusterDescribesTheNodes(t *testing.T) {
 	c := begin(t)
 	id, err := base64.RawURLEncoding.DecodeString(c.clusterID())
 	equal(c, "the cluster id is a UUID", err == nil && len(id) == 16, true)
 
-	host, port := c.endpoint()
 	c.eachVersion(kmsg.DescribeCluster, func(c *client, v int16) {
 		req := kmsg.NewPtrDescribeClusterRequest()
 		want := &kmsg.DescribeClusterResponse{
 			EndpointType: brokerEndpoints, ClusterID: c.clusterID(), ControllerID: nodeID, ClusterAuthorizedOperations: notAsked,
-			Brokers: list(kmsg.DescribeClusterResponseBroker{NodeID: nodeID, Host: host, Port: port}),
+			Brokers: c.clusterBrokers(c.node.ids()...),
 		}
 		expect(c, c.describeCluster(v, req), want)
 

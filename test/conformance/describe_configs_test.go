@@ -24,6 +24,7 @@ func topicDefaults() []configEntry {
 	inherited := func(name, value string, kind kmsg.ConfigType, brokerKey string) configEntry {
 		return entry(name, value, kind, source(fromDefault, brokerKey, value))
 	}
+	minISR := defaultMinISR(*nodesFlag)
 	all := []configEntry{
 		inherited("cleanup.policy", "delete", listOf, "log.cleanup.policy"),
 		inherited("compression.gzip.level", "-1", integer, "compression.gzip.level"),
@@ -48,7 +49,7 @@ func topicDefaults() []configEntry {
 		inherited("message.timestamp.type", "CreateTime", text, "log.message.timestamp.type"),
 		inherited("min.cleanable.dirty.ratio", "0.5", double, "log.cleaner.min.cleanable.ratio"),
 		inherited("min.compaction.lag.ms", "0", long, "log.cleaner.min.compaction.lag.ms"),
-		entry("min.insync.replicas", "1", integer, source(fromCluster, "min.insync.replicas", "1"), source(fromDefault, "min.insync.replicas", "1")),
+		entry("min.insync.replicas", minISR, integer, source(fromCluster, "min.insync.replicas", minISR), source(fromDefault, "min.insync.replicas", "1")),
 		inherited("preallocate", "false", boolean, "log.preallocate"),
 		inherited("remote.copy.lag.bytes", "-1", long, "log.remote.copy.lag.bytes"),
 		inherited("remote.copy.lag.ms", "0", long, "log.remote.copy.lag.ms"),

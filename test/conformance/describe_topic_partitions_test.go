@@ -33,7 +33,7 @@ func (t topic) onPage(indexes ...int32) pageTopic {
 	described := pageTopic{Topic: &t.name, TopicID: t.id, AuthorizedOperations: topicOperations}
 	for _, i := range indexes {
 		described.Partitions = append(described.Partitions, kmsg.DescribeTopicPartitionsResponseTopicPartition{
-			Partition: i, LeaderID: nodeID, Replicas: []int32{nodeID}, ISR: []int32{nodeID},
+			Partition: i, LeaderID: nodeID, Replicas: idsUpTo(*nodesFlag), ISR: idsUpTo(*nodesFlag),
 			EligibleLeaderReplicas: []int32{}, LastKnownELR: []int32{},
 		})
 	}

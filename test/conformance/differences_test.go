@@ -51,6 +51,14 @@ func TestEveryMarkedDifferenceIsDocumentedAndNoOther(t *testing.T) {
 	}
 }
 
+// apiName is Kafka's name for an API, give or take capitals.
+func apiName(api kmsg.Key) string {
+	if api == kmsg.AlterPartitionAssignments {
+		return "AlterPartitionReassignments"
+	}
+	return api.Name()
+}
+
 func TestTheServedVersionsAreDocumented(t *testing.T) {
 	column := differs("dropped-versions", 1, 2)
 	text, err := os.ReadFile(compatibilityPage)
@@ -59,7 +67,7 @@ func TestTheServedVersionsAreDocumented(t *testing.T) {
 	}
 	for api, versions := range served() {
 		want := fmt.Sprintf("%d-%d", versions.oldest, versions.newest)
-		row := regexp.MustCompile(`(?mi)^\| ` + kmsg.NameForKey(int16(api)) + ` \| (\S+) \| (\S+) \|`).FindSubmatch(text)
+		row := regexp.MustCompile(`(?mi)^\| ` + apiName(api) + ` \| (\S+) \| (\S+) \|`).FindSubmatch(text)
 		if row == nil || string(row[column]) != want {
 			t.Errorf("%s has %q for %s, want versions %s", compatibilityPage, row, api.Name(), want)
 		}

@@ -234,9 +234,8 @@ func (c *client) fencedFetch(v int16, p partition, currentEpoch int32) *kmsg.Fet
 	c.Helper()
 	resp := fetchResponse(p.entry(p.notFetched(fencedLeaderEpoch)))
 	if v >= 16 {
-		host, port := c.endpoint()
-		resp.Topics[0].Partitions[0].CurrentLeader = kmsg.FetchResponseTopicPartitionCurrentLeader{LeaderID: nodeID, LeaderEpoch: currentEpoch}
-		resp.Brokers = list(kmsg.FetchResponseBroker{NodeID: nodeID, Host: host, Port: port})
+		resp.Topics[0].Partitions[0].CurrentLeader = kmsg.FetchResponseTopicPartitionCurrentLeader{LeaderID: c.node.id, LeaderEpoch: currentEpoch}
+		resp.Brokers = list(kmsg.FetchResponseBroker(c.advertised(c.node.id)))
 	}
 	return resp
 }
@@ -266,12 +265,7 @@ func TestFetchRefusesAFollowerThatIsNoReplica(t *testing.T) {
 	c.append(p, counted(1))
 	c.eachVersion(kmsg.Fetch, func(c *client, v int16) {
 		errorFor := func(at position) int16 {
-			req := fetchRequest(at)
-			req.ReplicaID = 7
-			if v >= 15 {
-				req.ReplicaState.ID = 7
-			}
-			return only(c, only(c, c.fetch(v, req).Topics).Partitions).ErrorCode
+			return only(c, only(c, c.fetch(v, asReplica(v, 7, fetchRequest(at))).Topics).Partitions).ErrorCode
 		}
 		equal(c, "error", errorFor(p.at(0)), notLeaderOrFollower)
 		if v >= 9 {

@@ -18,8 +18,8 @@ func (c *client) expectCoordinator(v int16, kind int8, code int16, keys ...strin
 	c.Helper()
 	want := &kmsg.FindCoordinatorResponse{ErrorCode: code, NodeID: -1, Port: -1}
 	if code == none {
-		want.NodeID = nodeID
-		want.Host, want.Port = c.endpoint()
+		coordinator := c.advertised(c.node.id)
+		want.NodeID, want.Host, want.Port = coordinator.NodeID, coordinator.Host, coordinator.Port
 	}
 	for _, key := range keys {
 		want.Coordinators = append(want.Coordinators, kmsg.FindCoordinatorResponseCoordinator{
@@ -33,9 +33,11 @@ func (c *client) expectCoordinator(v int16, kind int8, code int16, keys ...strin
 
 func TestFindCoordinatorNamesTheNodeForAnyGroup(t *testing.T) {
 	c := begin(t)
-	group := c.newGroup()
+	group := freshGroup()
+	keys := list(group, "", "größe / \x00", hashesToTheLeastInt)
+	c.awaitCoordinator(keys...)
 	c.eachVersion(kmsg.FindCoordinator, func(c *client, v int16) {
-		for _, key := range list(group, "", "größe / \x00", hashesToTheLeastInt) {
+		for _, key := range keys {
 			c.expectCoordinator(v, groupKey, none, key)
 		}
 	})
@@ -45,6 +47,7 @@ func TestFindCoordinatorNamesTheNodeForAnyGroup(t *testing.T) {
 func TestFindCoordinatorAnswersEachKeyOfABatchInOrder(t *testing.T) {
 	c := begin(t)
 	group := c.newGroup()
+	c.awaitCoordinator("z", "", "a")
 	c.eachVersionFrom(kmsg.FindCoordinator, batchedFindFrom, func(c *client, v int16) {
 		c.expectCoordinator(v, groupKey, none, "z", group, "", "a", group)
 		expect(c, call[*kmsg.FindCoordinatorResponse](c, v, &kmsg.FindCoordinatorRequest{}), &kmsg.FindCoordinatorResponse{})
@@ -70,5 +73,8 @@ func transactionsHaveNoCoordinator(c *client) {
 	eventually(c, "FindCoordinator error", want, func() int16 {
 		return call[*kmsg.FindCoordinatorResponse](c, 1, &kmsg.FindCoordinatorRequest{CoordinatorType: transactionKey, CoordinatorKey: "payments"}).ErrorCode
 	})
+	if want == none {
+		c.takeLead(topic{name: "__transaction_state"}.partition(0))
+	}
 	c.eachVersionFrom(kmsg.FindCoordinator, 1, func(c *client, v int16) { c.expectCoordinator(v, transactionKey, want, "payments") })
 }

@@ -24,13 +24,19 @@ func (c *client) newGroup() string {
 	return group
 }
 
-// awaitCoordinator waits until the offsets topic exists and the group's partition of it is loaded.
-func (c *client) awaitCoordinator(group string) {
+// awaitCoordinator waits until the offsets topic exists and the client's node has loaded each group's partition of it.
+func (c *client) awaitCoordinator(groups ...string) {
 	c.Helper()
-	eventually(c, "FindCoordinator error", none, func() int16 {
-		return call[*kmsg.FindCoordinatorResponse](c, batchedFindFrom-1, &kmsg.FindCoordinatorRequest{CoordinatorKey: group}).ErrorCode
-	})
-	eventually(c, "OffsetFetch error", none, func() int16 { return c.fetchGroup(offsetsOf(group)).ErrorCode })
+	for _, group := range groups {
+		eventually(c, "FindCoordinator error", none, func() int16 { return c.findCoordinator(group).ErrorCode })
+		c.takeLead(c.offsetsPartition(group))
+		eventually(c, "OffsetFetch error", none, func() int16 { return c.fetchGroup(offsetsOf(group)).ErrorCode })
+	}
+}
+
+func (c *client) findCoordinator(group string) *kmsg.FindCoordinatorResponse {
+	c.Helper()
+	return call[*kmsg.FindCoordinatorResponse](c, batchedFindFrom-1, &kmsg.FindCoordinatorRequest{CoordinatorKey: group})
 }
 
 // A classicMember speaks the classic protocol. It has a connection of its own,

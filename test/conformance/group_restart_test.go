@@ -41,9 +41,7 @@ func (c *client) makeGroupHistory() *groupHistory {
 func (h *groupHistory) check(c *client) {
 	leader, follower := h.leader, h.follower
 	leader.client, follower.client = c.another(), c.another()
-	for _, group := range list(leader.group, h.simple, h.deleted) {
-		c.awaitCoordinator(group)
-	}
+	c.awaitCoordinator(leader.group, h.simple, h.deleted)
 	c.expectClassicGroup(leader.stableGroup(leader.described(shareOf(0)), follower.described(shareOf(1))))
 	equal(c, "Heartbeat errors", list(leader.heartbeat(), follower.heartbeat()), []int16{none, none})
 	equal(c, "assignment", follower.sync(), shareOf(1))

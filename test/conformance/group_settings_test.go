@@ -39,28 +39,8 @@ func TestGroupSettings(t *testing.T) {
 }
 
 func nothingIsCoordinatedAtFirst(c *client) {
-	m, p := c.newWorker(freshGroup()), c.newPartition()
-	expect(c, m.tryJoin(newest(kmsg.JoinGroup)), notJoined(notCoordinator, ""))
-	expect(c, m.trySync(newest(kmsg.SyncGroup)), notSynced(notCoordinator))
-	equal(c, "Heartbeat error", m.heartbeat(), notCoordinator)
-	c.eachVersion(kmsg.LeaveGroup, func(c *client, v int16) {
-		req := &kmsg.LeaveGroupRequest{Group: m.group, MemberID: "a", Members: list(kmsg.LeaveGroupRequestMember{MemberID: "a"})}
-		expect(c, call[*kmsg.LeaveGroupResponse](c, v, req), &kmsg.LeaveGroupResponse{ErrorCode: notCoordinator})
-	})
-	c.expectClassicGroup(classicGroup{Group: m.group, ErrorCode: notCoordinator})
-	c.expectGroupDeletion(newest(kmsg.DeleteGroups), map[string]int16{m.group: notCoordinator})
+	c.expectNotCoordinator(freshGroup(), c.newPartition())
 	expect(c, call[*kmsg.ListGroupsResponse](c, newest(kmsg.ListGroups), &kmsg.ListGroupsRequest{}), &kmsg.ListGroupsResponse{})
-
-	equal(c, "OffsetCommit error", c.tryCommit(newest(kmsg.OffsetCommit), outsider(m.group), p.committedAt(1)), notCoordinator)
-	c.expectOffsetDeletion(m.group, notCoordinator, map[partition]int16{p: none})
-	c.eachVersion(kmsg.OffsetFetch, func(c *client, v int16) {
-		want := groupOffsets{Group: m.group, ErrorCode: notCoordinator}
-		if v < allOffsetsFrom { // These versions have no error but those of the partitions.
-			want = holdingOffsets(m.group, p.committedAt(-1))
-			want.Topics[0].Partitions[0].ErrorCode = notCoordinator
-		}
-		expect(c, c.fetchOffsets(v, offsetsOf(m.group, p)), offsetFetchResponse(want))
-	})
 	c.settle()
 	equal(c, "the offsets topic exists", c.exists(offsetsTopic), false)
 }
@@ -186,7 +166,7 @@ func heartbeatsAndCommitsRenewASession(c *client) {
 
 // theFirstRebalanceWaits needs a broker that has had no group, and whose initial delay outlasts the test.
 func theFirstRebalanceWaits(c *client) {
-	c.expectCoordinator(newest(kmsg.FindCoordinator), groupKey, differs[int16]("first-coordinator", none, coordinatorNotAvailable), freshGroup())
+	equal(c, "FindCoordinator error", c.findCoordinator(freshGroup()).ErrorCode, differs[int16]("first-coordinator", none, coordinatorNotAvailable))
 	group := c.newGroup()
 	first, second := c.newWorker(group), c.newWorker(group)
 	first.startJoin(newest(kmsg.JoinGroup))

@@ -18,15 +18,19 @@ func (c *client) listConfigResources(v int16, kinds ...kmsg.ConfigResourceType) 
 
 func TestListConfigResourcesListsTheTypesAskedFor(t *testing.T) {
 	c := begin(t)
-	ours, logger := topicResource(c.newTopic(1).name), resource{kmsg.ConfigResourceTypeBrokerLogger, thisBroker.name}
+	ours := topicResource(c.newTopic(1).name)
+	var brokers, loggers []resource
+	for _, id := range c.node.ids() {
+		brokers, loggers = append(brokers, nodeResource(id)), append(loggers, resource{kmsg.ConfigResourceTypeBrokerLogger, nodeResource(id).name})
+	}
 	for name, test := range map[string]struct {
 		kinds []kmsg.ConfigResourceType
 		want  []resource
 	}{
-		"all":                {nil, list(logger, thisBroker, ours)},
+		"all":                {nil, slices.Concat(loggers, brokers, list(ours))},
 		"topics":             {list(ours.kind), list(ours)},
-		"brokers, twice":     {list(thisBroker.kind, thisBroker.kind), list(thisBroker)},
-		"loggers and topics": {list(ours.kind, logger.kind), list(logger, ours)},
+		"brokers, twice":     {list(thisBroker.kind, thisBroker.kind), brokers},
+		"loggers and topics": {list(ours.kind, loggers[0].kind), append(loggers, ours)},
 		"groups and metrics": {list(kmsg.ConfigResourceTypeGroupConfig, kmsg.ConfigResourceTypeClientMetrics), nil},
 	} {
 		c.run(name, func(c *client) {

@@ -1,128 +1,171 @@
 package conformance
 
 import (
-	"context"
 	"errors"
 	"flag"
 	"fmt"
-	"log/slog"
+	"maps"
 	"os"
+	"strings"
+	"sync"
 	"testing"
-	"time"
-
-	"github.com/odradek-mq/odradek/broker"
-	"github.com/odradek-mq/odradek/brokertest"
-	"github.com/odradek-mq/odradek/test/kafka"
 )
 
 const (
-	// nodeID is the id of every broker under test.
+	// nodeID is the id of the node that a test begins on.
 	nodeID = 1
-	// kafkaStartLimit bounds one start of Kafka on a busy machine.
-	kafkaStartLimit = 3 * time.Minute
-	// kafkaHeap suits several Kafkas that run side by side, each for a short time.
-	kafkaHeap = "-Xms256M -Xmx512M -XX:TieredStopAtLevel=1"
 	// initialDelay is 0 on the shared Kafka, as on Odradek, or each new group would take three seconds.
 	initialDelay = "group.initial.rebalance.delay.ms"
 )
 
 var (
 	brokerFlag = flag.String("broker", "odradek", "the broker to test: odradek or kafka")
-	addrFlag   = flag.String("addr", "", "`host:port` of a running broker of that kind, to share instead of starting one")
+	nodesFlag  = flag.Int("nodes", 1, "how many nodes serve each test, from 1 to 3; the tests named TestCluster always have three")
+	addrFlag   = flag.String("addr", "", "`host:port` of each running node of that kind, with commas between, to share instead of starting any")
 
-	// shared is the broker with default settings that most tests use.
-	shared *node
+	// shared has default settings, and serves most tests.
+	shared = lasting{start: startShared}
+	// dearCluster serves, in turn, the cluster tests on Kafka.
+	dearCluster = lasting{start: startDearCluster}
 )
-
-// A node is a broker under test.
-type node struct {
-	addr string
-	// restart stops the broker cleanly, and crash as kill -9 does. Both return once
-	// it is back on its address. The shared broker has neither.
-	restart, crash func()
-}
 
 func onKafka() bool { return *brokerFlag == "kafka" }
 
 func TestMain(m *testing.M) {
 	flag.Parse()
-	if err := withSharedBroker(func() { m.Run() }); err != nil {
+	err := checkFlags()
+	if err == nil {
+		m.Run()
+		err = errors.Join(shared.end(), dearCluster.end())
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "conformance:", err)
 		os.Exit(1)
 	}
 }
 
-func withSharedBroker(run func()) (err error) {
-	if !onKafka() && *brokerFlag != "odradek" {
-		return fmt.Errorf("-broker is %q: use odradek or kafka", *brokerFlag)
-	}
-	dir, err := os.MkdirTemp("", "conformance")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-
-	addr, stop, err := startShared(dir)
-	if err != nil {
-		return fmt.Errorf("start %s: %w", *brokerFlag, err)
-	}
-	shared = &node{addr: addr}
-	run()
-	return stop()
-}
-
-// startShared puts Odradek on a real disk, so that it serves as it does in production.
-func startShared(dir string) (addr string, stop func() error, err error) {
+func checkFlags() error {
 	switch {
-	case *addrFlag != "":
-		return *addrFlag, func() error { return nil }, nil
-	case onKafka():
-		b, err := startKafka(dir, settings{initialDelay: "0"})
-		if err != nil {
-			return "", nil, err
-		}
-		return b.Addr, func() error { b.Kill(); return nil }, nil
-	default:
-		logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
-		n, err := broker.Start(context.Background(), broker.Config{DataDir: dir, Listen: "127.0.0.1:0", Logger: logger})
-		if err != nil {
-			return "", nil, err
-		}
-		return n.Addr(), n.Close, nil
+	case !onKafka() && *brokerFlag != "odradek":
+		return fmt.Errorf("-broker is %q: use odradek or kafka", *brokerFlag)
+	case *nodesFlag < 1 || *nodesFlag > clusterSize:
+		return fmt.Errorf("-nodes is %d: use 1 to %d", *nodesFlag, clusterSize)
+	case *addrFlag != "" && len(strings.Split(*addrFlag, ",")) != *nodesFlag:
+		return fmt.Errorf("-addr is %q: give as many addresses as -nodes, which is %d", *addrFlag, *nodesFlag)
 	}
+	return nil
 }
 
-func startKafka(dir string, with settings) (*kafka.Broker, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), kafkaStartLimit)
-	defer cancel()
-	return kafka.Start(ctx, kafka.Options{Dir: dir, Settings: with, Heap: kafkaHeap})
+// A lasting cluster starts for the first test that needs it, and runs until it is ended.
+type lasting struct {
+	start func(dir string) (*cluster, error)
+
+	mu      sync.Mutex
+	dir     string // empty until it starts, and after it ends
+	cluster *cluster
+	err     error
 }
 
-// beginAlone starts a parallel test on a broker of its own.
-func beginAlone(t *testing.T, with settings) *client {
+func (l *lasting) get(t *testing.T) *cluster {
+	t.Helper()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.dir == "" {
+		if l.dir, l.err = os.MkdirTemp("", "conformance"); l.err == nil {
+			l.cluster, l.err = l.start(l.dir)
+		}
+	}
+	if l.err != nil {
+		t.Fatalf("start %s: %v", *brokerFlag, l.err)
+	}
+	return l.cluster
+}
+
+func (l *lasting) end() (err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.cluster != nil {
+		err = l.cluster.close()
+	}
+	err = errors.Join(err, os.RemoveAll(l.dir))
+	l.dir, l.cluster = "", nil
+	return err
+}
+
+// inParallel returns once the tests that take turns are done, and their cluster is gone.
+func inParallel(t *testing.T) {
 	t.Helper()
 	t.Parallel()
-	if onKafka() {
-		return ownKafka(t, with).connect(t)
+	if err := dearCluster.end(); err != nil {
+		t.Fatal(err)
 	}
-	cluster := brokertest.Start(t, brokertest.WithSettings(with))
-	n := &node{addr: cluster.Addrs()[0], restart: func() { cluster.Restart(0) }, crash: func() { cluster.Kill(0); cluster.Restart(0) }}
-	return n.connect(t)
 }
 
-func ownKafka(t *testing.T, with settings) *node {
+func startShared(dir string) (*cluster, error) {
+	switch {
+	case *addrFlag != "":
+		return &cluster{addrs: strings.Split(*addrFlag, ","), close: func() error { return nil }}, nil
+	case onKafka():
+		return startKafka(dir, layout{nodes: *nodesFlag, settings: settings{initialDelay: "0"}})
+	default:
+		return startOnDisk(dir, *nodesFlag)
+	}
+}
+
+// begin starts a parallel test on the shared nodes.
+func begin(t *testing.T) *client {
 	t.Helper()
-	b, err := startKafka(t.TempDir(), with)
+	inParallel(t)
+	return shared.get(t).node(nodeID).connect(t)
+}
+
+// beginAlone starts a parallel test on nodes of its own.
+func beginAlone(t *testing.T, with settings) *client {
+	t.Helper()
+	inParallel(t)
+	l := layout{nodes: *nodesFlag, settings: settings{}}
+	maps.Copy(l.settings, with)
+	if l.nodes > 1 {
+		l.settings["controlled.shutdown.enable"] = "false" // They stop all together, so none can take over.
+	}
+	if !onKafka() {
+		return startInMemory(t, l).node(nodeID).connect(t)
+	}
+	own, err := startKafka(t.TempDir(), l)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(b.Kill)
-	startAfter := func(stopped error) {
-		ctx, cancel := context.WithTimeout(t.Context(), kafkaStartLimit)
-		defer cancel()
-		if err := errors.Join(stopped, b.Start(ctx)); err != nil {
-			t.Fatal(err)
-		}
+	t.Cleanup(func() { _ = own.close() })
+	return own.node(nodeID).connect(t)
+}
+
+// beginCluster starts a test that has three nodes to itself, and may stop them.
+// Kafka takes so long to start that these tests take turns on one cluster.
+func beginCluster(t *testing.T) *client {
+	t.Helper()
+	if !onKafka() {
+		t.Parallel()
+		return startInMemory(t, clusterLayout()).node(nodeID).connect(t)
 	}
-	return &node{addr: b.Addr, restart: func() { startAfter(b.Stop()) }, crash: func() { b.Kill(); startAfter(nil) }}
+	nodes := dearCluster.get(t)
+	nodes.start(t, nodes.ids()...) // The last test may have left some down.
+	c := nodes.node(nodeID).connect(t)
+	c.awaitBrokers(nodes.ids()...)
+	return c
+}
+
+func startDearCluster(dir string) (*cluster, error) { return startKafka(dir, clusterLayout()) }
+
+// clusterSize is how many nodes a cluster test has.
+const clusterSize = 3
+
+func clusterLayout() layout {
+	return layout{nodes: clusterSize, racks: list("west", "west", "east"), settings: settings{
+		initialDelay:                   "0",
+		"auto.leader.rebalance.enable": "false",
+		"offsets.topic.num.partitions": "3",
+		"replica.selector.class":       "org.apache.kafka.common.replica.RackAwareReplicaSelector",
+		// A throttle lets one fetch through before it acts, so this is the least that it can hold back.
+		"replica.fetch.max.bytes": fmt.Sprint(followerFetchBytes),
+	}}
 }

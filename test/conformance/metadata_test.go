@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"testing"
@@ -29,34 +30,57 @@ func creating(req *kmsg.MetadataRequest) *kmsg.MetadataRequest {
 	return req
 }
 
+// metadata sorts the brokers. Any of them may be named as the controller, since each
+// takes admin requests, so a listed one is replaced with the client's own.
 func (c *client) metadata(v int16, req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	c.Helper()
-	return call[*kmsg.MetadataResponse](c, v, req)
+	resp := call[*kmsg.MetadataResponse](c, v, req)
+	slices.SortFunc(resp.Brokers, func(a, b kmsg.MetadataResponseBroker) int { return cmp.Compare(a.NodeID, b.NodeID) })
+	if slices.ContainsFunc(resp.Brokers, func(b kmsg.MetadataResponseBroker) bool { return b.NodeID == resp.ControllerID }) {
+		resp.ControllerID = c.node.id
+	}
+	return resp
 }
 
 func (c *client) metadataResponse(topics ...kmsg.MetadataResponseTopic) *kmsg.MetadataResponse {
 	c.Helper()
-	host, port := c.endpoint()
-	return &kmsg.MetadataResponse{
-		Brokers:   list(kmsg.MetadataResponseBroker{NodeID: nodeID, Host: host, Port: port}),
-		ClusterID: new(c.clusterID()), ControllerID: nodeID, Topics: topics, AuthorizedOperations: notAsked,
+	resp := &kmsg.MetadataResponse{ClusterID: new(c.clusterID()), ControllerID: c.node.id, Topics: topics, AuthorizedOperations: notAsked}
+	for _, id := range c.node.ids() {
+		resp.Brokers = append(resp.Brokers, c.advertised(id))
 	}
+	return resp
 }
 
+// metadata describes a topic that newTopic made on the node that a test begins on.
 func (t topic) metadata(partitions int32) kmsg.MetadataResponseTopic {
 	described := kmsg.MetadataResponseTopic{Topic: &t.name, TopicID: t.id, AuthorizedOperations: notAsked}
 	for i := range partitions {
 		described.Partitions = append(described.Partitions,
-			kmsg.MetadataResponseTopicPartition{Partition: i, Leader: nodeID, Replicas: []int32{nodeID}, ISR: []int32{nodeID}})
+			kmsg.MetadataResponseTopicPartition{Partition: i, Leader: nodeID, Replicas: idsUpTo(*nodesFlag), ISR: idsUpTo(*nodesFlag)})
 	}
 	return described
 }
+
+// expectPlaced checks the metadata of a topic whose replicas the broker chose, in whole or in part.
+func (c *client) expectPlaced(t topic, partitions int32, replicas int) {
+	c.Helper()
+	got, want := c.describe(t.name), t.metadata(partitions)
+	require(c, "partitions", len(got.Partitions), len(want.Partitions))
+	for i, p := range got.Partitions {
+		require(c, "replicas, and distinct ones", list(len(p.Replicas), len(slices.Compact(sorted(p.Replicas)))), list(replicas, replicas))
+		want.Partitions[i].Leader, want.Partitions[i].Replicas, want.Partitions[i].ISR = p.Replicas[0], p.Replicas, p.Replicas
+	}
+	equal(c, "metadata", got, want)
+}
+
+// defaultReplicas is how many replicas a topic gets that asks for no number.
+func (c *client) defaultReplicas() int { return differs("default-replicas", len(c.node.addrs), 1) }
 
 func noMetadata(name string, code int16) kmsg.MetadataResponseTopic {
 	return kmsg.MetadataResponseTopic{Topic: &name, ErrorCode: code, AuthorizedOperations: notAsked}
 }
 
-func TestMetadataDescribesTheNodeAndEachNamedTopicOnce(t *testing.T) {
+func TestMetadataDescribesTheNodesAndEachNamedTopicOnce(t *testing.T) {
 	c := begin(t)
 	a, b := c.newTopic(3), c.newTopic(1)
 	c.eachVersion(kmsg.Metadata, func(c *client, v int16) {
@@ -85,8 +109,7 @@ func TestMetadataCreatesATopicAfterAnsweringThatItIsUnknown(t *testing.T) {
 		name := freshName()
 		expect(c, c.metadata(v, creating(metadataRequest(name))), c.metadataResponse(noMetadata(name, unknownTopicOrPartition)))
 		eventually(c, "the topic exists", true, func() bool { return c.exists(name) })
-		created := c.describe(name)
-		equal(c, "topic", created, topic{name, created.TopicID}.metadata(1))
+		c.expectPlaced(topic{name, c.describe(name).TopicID}, 1, c.defaultReplicas())
 	})
 }
 
@@ -129,6 +152,7 @@ func TestClientsCannotChangeTheRecordsOfAnInternalTopic(t *testing.T) {
 	equal(c, "the topic is internal", described.IsInternal, true)
 
 	p := topic{name, described.TopicID}.partition(0)
+	c = c.atLeader(p)
 	c.expectProduce(p, counted(1), refused(invalidTopic))
 	c.expectTrim(newest(kmsg.DeleteRecords), p, 0, invalidTopic, -1)
 	c.remove(p.topic)

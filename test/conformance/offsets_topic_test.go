@@ -31,6 +31,14 @@ func offsetsPartitionOf(group string, partitions int32) int32 {
 	return max(hash, -hash, 0) % partitions
 }
 
+// offsetsPartition is where a group's records go.
+func (c *client) offsetsPartition(group string) partition {
+	c.Helper()
+	described := c.describe(offsetsTopic)
+	require(c, "Metadata error", described.ErrorCode, none)
+	return topic{offsetsTopic, described.TopicID}.partition(offsetsPartitionOf(group, int32(len(described.Partitions))))
+}
+
 // groupWhere returns a fresh group id that starts with the prefix and suits the caller.
 func groupWhere(prefix string, suits func(group string) bool) string {
 	for {
@@ -47,9 +55,7 @@ func groupOnPartition(index int32) string {
 // loggedUnder returns the values that a group's partition of the offsets topic holds for a key. A tombstone's is nil.
 func (c *client) loggedUnder(group string, key []byte) (values [][]byte) {
 	c.Helper()
-	described := c.describe(offsetsTopic)
-	p := topic{offsetsTopic, described.TopicID}.partition(offsetsPartitionOf(group, int32(len(described.Partitions))))
-	for _, b := range c.readAll(p) {
+	for _, b := range c.readAll(c.offsetsPartition(group)) {
 		require(c, "attributes and producer", list(int64(b.Attributes), b.ProducerID), []int64{0, -1})
 		for rest := b.Records; len(rest) > 0; {
 			length, n := binary.Varint(rest)
@@ -91,7 +97,8 @@ func TestTheOffsetsTopicIsInternalAndCompacted(t *testing.T) {
 	described := c.describe(offsetsTopic)
 	known := topic{offsetsTopic, described.TopicID}
 	equal(c, "the topic is internal", described.IsInternal, true)
-	equal(c, "partitions", len(described.Partitions), offsetsPartitions)
+	require(c, "partitions", len(described.Partitions), offsetsPartitions)
+	equal(c, "replicas", sorted(described.Partitions[0].Replicas), c.node.ids())
 	equal(c, "overrides", c.overrides(topicResource(offsetsTopic)),
 		settings{"cleanup.policy": "compact", "compression.type": "producer", "segment.bytes": "104857600"})
 	c.expectProduce(known.partition(0), counted(1), refused(invalidTopic))

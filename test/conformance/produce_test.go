@@ -173,7 +173,7 @@ func TestProduceWithoutAcksClosesTheConnectionWhenAPartitionFails(t *testing.T) 
 
 func TestProduceCapsTheMinimumISRAtTheReplicaCount(t *testing.T) {
 	c := begin(t)
-	p := c.newPartition("min.insync.replicas=3")
+	p := c.newPartition("min.insync.replicas=9")
 	c.expectProduce(p, counted(1), appendedAt(0))
 	equal(c, "end offset", c.endOffset(p), 1)
 }

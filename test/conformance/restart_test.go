@@ -21,11 +21,11 @@ func TestRestarts(t *testing.T) {
 	c := beginAlone(t, nil)
 	h, groups, consumers := c.makeHistory(), c.makeGroupHistory(), c.makeConsumerHistory()
 
-	c.node.restart()
+	c.restartAll(c.stop)
 	c.run("after a clean stop", h.check)
 	c.run("groups after a clean stop", groups.check)
 	c.run("consumers after a clean stop", consumers.check)
-	c.node.crash()
+	c.restartAll(c.kill)
 	c.run("after a crash", h.check)
 	c.run("groups after a crash", groups.check)
 	c.run("consumers after a crash", consumers.check)
@@ -49,6 +49,8 @@ func (c *client) makeHistory() *history {
 }
 
 func (h *history) check(c *client) {
+	c.takeLead(h.log)
+	c.takeLead(h.trimmed)
 	c.awaitPartitions(h.log.topic, 2)
 	equal(c, "cluster id", c.clusterID(), h.clusterID)
 	equal(c, "topic id", c.describe(h.log.name).TopicID, h.log.id)

@@ -31,7 +31,8 @@ func illegalNames() []string {
 	return []string{"", ".", "..", "../escape", "a/b", `a\b`, "a b", "a\x00b", "a\nb", "a*", "a:b", "größe", strings.Repeat("x", 250)}
 }
 
-// newTopic creates a topic with the given key=value settings and waits until it serves.
+// newTopic creates a topic with the given key=value settings and waits until it
+// serves. Every node holds it, and the client's leads.
 func (c *client) newTopic(partitions int32, settings ...string) topic {
 	c.Helper()
 	return c.newTopicNamed(freshName(), partitions, settings...)
@@ -39,7 +40,17 @@ func (c *client) newTopic(partitions int32, settings ...string) topic {
 
 func (c *client) newTopicNamed(name string, partitions int32, settings ...string) topic {
 	c.Helper()
-	created := only(c, c.createTopics(newest(kmsg.CreateTopics), creation(name, partitions, 1, settings...)).Topics)
+	return c.newTopicOn(c.everyNode(), name, partitions, settings...)
+}
+
+// newTopicOn gives each partition the same replicas, of which the first leads.
+func (c *client) newTopicOn(replicas []int32, name string, partitions int32, settings ...string) topic {
+	c.Helper()
+	spec := creation(name, -1, -1, settings...)
+	for i := range partitions {
+		spec.ReplicaAssignment = append(spec.ReplicaAssignment, on(i, replicas...))
+	}
+	created := only(c, c.createTopics(newest(kmsg.CreateTopics), spec).Topics)
 	require(c, "CreateTopics error", created.ErrorCode, none)
 	t := topic{name, created.TopicID}
 	c.awaitPartitions(t, partitions)
@@ -52,11 +63,11 @@ func (c *client) newPartition(settings ...string) partition {
 	return c.newTopic(1, settings...).partition(0)
 }
 
-// awaitPartitions waits until the broker leads the topic's first n partitions.
+// awaitPartitions waits until the leaders of the topic's first n partitions serve them.
 func (c *client) awaitPartitions(t topic, n int32) {
 	c.Helper()
 	for i := range n {
-		eventually(c, "ListOffsets error", none, func() int16 { return c.lookUp(t.partition(i), latest).ErrorCode })
+		c.atLeader(t.partition(i))
 	}
 }
 
