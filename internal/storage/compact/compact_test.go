@@ -552,3 +552,25 @@ func TestAPassKeepsToItsRate(t *testing.T) {
 		}
 	})
 }
+
+func TestAProducerKeepsItsSequenceWhenAllOfItsLastBatchesAreTruncated(t *testing.T) {
+	f := newFixture(t, 1)
+	defer f.close()
+	f.putAs(batch.Header{ProducerID: 7}, "a=1")
+	f.put("a=2")
+	f.seal()
+	committed := f.log.End().Offset
+	for sequence := range int32(5) {
+		f.putAs(batch.Header{ProducerID: 7, BaseSequence: 1 + sequence}, "b=1")
+	}
+	plan, err := Assess(f.log, &f.settings, committed, committed, f.nowMs)
+	f.must(err)
+	_, err = plan.Run(t.Context(), unlimited, f.nowMs)
+	f.must(err)
+	f.wantOffsets(1, 2, 3, 4, 5, 6)
+
+	f.must(f.log.Truncate(committed))
+	if got := f.log.Producers(); len(got) != 1 || got[0].LastSequence != 0 {
+		t.Errorf("the producers are %+v, want one at sequence 0", got)
+	}
+}

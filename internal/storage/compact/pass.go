@@ -143,8 +143,17 @@ func (s *sieve) filter(b batch.Batch) (batch.Batch, error) {
 
 // neededEmpty reports whether a batch's header has to stay without its records.
 // The log's last batch lets a consumer reach the end, and a producer's last few
-// let a replay, or a replica that copies the log, recognise their retries.
+// let a replay, or a replica that copies the log, recognise their retries. If none
+// of those is committed a failover may take them all, and the one before them then
+// says which sequence is next.
 func (s *sieve) neededEmpty(b batch.Batch) bool {
+	if b.NextOffset() == s.stable {
+		return true
+	}
 	p, live := s.producers[b.ProducerID()]
-	return b.NextOffset() == s.stable || live && p.Epoch == b.ProducerEpoch() && b.BaseOffset() >= p.RetriesFrom
+	if !live || p.Epoch != b.ProducerEpoch() {
+		return false
+	}
+	return b.BaseOffset() >= p.RetriesFrom ||
+		p.RetriesFrom >= s.stable && batch.AddSequence(b.LastSequence(), 1) == p.RetriesFromSequence
 }

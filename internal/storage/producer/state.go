@@ -70,11 +70,11 @@ func (e *entry) lastSequence() int32 {
 	return e.recent[e.count-1].lastSequence
 }
 
-func (e *entry) retriesFrom() ids.Offset {
+func (e *entry) oldest() written {
 	if e.count == 0 {
-		return ids.NoOffset
+		return written{baseOffset: ids.NoOffset, baseSequence: batch.NoSequence}
 	}
-	return e.recent[0].baseOffset
+	return e.recent[0]
 }
 
 func (e *entry) remember(w written) {
@@ -181,8 +181,10 @@ type Info struct {
 	CoordinatorEpoch int32
 	// TransactionStart is the first offset of the producer's open transaction.
 	TransactionStart ids.Offset
-	// RetriesFrom is the offset of its oldest batch that is recognised if it comes again.
-	RetriesFrom ids.Offset
+	// RetriesFrom and RetriesFromSequence begin its oldest batch that is recognised if
+	// it comes again.
+	RetriesFrom         ids.Offset
+	RetriesFromSequence int32
 }
 
 // Describe lists the producers in the order of their ids.
@@ -191,13 +193,14 @@ func (s *State) Describe() []Info {
 	for _, id := range slices.Sorted(maps.Keys(s.producers)) {
 		e := s.producers[id]
 		infos = append(infos, Info{
-			ID:               id,
-			Epoch:            e.epoch,
-			LastSequence:     e.lastSequence(),
-			LastTimestamp:    e.timestamp,
-			CoordinatorEpoch: e.coordinatorEpoch,
-			TransactionStart: e.openedAt,
-			RetriesFrom:      e.retriesFrom(),
+			ID:                  id,
+			Epoch:               e.epoch,
+			LastSequence:        e.lastSequence(),
+			LastTimestamp:       e.timestamp,
+			CoordinatorEpoch:    e.coordinatorEpoch,
+			TransactionStart:    e.openedAt,
+			RetriesFrom:         e.oldest().baseOffset,
+			RetriesFromSequence: e.oldest().baseSequence,
 		})
 	}
 	return infos
