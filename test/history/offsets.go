@@ -17,10 +17,7 @@ const recordsPerCommit = 4
 // before each: a new coordinator that has lost one shows it before it is replaced.
 func (w *Workload) commitOffsets(ctx context.Context) {
 	for pause(ctx, recordsPerCommit*w.opts.Interval) {
-		err := w.fetchOffset(ctx)
-		if err == nil {
-			err = w.commitOffset(ctx)
-		}
+		err := w.replaceOffset(ctx)
 		// A client library repeats a request after any other failure.
 		if code, ok := errors.AsType[*kerr.Error](err); ok && !code.Retriable {
 			w.recordError(err)
@@ -46,8 +43,15 @@ func (w *Workload) coordinator(ctx context.Context) (*kgo.Broker, error) {
 	return w.admin.Broker(int(resp.NodeID)), nil
 }
 
-func (w *Workload) commitOffset(ctx context.Context) error {
+// replaceOffset records its fetch only if the commit succeeds. As in Kafka, a
+// coordinator that was replaced and has yet to hear of it answers fetches from
+// what it knows, but it can commit nothing.
+func (w *Workload) replaceOffset(ctx context.Context) error {
 	coordinator, err := w.coordinator(ctx)
+	if err != nil {
+		return err
+	}
+	fetched, err := w.fetchOffset(ctx, coordinator)
 	if err != nil {
 		return err
 	}
@@ -71,6 +75,7 @@ func (w *Workload) commitOffset(ctx context.Context) error {
 	w.record(func(h *History) {
 		if err == nil {
 			event.Kind, w.confirmed = Confirmed, event.Offset
+			h.Offsets[0].Events = append(h.Offsets[0].Events, fetched)
 		}
 		h.Offsets[0].Events = append(h.Offsets[0].Events, event)
 	})
@@ -80,11 +85,20 @@ func (w *Workload) commitOffset(ctx context.Context) error {
 	return nil
 }
 
-func (w *Workload) fetchOffset(ctx context.Context) error {
+// readOffset records the offset, in a cluster that is healthy.
+func (w *Workload) readOffset(ctx context.Context) error {
 	coordinator, err := w.coordinator(ctx)
 	if err != nil {
 		return err
 	}
+	fetched, err := w.fetchOffset(ctx, coordinator)
+	if err == nil {
+		w.record(func(h *History) { h.Offsets[0].Events = append(h.Offsets[0].Events, fetched) })
+	}
+	return err
+}
+
+func (w *Workload) fetchOffset(ctx context.Context, coordinator *kgo.Broker) (OffsetEvent, error) {
 	group := kmsg.NewOffsetFetchRequestGroup()
 	group.Group = w.opts.Topic
 	group.Topics = []kmsg.OffsetFetchRequestGroupTopic{{Topic: w.opts.Topic, TopicID: w.topicID, Partitions: []int32{0}}}
@@ -98,9 +112,7 @@ func (w *Workload) fetchOffset(ctx context.Context) error {
 		err = kerr.ErrorForCode(resp.Groups[0].Topics[0].Partitions[0].ErrorCode)
 	}
 	if err != nil {
-		return fmt.Errorf("fetch the offset of group %q: %w", w.opts.Topic, err)
+		return OffsetEvent{}, fmt.Errorf("fetch the offset of group %q: %w", w.opts.Topic, err)
 	}
-	event := OffsetEvent{Fetched, resp.Groups[0].Topics[0].Partitions[0].Offset}
-	w.record(func(h *History) { h.Offsets[0].Events = append(h.Offsets[0].Events, event) })
-	return nil
+	return OffsetEvent{Fetched, resp.Groups[0].Topics[0].Partitions[0].Offset}, nil
 }

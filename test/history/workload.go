@@ -266,7 +266,7 @@ func (w *Workload) Finish(ctx context.Context) (History, error) {
 		errs = append(errs, fmt.Errorf("still waiting after %v for %s", settlePatience, strings.Join(left, ", ")))
 	}
 	w.consumer.stop()
-	errs = append(errs, persist(ctx, w.readReplicas), persist(ctx, w.fetchOffset))
+	errs = append(errs, persist(ctx, w.readReplicas), persist(ctx, w.readOffset))
 
 	// Closing a producer fails what it still holds, which is no error of the cluster.
 	w.mu.Lock()
