@@ -51,8 +51,12 @@ var (
 	separate      = layout{name: "four brokers and three controllers", brokers: 4, controllers: voters}
 )
 
-func (l layout) sources(id int32) config.Sources {
-	set := []string{fmt.Sprint("node.id=", id), "log.dirs=/data"}
+func (l layout) sources(id int32, wiped bool) config.Sources {
+	set := []string{"log.dirs=/data", "broker.rack=" + rack(id)}
+	// A joined node is known by its address once it has been a member.
+	if !l.joined || !wiped {
+		set = append(set, fmt.Sprint("node.id=", id))
+	}
 	var seeds, static []string
 	for i := range int32(voters) {
 		voter := i + 1
@@ -83,6 +87,8 @@ const (
 )
 
 func host(id int32) netip.Addr { return netip.AddrFrom4([4]byte{127, 0, 1, byte(id)}) }
+
+func rack(id int32) string { return fmt.Sprint("rack-", id) }
 
 func address(id int32, port uint16) string { return netip.AddrPortFrom(host(id), port).String() }
 
@@ -143,18 +149,22 @@ func simulate(t *testing.T, p plan, test func(*cluster)) {
 		defer c.dismantle()
 		c.note("%s, latency up to %v, %s", p.name, p.latency, strings.Join(p.settings, " "))
 		for id := int32(1); id <= p.brokers+p.controllers; id++ {
-			sources := p.sources(id)
-			sources.Set = slices.Concat(sources.Set, []string{
-				"offsets.topic.num.partitions=2", fmt.Sprint("replica.lag.time.max.ms=", lagTime.Milliseconds()),
-			}, p.settings)
-			settings, _, err := config.Load(sources)
-			c.must(err)
 			c.machines = append(c.machines, &machine{
-				id: id, settings: settings, disk: vfs.NewMem(c.rand.Uint64()), process: c.network.Boot(host(id)),
+				id: id, settings: c.loadSettings(id, false), disk: vfs.NewMem(c.rand.Uint64()), process: c.network.Boot(host(id)),
 			})
 		}
 		test(c)
 	})
+}
+
+func (c *cluster) loadSettings(id int32, wiped bool) *config.Broker {
+	sources := c.sources(id, wiped)
+	sources.Set = slices.Concat(sources.Set, []string{
+		"offsets.topic.num.partitions=2", fmt.Sprint("replica.lag.time.max.ms=", lagTime.Milliseconds()),
+	}, c.settings)
+	settings, _, err := config.Load(sources)
+	c.must(err)
+	return settings
 }
 
 func (c *cluster) dismantle() {

@@ -35,7 +35,7 @@ func (c *cluster) wipe(id int32) {
 	c.note("wipe %d", id)
 	m := c.machine(id)
 	m.crash((*Process).Kill, (*vfs.Mem).Kill)
-	m.disk = vfs.NewMem(c.rand.Uint64())
+	m.disk, m.settings = vfs.NewMem(c.rand.Uint64()), c.loadSettings(id, true)
 }
 
 // crash takes the network first, so that nothing is heard of a process that has no disk.

@@ -50,11 +50,11 @@ func (c *cluster) startLoad(opts history.Options) *load {
 	}
 	opts.Topic, opts.Interval = topic, cmp.Or(opts.Interval, interval)
 	process := c.network.Boot(host(clients))
-	opts.Client = []kgo.Opt{kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+	opts.Client = append(opts.Client, kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, dialTime)
 		defer cancel()
 		return process.Dial(ctx, network, address)
-	})}
+	}))
 	w, err := history.Start(c.t.Context(), opts)
 	c.must(err)
 	c.note("the workload runs, with topic settings %v", opts.TopicConfigs)

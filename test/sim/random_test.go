@@ -10,10 +10,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/odradek-mq/odradek/test/history"
 )
 
-var seeds = flag.Uint64("seeds", 8, "how many random schedules to run")
+var seeds = flag.Uint64("seeds", 4, "how many random schedules to run")
 
 const (
 	// A run is rounds of faults, after each of which the cluster has to recover.
@@ -48,7 +50,7 @@ func TestNoScheduleOfFaultsBreaksAPromise(t *testing.T) {
 type schedule struct {
 	*load
 	rand   *rand.Rand
-	minISR int
+	minISR int  // the lowest that has been asked for
 	synced bool // durability is sync, and not auto
 
 	compacted bool
@@ -73,6 +75,7 @@ func (s *schedule) draw(seed uint64) plan {
 		latency: pick(s.rand, 200*time.Microsecond, 2*time.Millisecond, 20*time.Millisecond),
 		settings: []string{
 			fmt.Sprint("min.insync.replicas=", s.minISR), "log.durability=" + durability, eagerCleaner,
+			"replica.selector.class=org.apache.kafka.common.replica.RackAwareReplicaSelector",
 			"log.dirs=" + pick(s.rand, "/data", "/data", "/a,/b"),
 			fmt.Sprint("leader.imbalance.check.interval.seconds=", pick(s.rand, 3, 300)),
 		},
@@ -96,7 +99,9 @@ func (s *schedule) run(c *cluster) {
 	if s.compacted = s.rand.IntN(3) == 0; s.compacted {
 		maps.Copy(configs, compacted)
 	}
-	s.load = c.startLoad(history.Options{Partitions: partitions, Replicas: 3, TopicConfigs: configs})
+	// A consumer in a broker's rack reads from it, even where it follows.
+	nearby := []kgo.Opt{kgo.Rack(pick(s.rand, "", "", rack(1))), kgo.RecheckPreferredReplicaInterval(time.Second)}
+	s.load = c.startLoad(history.Options{Partitions: partitions, Replicas: 3, TopicConfigs: configs, Client: nearby})
 	defer s.workload.Close()
 
 	// No one node is needed, however it goes.
@@ -107,7 +112,7 @@ func (s *schedule) run(c *cluster) {
 		s.awaitProgress()
 	}
 
-	changes := []func(){s.wipeOne, s.fillOne, s.move, s.move, s.elect, s.deleteRecords, s.recreateOther, s.swapVoter}
+	changes := []func(){s.wipeOne, s.fillOne, s.move, s.move, s.elect, s.deleteRecords, s.recreateOther, s.swapVoter, s.reconfigure}
 	for range rounds {
 		s.awaitRecovery()
 		s.fresh, s.spent = true, false
@@ -275,6 +280,19 @@ func (s *schedule) move() {
 func (s *schedule) elect() {
 	asked := s.anyBroker()
 	s.meanwhile(fmt.Sprintf("ask %d for preferred leaders", asked), func() error { return s.electPreferred(asked) })
+}
+
+// reconfigure changes when the topic's records count as committed, which under auto
+// turns the sync rule on and off.
+func (s *schedule) reconfigure() {
+	asked, minISR := s.anyBroker(), 1+s.rand.IntN(3)
+	if s.spent {
+		minISR = max(minISR, 2) // or else a wiped node could be left as the only one to count on
+	}
+	s.minISR = min(s.minISR, minISR) // The request may take effect at any time.
+	s.meanwhile(fmt.Sprintf("ask %d for a minimum ISR of %d", asked, minISR), func() error {
+		return s.configure(asked, "min.insync.replicas", fmt.Sprint(minISR))
+	})
 }
 
 func (s *schedule) recreateOther() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"testing"
 	"time"
@@ -284,5 +285,22 @@ func TestAReplicaThatWasAwayDoesNotBringADeletedKeyBack(t *testing.T) {
 		if len(p.Replicas[0].Entries) >= len(p.Acknowledged)/2 {
 			l.fatalf("%d of %d records are left: the log was not compacted", len(p.Replicas[0].Entries), len(p.Acknowledged))
 		}
+	})
+}
+
+func TestANewReplicaOfACompactedLogRecognisesRetries(t *testing.T) {
+	configs := maps.Clone(compacted)
+	configs["max.compaction.lag.ms"] = "1000" // The producers will be in no state to roll a segment.
+	script{settings: []string{eagerCleaner}, workload: history.Options{TopicConfigs: configs}}.run(t, func(l *load) {
+		// Their next batches are committed and compacted, and they are not told.
+		for _, id := range l.others(controllers...) {
+			l.cut(id, clients)
+		}
+		time.Sleep(2 * session)
+		l.wipe(2)
+		l.start(2)
+		l.awaitHealth()
+		l.handOver(2)
+		l.judge()
 	})
 }
