@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/filecache"
 	"github.com/odradek-mq/odradek/internal/storage/iolock"
 	"github.com/odradek-mq/odradek/internal/vfs"
@@ -18,6 +19,8 @@ type Env struct {
 	Files  *filecache.Cache
 	Now    func() time.Time
 	Logger *slog.Logger
+	// Vacate, unless it is nil, has to succeed before a log's directory is made.
+	Vacate func(ids.Partition) error
 
 	lost    atomic.Bool
 	created atomic.Int64 // partition directories, by this process

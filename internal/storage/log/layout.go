@@ -90,6 +90,11 @@ func SetAside(env *Env, id ids.Partition) (string, error) {
 
 // createDir makes the log's directory, empty.
 func (l *Log) createDir() error {
+	if l.env.Vacate != nil {
+		if err := l.env.Vacate(l.id); err != nil {
+			return err
+		}
+	}
 	err := l.env.FS.Mkdir(l.dir())
 	if errors.Is(err, fs.ErrExist) {
 		return l.reclaimName()

@@ -44,10 +44,12 @@ type Dir struct {
 
 	mu   sync.Mutex
 	logs map[ids.Partition]*Log
+	// graves has, by each one's name, the log that the journal may still know.
+	graves map[string][]*Log
 }
 
 func (s *Set) newDir(path string) *Dir {
-	d := &Dir{offline: make(chan struct{}), logs: make(map[ids.Partition]*Log)}
+	d := &Dir{offline: make(chan struct{}), logs: make(map[ids.Partition]*Log), graves: make(map[string][]*Log)}
 	d.disk = disk{FS: s.opts.FS, onFail: func(cause error) {
 		d.env.Logger.Error("a log directory failed and is offline", "dir", d.Path(), "error", cause)
 		close(d.offline)
@@ -60,6 +62,7 @@ func (s *Set) newDir(path string) *Dir {
 		Files:  filecache.New(&d.disk, openFiles),
 		Now:    s.opts.Now,
 		Logger: s.opts.Logger,
+		Vacate: d.vacate,
 	}
 	return d
 }
@@ -129,7 +132,7 @@ func (d *Dir) start(trash []string) {
 //
 // The journal and the manifest forget the logs first. A crash then leaves either
 // nothing, or a whole directory that the next start sets aside.
-func (d *Dir) discard(logs []*Log, move func(ids.Partition) (trash string, err error)) {
+func (d *Dir) discard(logs []*Log, move func(l *Log, forgotten bool) (trash string, err error)) {
 	var closed []*Log
 	var written []ids.Partition
 	for _, l := range logs {
@@ -148,14 +151,14 @@ func (d *Dir) discard(logs []*Log, move func(ids.Partition) (trash string, err e
 		return
 	}
 
-	// On a full disk, stale entries are the lesser evil: recovery tells by
-	// the topic id that they describe a log that is gone.
-	d.failUnlessPassing(d.syncer.forget(closed...))
-	d.failUnlessPassing(d.manifest.forget(written))
+	// A full disk must not keep logs from going.
+	journalErr, manifestErr := d.syncer.forget(closed...), d.manifest.forget(written)
+	d.failUnlessPassing(journalErr)
+	d.failUnlessPassing(manifestErr)
 	trash := make([]string, len(written))
-	for i, id := range written {
+	for i, l := range closed {
 		var err error
-		if trash[i], err = move(id); err != nil {
+		if trash[i], err = move(l, journalErr == nil && manifestErr == nil); err != nil {
 			_ = d.disk.fail(err)
 			return
 		}
@@ -176,12 +179,16 @@ func (d *Dir) failUnlessPassing(err error) {
 // trashExt ends the name of a directory that is being deleted.
 const trashExt = ".odradek-trash"
 
-func (d *Dir) moveToTrash(id ids.Partition) (string, error) {
+func (d *Dir) moveToTrash(l *Log, forgotten bool) (string, error) {
+	if !forgotten {
+		return "", d.bury(l)
+	}
 	trash := filepath.Join(d.Path(), ids.FormatUUID(ids.NewUUID())+trashExt)
-	return trash, d.disk.Rename(filepath.Join(d.Path(), id.String()), trash)
+	return trash, d.disk.Rename(filepath.Join(d.Path(), l.ID().String()), trash)
 }
 
-func (d *Dir) setAside(id ids.Partition) (string, error) {
+func (d *Dir) setAside(l *Log, _ bool) (string, error) {
+	id := l.ID()
 	path, err := log.SetAside(&d.env, id)
 	if err == nil {
 		d.env.Logger.Warn("set aside a partition that the metadata does not know; delete it if its topic was deleted",

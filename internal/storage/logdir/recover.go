@@ -123,10 +123,17 @@ func (d *Dir) settle(s *survey) error {
 	}
 	// A full disk must not keep the broker from starting, and the checkpointer
 	// records the logs again.
-	for _, err := range []error{d.manifest.record(d.Logs()...), d.manifest.forget(gone)} {
+	recordErr, forgetErr := d.manifest.record(d.Logs()...), d.manifest.forget(gone)
+	for _, err := range []error{recordErr, forgetErr} {
 		if err != nil && !vfs.IsPassing(err) {
 			return err
 		}
 	}
-	return journal.Remove(&d.disk, d.Path(), s.journal.Lap)
+	err := journal.Remove(&d.disk, d.Path(), s.journal.Lap)
+	for name := range d.graves {
+		if err == nil && forgetErr == nil {
+			err = d.removeGrave(name)
+		}
+	}
+	return err
 }

@@ -51,6 +51,8 @@ func (d *Dir) survey() (*survey, error) {
 			s.partitions = append(s.partitions, id)
 		case strings.HasSuffix(name, trashExt):
 			s.trash = append(s.trash, filepath.Join(d.Path(), name))
+		case strings.HasSuffix(name, graveExt):
+			d.graves[name] = nil // This journal is removed before any log is written.
 		}
 	}
 
@@ -109,11 +111,15 @@ func gather(surveys []*survey) ([]*find, error) {
 	for _, s := range surveys {
 		if s.dir.manifest != nil {
 			for id, state := range s.dir.manifest.states {
-				claim(s.dir, id).state = state
+				if !s.dir.isBuried(id) {
+					claim(s.dir, id).state = state
+				}
 			}
 		}
 		for _, id := range s.journal.Order {
-			claim(s.dir, id).journaled = s.journal.Batches[id]
+			if !s.dir.isBuried(id) {
+				claim(s.dir, id).journaled = s.journal.Batches[id]
+			}
 		}
 	}
 	for _, s := range surveys {
