@@ -58,6 +58,7 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 		watermark, everywhere := p.cleanable()
 		plan, err := compact.Assess(p.log, p.Config(), watermark, everywhere, m.opts.Now().UnixMilli())
 		if m.judgePass(p, err) && plan != nil {
+			plan.Copied = p.role.Load().replicated()
 			jobs = append(jobs, job{p, plan})
 		}
 	}

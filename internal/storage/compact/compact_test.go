@@ -474,13 +474,11 @@ func TestACompactedLogCanBeTruncatedAnywhere(t *testing.T) {
 	}
 }
 
-func TestTheLastFiveBatchesOfAProducerAndTheLastOfTheLogStayEmpty(t *testing.T) {
+func TestTheLastBatchOfAProducerAndOfTheLogStayEmpty(t *testing.T) {
 	f := newFixture(t, 1)
 	defer f.close()
-	for sequence := range int32(5) {
-		f.putAs(batch.Header{ProducerID: 7, BaseSequence: sequence}, "a=1")
-	}
-	f.putAs(batch.Header{ProducerID: 7, BaseSequence: 5}, "a=2", "a=3")
+	f.putAs(batch.Header{ProducerID: 7}, "a=1")
+	f.putAs(batch.Header{ProducerID: 7, BaseSequence: 1}, "a=2", "a=3")
 	f.put("a")
 	f.seal()
 	for range 2 {
@@ -490,7 +488,7 @@ func TestTheLastFiveBatchesOfAProducerAndTheLastOfTheLogStayEmpty(t *testing.T) 
 	}
 	f.wantOffsets()
 	_, batches, _ := fetchAll(f.log)
-	if len(batches) != 6 || batches[0].BaseSequence() != 1 || batches[4].LastSequence() != 6 || batches[5].BaseOffset() != 7 {
+	if len(batches) != 2 || batches[0].LastSequence() != 2 || batches[1].BaseOffset() != 3 {
 		t.Errorf("the batches are %v", batches)
 	}
 }

@@ -35,7 +35,7 @@ func (p *Plan) Run(ctx context.Context, limits Limits, nowMs int64) (Outcome, er
 	pace := newThrottle(limits.BytesPerSecond)
 	s := &sieve{
 		latest: make(map[string]ids.Offset), end: p.dirty, stable: p.stable, replicated: p.replicated, nowMs: nowMs,
-		horizonMs: nowMs + min(p.settings.DeleteRetentionMs, math.MaxInt64-nowMs),
+		copied: p.Copied, horizonMs: nowMs + min(p.settings.DeleteRetentionMs, math.MaxInt64-nowMs),
 	}
 	if err := p.mapKeys(ctx, s, limits.MapBytes, pace); err != nil {
 		return Outcome{}, err
@@ -93,6 +93,7 @@ type sieve struct {
 
 	stable     ids.Offset
 	replicated ids.Offset
+	copied     bool
 	producers  map[ids.ProducerID]producer.Info
 	nowMs      int64
 	horizonMs  int64 // for the tombstones that this pass is the first to see
@@ -141,11 +142,15 @@ func (s *sieve) filter(b batch.Batch) (batch.Batch, error) {
 	return kept, nil
 }
 
+// retryWindowMs is how long a producer is expected to repeat a batch. Clients give up
+// after two to five minutes by default.
+const retryWindowMs = 5 * 60 * 1000
+
 // neededEmpty reports whether a batch's header has to stay without its records.
-// The log's last batch lets a consumer reach the end, and a producer's last few
-// let a replay, or a replica that copies the log, recognise their retries. If none
-// of those is committed a failover may take them all, and the one before them then
-// says which sequence is next.
+// The log's last batch lets a consumer reach the end, and a producer's last one
+// lets a replay find its sequence. If none of its last few is committed, a failover
+// may take them all, and the one before them has to. Those few also let a replica
+// that copies the log recognise their retries.
 func (s *sieve) neededEmpty(b batch.Batch) bool {
 	if b.NextOffset() == s.stable {
 		return true
@@ -154,6 +159,7 @@ func (s *sieve) neededEmpty(b batch.Batch) bool {
 	if !live || p.Epoch != b.ProducerEpoch() {
 		return false
 	}
-	return b.BaseOffset() >= p.RetriesFrom ||
-		p.RetriesFrom >= s.stable && batch.AddSequence(b.LastSequence(), 1) == p.RetriesFromSequence
+	return b.LastSequence() == p.LastSequence ||
+		p.RetriesFrom >= s.stable && batch.AddSequence(b.LastSequence(), 1) == p.RetriesFromSequence ||
+		s.copied && b.BaseOffset() >= p.RetriesFrom && b.MaxTimestamp() > s.nowMs-retryWindowMs
 }

@@ -16,6 +16,9 @@ import (
 
 // Plan is a pass that a log is due for.
 type Plan struct {
+	// Copied is for the caller to set if other replicas may copy the log.
+	Copied bool
+
 	// DirtyRatio is the share of the segments' bytes that no pass has seen.
 	DirtyRatio float64
 
