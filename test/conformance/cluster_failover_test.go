@@ -8,16 +8,14 @@ import (
 
 // Two of the three nodes are a quorum, so these tests have one down at a time unless they say otherwise.
 
-// awaitISR waits for a leader and an ISR, and returns the leader epoch. How far that
-// rises in a failure depends on how many steps the controller takes.
-func (c *client) awaitISR(p partition, leader int32, isr ...int32) (epoch int32) {
+// awaitISR waits for a leader and an ISR in any epoch. How far that rises in a
+// failure depends on how many steps the controller takes.
+func (c *client) awaitISR(p partition, leader int32, isr ...int32) {
 	c.Helper()
 	eventually(c, "leader and ISR", state{leader: leader, isr: isr}, func() state {
 		now := c.stateOf(p)
-		epoch = now.epoch
 		return state{leader: now.leader, isr: now.isr}
 	})
-	return epoch
 }
 
 func (c *client) paged(p partition) kmsg.DescribeTopicPartitionsResponseTopicPartition {

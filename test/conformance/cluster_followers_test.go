@@ -26,8 +26,15 @@ func (c *client) awaitState(p partition, want state) {
 // awaitCopy waits until the client's node, leader or follower, shows consumers exactly these batches.
 func (c *client) awaitCopy(p partition, want ...batch) {
 	c.Helper()
-	eventually(c, "the copy of the log", want, func() []batch {
-		return c.decodeBatches(c.fetchOne(newest(kmsg.Fetch), p.at(0)).RecordBatches)
+	eventually(c, "the copy of the log", want, func() (all []batch) {
+		for offset := int64(0); ; { // A fetch stays in its segment.
+			batches := c.decodeBatches(c.fetchOne(newest(kmsg.Fetch), p.at(offset)).RecordBatches)
+			if batches == nil {
+				return all
+			}
+			last := batches[len(batches)-1]
+			all, offset = append(all, batches...), last.FirstOffset+int64(last.LastOffsetDelta)+1
+		}
 	})
 }
 

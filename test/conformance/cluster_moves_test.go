@@ -24,10 +24,10 @@ type held struct {
 }
 
 // newHeld throttles a new partition to a byte a second, which does not bind the replicas that are in sync.
-func (c *client) newHeld(side string, replicas []int32, settings ...string) held {
+func (c *client) newHeld(side string, replicas []int32) held {
 	c.Helper()
 	const fetches = 30 // Kafka forgets each after eleven seconds, and then allows another.
-	p := c.newPartitionOn(replicas, append(settings, side+".replication.throttled.replicas=*")...)
+	p := c.newPartitionOn(replicas, side+".replication.throttled.replicas=*")
 	for _, id := range c.node.ids() {
 		c.on(id).alter(nodeResource(id), set(side+".replication.throttled.rate=1"))
 	}

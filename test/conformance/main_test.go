@@ -71,14 +71,19 @@ func (l *lasting) get(t *testing.T) *cluster {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.dir == "" {
-		if l.dir, l.err = os.MkdirTemp("", "conformance"); l.err == nil {
-			l.cluster, l.err = l.start(l.dir)
-		}
+		l.launch()
 	}
 	if l.err != nil {
 		t.Fatalf("start %s: %v", *brokerFlag, l.err)
 	}
 	return l.cluster
+}
+
+// launch uses a directory that outlives any one test. l.mu is held.
+func (l *lasting) launch() {
+	if l.dir, l.err = os.MkdirTemp("", "conformance"); l.err == nil {
+		l.cluster, l.err = l.start(l.dir)
+	}
 }
 
 func (l *lasting) end() (err error) {
