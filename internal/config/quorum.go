@@ -69,7 +69,7 @@ func (ld *loader) loadQuorum(join []string) {
 	ld.loadSession()
 
 	before := len(ld.faults)
-	ld.loadSeeds(splitList(strings.Join(join, ",")))
+	ld.loadSeeds(join)
 	if len(ld.faults) == before && !ld.unsound(rolesKey, votersKey, bootstrapKey, "node.id", "broker.id") {
 		ld.checkRolesInQuorum()
 	}
@@ -100,13 +100,19 @@ func (ld *loader) loadSeeds(join []string) {
 			ld.fail(name, "--join is given too, and also says where the cluster is: keep one of them")
 		}
 	}
-	for _, member := range join {
+	members := splitList(strings.Join(join, ","))
+	if len(join) > 0 && len(members) == 0 {
+		// A shell variable that was not set would found a second cluster.
+		ld.faults = append(ld.faults, errors.New("--join is empty: give it the host:port of a node, or leave it out"))
+	}
+	for _, member := range members {
 		seed, err := parseSeed(member)
 		if err == nil && strings.HasSuffix(seed, ":0") {
 			err = errors.New("want the port that the other node listens on")
 		}
 		if err != nil {
 			ld.faults = append(ld.faults, fmt.Errorf("--join: %s is not allowed: %w", quote(member), err))
+			continue
 		}
 		q.Seeds, q.Joined = append(q.Seeds, seed), true
 	}

@@ -110,6 +110,7 @@ func TestSettingsThatCannotFormAClusterAreRefused(t *testing.T) {
 		expectFault(t, given(pairs), words)
 	}
 	expectFault(t, Sources{Join: []string{"9092"}}, `--join: "9092" is not allowed: want host:port`)
+	expectFault(t, Sources{Join: []string{""}}, "--join is empty")
 	expectFault(t, Sources{Join: []string{"a:0"}}, "the port that the other node listens on")
 	expectFault(t, Sources{Join: []string{"a:1"}, Set: strings.Fields(seeded)}, "--join is given too")
 }

@@ -40,7 +40,7 @@ func Join(image *metadata.Image, applicant metadata.Member, dead func(*metadata.
 	case old == nil:
 	case old.RaftID != applicant.RaftID && !dead(old):
 		return nil, ids.NoNode, reject.With(ErrNodeInUse,
-			"node id %d is in use by the node at %s: give this one another node.id, or stop that one", old.Node, old.Endpoint.Address())
+			"node id %d is in use by the node at %s: stop that one, or give a new node another node.id", old.Node, old.Endpoint.Address())
 	case applicant.Seat != metadata.SeatAlways && (old.Voter || old.Seat != metadata.SeatNever):
 		applicant.Seat = old.Seat // settings give seats, and only an operator takes them
 	}

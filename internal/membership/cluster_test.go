@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/netip"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -26,6 +28,8 @@ type site struct {
 	*testing.T
 	network *sim.Network
 	hosts   [6]host
+	log     strings.Builder
+	logger  *slog.Logger
 }
 
 type host struct {
@@ -39,6 +43,7 @@ type host struct {
 func atSite(t *testing.T, test func(*site)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &site{T: t, network: sim.NewNetwork(1, time.Millisecond)}
+		s.logger = slog.New(slog.NewTextHandler(io.MultiWriter(t.Output(), &s.log), nil))
 		for i := range s.hosts {
 			s.network.Boot(ip(i))
 			s.wipe(i)
@@ -72,7 +77,7 @@ func (s *site) try(i int, sources config.Sources) (err error) {
 		n.Node = n.Settings.NodeID
 	}
 	h.process, h.failure = s.network.Boot(ip(i)), make(chan error, 1)
-	n.Logger = slog.New(slog.NewTextHandler(s.Output(), nil)).With("host", i)
+	n.Logger = s.logger.With("host", i)
 	var once sync.Once
 	n.Dial, n.NewAddress, n.Fail = h.process.Dial, false, func(err error) { once.Do(func() { h.failure <- err }) }
 	n.DirID, n.Endpoint = ids.DirID{byte(i)}, metadata.Endpoint{Host: ip(i).String(), Port: 9092}
@@ -278,6 +283,31 @@ func TestACutOffControllerAndItsSideKnowItBeforeTheyCanBeFenced(t *testing.T) {
 		time.Sleep(s.hosts[1].Settings().Quorum.SessionTimeout * 2 / 3)
 		if s.hosts[1].InTouch() || s.hosts[4].InTouch() {
 			s.Errorf("in touch: the controller %t, its learner %t", s.hosts[1].InTouch(), s.hosts[4].InTouch())
+		}
+	})
+}
+
+func TestANewNodeWithSeedsDoesNotJoinAClusterThatOnceHadItsAddress(t *testing.T) {
+	atSite(t, func(s *site) {
+		s.three()
+		s.wipe(3)
+		s.wantRefusal(s.try(3, joining(5)), "deadline")
+	})
+}
+
+func TestANodeSaysWhichVotersItLacks(t *testing.T) {
+	atSite(t, func(s *site) {
+		s.three()
+		s.kill(2)
+		s.kill(3)
+		time.Sleep(patience / 2)
+		s.kill(1)
+		s.wantRefusal(s.try(1, joining()), "deadline")
+		s.kill(1)
+		for _, message := range []string{"there is no controller", "waiting for the cluster"} {
+			if !regexp.MustCompile(message + ".* 2 of the 3 voters.*node 2 at .*node 3 at ").MatchString(s.log.String()) {
+				s.Errorf("no line %q names the voters", message)
+			}
 		}
 	})
 }

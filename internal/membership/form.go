@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/controller"
@@ -59,25 +58,18 @@ func (m *Member) judge(survey mesh.Survey) verdict {
 	if !m.newcomer {
 		return judgeReturn(m.quorum.Image(), m.quorum.ID(), survey)
 	}
-	answers := []*mesh.Identity{survey.Caller}
-	for _, seed := range survey.Seeds {
-		answers = append(answers, seed.Answer)
-	}
 	var v verdict
-	for _, other := range answers {
-		if other == nil || other.Cluster.ID == "" {
-			continue
-		}
-		whose := "the node at " + other.Address
-		if v.err = cmp.Or(checkID(m.opts.ClusterID, other.Cluster.ID, whose), checkCluster(v.cluster, other.Cluster, whose)); v.err != nil {
+	for _, seed := range survey.Seeds {
+		if v = m.heed(v, seed.Answer); v.err != nil {
 			return v
 		}
-		v.cluster = other.Cluster
 	}
 	allBlank := v.cluster.ID == "" && !slices.ContainsFunc(survey.Seeds, func(s mesh.Seed) bool { return s.Answer == nil })
 	seeds := m.opts.Settings.Quorum.Seeds
 	switch first := len(seeds) == 0 || m.isOwnSeed(seeds[0], survey); {
 	case !allBlank || !first || !m.opts.Settings.Roles.Controller:
+	case survey.Caller != nil:
+		return m.heed(v, survey.Caller)
 	case m.opts.HasData:
 		v.err = fmt.Errorf("this node has data of cluster %q, but neither %s nor any of its seeds has that cluster's metadata log: "+
 			"restore the log or correct metadata.log.dir; to start afresh, use empty directories", m.opts.ClusterID, m.opts.Dir)
@@ -85,6 +77,16 @@ func (m *Member) judge(survey mesh.Survey) verdict {
 		v.found = true
 	}
 	return v
+}
+
+// heed has a newcomer join the cluster of another node, if that has answered and is of one.
+func (m *Member) heed(v verdict, other *mesh.Identity) verdict {
+	if other == nil || other.Cluster.ID == "" {
+		return v
+	}
+	whose := "the node at " + other.Address
+	err := cmp.Or(checkID(m.opts.ClusterID, other.Cluster.ID, whose), checkCluster(v.cluster, other.Cluster, whose))
+	return verdict{cluster: other.Cluster, err: err}
 }
 
 // judgeReturn lets a node go on in the cluster of its log, unless it is being sent
@@ -186,22 +188,4 @@ func (m *Member) applicant() metadata.Member {
 		self.WantedVoters = max(self.WantedVoters, int32(len(q.Seeds)))
 	}
 	return self
-}
-
-// describeSeeds tells an operator whom a start is waiting for.
-func describeSeeds(survey mesh.Survey) string {
-	var lines []string
-	for _, seed := range survey.Seeds {
-		state := "is up"
-		switch {
-		case seed.Err != nil:
-			state = "fails: " + seed.Err.Error()
-		case seed.Answer == nil:
-			state = "has not answered"
-		case seed.Answer.Cluster.ID == "":
-			state = "is of no cluster yet"
-		}
-		lines = append(lines, seed.Address+" "+state)
-	}
-	return strings.Join(lines, "; ")
 }

@@ -39,8 +39,7 @@ func (m *Member) Join(ctx context.Context) (Place, error) {
 		survey := m.mesh.Survey()
 		if time.Now().After(notice) {
 			notice = time.Now().Add(noticeInterval)
-			m.opts.Logger.Warn("waiting for the cluster: a new one needs all of its seeds, and an old one a majority of its voters",
-				"seeds", describeSeeds(survey))
+			m.opts.Logger.Warn("waiting for the cluster", "because", m.explainWait(survey))
 		}
 		return checkSeeds(cluster, self, survey)
 	})
@@ -60,6 +59,9 @@ func (m *Member) Join(ctx context.Context) (Place, error) {
 	}
 	if err != nil {
 		return Place{}, fmt.Errorf("join the cluster: %w", err)
+	}
+	if len(m.mesh.Survey().Seeds) > 0 {
+		m.running.Go(m.checkAddress)
 	}
 	return place, nil
 }

@@ -22,6 +22,8 @@ type loop struct {
 	office  *office // nil unless this node decides
 	status  quorum.Status
 	ledTerm uint64
+
+	outOfTouch time.Duration // counted in ticks
 }
 
 func (m *Member) loop() {
@@ -109,6 +111,7 @@ func (l *loop) inOffice() bool {
 
 func (l *loop) elapse() error {
 	l.mesh.Elapse(l.tick)
+	l.noteTouch()
 	if l.quorum.Tick(); !l.inOffice() {
 		return nil
 	}

@@ -97,9 +97,10 @@ func (m *Mesh) admit(other Identity) (Identity, error) {
 	case other.Expects == m.opts.Address && m.view.Image.NumMembers() == 1:
 		// That cluster's clients come here too, and would write where nobody reads.
 		m.opts.Fail(fmt.Errorf("the node at %s says that this address belongs to its cluster %q, while this node has founded its own: "+
-			"to rejoin, empty this node's directories and start it with --join %[1]s; or else stop that cluster", other.Address, other.Cluster.ID))
+			"to rejoin, empty this node's directories and name that cluster's other voters as its seeds, as with --join; or else stop that cluster",
+			other.Address, other.Cluster.ID))
 	default:
-		m.refusals.Warn("refused a node of another cluster", "cluster", other.Cluster.ID, "node", other.Address)
+		m.refusals.Warn("refused a node of another cluster, or of another founding under this cluster's id", "cluster", other.Cluster.ID, "node", other.Address)
 	}
 	m.running.Add(1)
 	return m.identity(), nil
@@ -133,6 +134,8 @@ type Survey struct {
 	Seeds []Seed // in the order of Options.Seeds
 	// Caller is a node that takes this one for a member of its cluster, or nil.
 	Caller *Identity
+	// Image is that of the last View.
+	Image *metadata.Image
 }
 
 // Seed is the outcome of the latest dial of one address.
@@ -149,5 +152,5 @@ func (s Seed) Tried() bool { return s.Answer != nil || s.Err != nil }
 func (m *Mesh) Survey() Survey {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return Survey{Seeds: slices.Clone(m.seeds), Caller: m.caller}
+	return Survey{Seeds: slices.Clone(m.seeds), Caller: m.caller, Image: m.view.Image}
 }

@@ -184,7 +184,7 @@ func (s *Set) format(d *Dir) error {
 	if err := s.opts.FS.SyncDir(filepath.Join(d.Path(), "..")); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	return d.writeIdentity(s.opts.FS, identity{dir: ids.NewUUID(), node: s.nodeID})
+	return d.writeIdentity(s.opts.FS, identity{dir: ids.NewUUID(), node: ids.NoNode})
 }
 
 // ClusterID returns the cluster that the directories are bound to, or "".

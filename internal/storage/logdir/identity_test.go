@@ -23,7 +23,10 @@ func TestDirectoriesTakeTheNodeIDThatTheyAreBoundTo(t *testing.T) {
 		}
 		return s
 	}
-	must(t, open(ids.NoNode, "a").Close())
+	// An id that the cluster never accepted does not stick.
+	refused, err := Open(new(host).options(disk, "a"))
+	must(t, err)
+	must(t, refused.Close())
 	s := open(ids.NoNode, "a")
 	must(t, s.Bind("cluster", 7))
 	must(t, s.Close())

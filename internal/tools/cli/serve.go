@@ -49,6 +49,9 @@ KAFKA_* variables, --set, and the other flags.`,
 			if dev && cfg.DataDir != "" {
 				return errors.New("--dev deletes its data at exit, so it cannot be used with --data")
 			}
+			if dev && len(cfg.Join) > 0 {
+				return errors.New("--dev deletes its data at exit, so it cannot be used with --join: the cluster would lose a voter for good")
+			}
 			if err := cfg.Check(); err != nil {
 				return err
 			}
