@@ -24,6 +24,8 @@ const (
 	quietCompilers = 0.05
 	// maxWarmUp is the default bound on the wait for that. The report says if it was reached.
 	maxWarmUp = 5 * time.Minute
+	// minClusterWarmUp outlasts the false plateaus of JVMs that compile in turns on few cores.
+	minClusterWarmUp = 4 * time.Minute
 	// briefWarmUp is for a compiled broker, which has only buffers and caches to fill.
 	briefWarmUp = 500 * time.Millisecond
 )
@@ -75,8 +77,11 @@ func (s *session) measure(ctx context.Context, l load, rep *report) error {
 // warmUp starts the shared processes if need be, and works them until their figures
 // stop improving. A ratio against a cold JVM would be false.
 func (s *session) warmUp(ctx context.Context, l load, rep *report) (err error) {
-	limit := s.maxWarmUp
+	least, limit := time.Duration(0), s.maxWarmUp
 	if s.warm == nil {
+		if l.replicated {
+			least = minClusterWarmUp
+		}
 		if s.warm, err = newCluster(ctx, s.contender, l.setup, s.scratch); err != nil {
 			return err
 		}
@@ -104,7 +109,7 @@ func (s *session) warmUp(ctx context.Context, l load, rep *report) (err error) {
 			return err
 		}
 		history = append(history, got)
-		outcome.complete = plateaued(history) && compiling < quietCompilers
+		outcome.complete = plateaued(history) && compiling < quietCompilers && time.Since(began) >= least
 	}
 	rep.warmUps = append(rep.warmUps, outcome)
 	return nil
