@@ -132,6 +132,10 @@ func unreported(node ids.NodeID) metadata.Candidate {
 func hasReported(c metadata.Candidate) bool { return c.End != ids.NoOffset }
 
 // compareLogs orders candidates by length. One that has not reported is the shortest.
+// A log whose records have all been deleted has no epoch, but its offsets are taken.
 func compareLogs(a, b metadata.Candidate) int {
+	if a.Epoch == ids.NoLeaderEpoch || b.Epoch == ids.NoLeaderEpoch {
+		return cmp.Compare(a.End, b.End)
+	}
 	return cmp.Or(cmp.Compare(a.Epoch, b.Epoch), cmp.Compare(a.End, b.End))
 }

@@ -59,6 +59,7 @@ func TestTheLongerOfTwoCandidatesLeads(t *testing.T) {
 			end 2 0:8                  => 1,2,3 2@2 min=2 isr=2`,
 		"by epoch first":                         threeCandidates + `end 1 0:99; end 3 1:5 => 1,2,3 3@2 min=3 isr=3`,
 		"an empty log counts as a report":        threeCandidates + `end 1 -1:0; end 2 0:1 => 1,2,3 2@2 min=3 isr=2`,
+		"an emptied log counts by its end":       threeCandidates + `end 1 5:900; end 2 -1:1000 => 1,2,3 2@2 min=3 isr=2`,
 		"a loser of the same length is eligible": threeCandidates + `end 3 0:5; end 2 0:5 => 1,2,3 2@2 min=3 isr=2 elr=3`,
 		"a restart voids a report":               threeCandidates + `end 1 0:5; restart 1; end 2 0:4 => 1,2,3 none@1 min=3 last=1,2(0:4),3`,
 		"the shorter does not lead while the longer is away": threeCandidates +
