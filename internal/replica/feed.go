@@ -74,6 +74,11 @@ func (f *feed) tell(d *draft) (again time.Duration) {
 		records.Release()
 		return whenever
 	}
+	// The follower judges the records by the status, so they have to be of one time.
+	if p.log.Purged() != news.Purged {
+		records.Release()
+		return atOnce
+	}
 	f.records = records
 	d.add(&news, &f.records)
 	// A follower heeds the watermark only where its log agrees.
@@ -101,6 +106,11 @@ func (f *feed) read(d *draft, r *role, end log.Mark) (records log.Range, again t
 		return log.Range{}, f.session.hello.MaxWait
 	case records.Len() == 0 && d.spliced > 0:
 		return log.Range{}, atOnce // the batch has to be the first of an answer
+	case records.Len() == 0:
+		if f.partition.log.End() == end && f.partition.closeGap(r) != nil {
+			return log.Range{}, f.session.hello.MaxWait
+		}
+		return log.Range{}, linger
 	case throttled:
 		m.leaderThrottle.spend(rate, records.Len(), inSync)
 	}

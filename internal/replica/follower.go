@@ -23,6 +23,15 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 	case stream.Continue:
 	}
 
+	if end := p.log.End().Offset; news.Purged > max(end, p.log.Purged()) {
+		// The leader has dropped tombstones that this log never got, and what they
+		// deleted may be in it. They were committed, so no election relies on this log.
+		if end > p.log.Start() && !p.role.Load().eligible {
+			defer p.subscription.moved()
+			return p.restart(news.Start)
+		}
+		p.log.RaisePurged(news.Purged)
+	}
 	if len(records) > 0 {
 		if err := p.copy(records); err != nil {
 			return err
@@ -74,6 +83,20 @@ func (p *Partition) copy(records []byte) error {
 	return err
 }
 
+// cutAtLoss cuts a repaired log where it stops being whole, so that the rest is
+// copied again. Epochs alone would let it pass for a prefix of the leader's.
+func (p *Partition) cutAtLoss() error {
+	offset, lost := p.log.FirstLost()
+	if !lost {
+		return nil
+	}
+	p.m.opts.Logger.Warn("copying lost records from the leader", "partition", p.ID().String(), "from", offset)
+	if err := p.cut(offset, p.log.Truncate); err != nil {
+		return err
+	}
+	return p.log.ForgetLoss()
+}
+
 // reconcile cuts off what the leader cannot have, given the end of one of its
 // epochs. If this log lacks that epoch, the next position leads to a deeper cut.
 func (p *Partition) reconcile(agreed log.EpochEnd, leaderStart ids.Offset) error {
@@ -105,7 +128,8 @@ func (p *Partition) cut(offset ids.Offset, means func(ids.Offset) error) error {
 	p.mu.Unlock()
 	// A leader that copied a compacted log may not know the epoch of a gap, and has
 	// its followers cut records there that later ones have replaced.
-	if max(offset, p.log.Start()) < committed && !p.Config().Compact {
+	_, repaired := p.log.FirstLost()
+	if max(offset, p.log.Start()) < committed && !p.Config().Compact && !repaired {
 		p.m.opts.Logger.Warn("dropping committed records that the leader does not have, as happens after an unclean election",
 			"partition", p.ID().String(), "from", offset, "to", committed)
 	}

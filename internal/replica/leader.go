@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/replica/isr"
 	"github.com/odradek-mq/odradek/internal/replica/stream"
@@ -40,6 +41,22 @@ func (p *Partition) offer() {
 	if p.lead != nil {
 		p.lead.announce(atOnce)
 	}
+}
+
+// closeGap appends a batch with no records to a log that ends in a gap, as one may
+// after a repair or a cut. Only a batch takes a follower across a gap, and below the
+// minimum ISR no producer's would come.
+func (p *Partition) closeGap(r *role) error {
+	nowMs := p.m.opts.Now().UnixMilli()
+	empty, err := batch.Build(batch.Anonymous(batch.None), batch.Record{Timestamp: nowMs}).Filter(func(batch.Keyed) bool { return false }, 0)
+	if err != nil {
+		return err
+	}
+	if _, err := p.log.Append(empty, r.epoch, r.rules.settings, nowMs); err != nil {
+		return err
+	}
+	p.offer()
+	return nil
 }
 
 // attach ties a feed to the leadership that its position names, if that is the
@@ -83,7 +100,7 @@ func (p *Partition) hear(f *feed) {
 		return
 	}
 	if verdict == stream.Continue {
-		progress := isr.Progress{Start: at.Start, Stored: at.Stored, End: at.End, Synced: at.Synced}
+		progress := isr.Progress{Start: at.Start, Durable: at.Durable, Stored: at.Stored, End: at.End, Synced: at.Synced}
 		if p.lead.books.Report(f.session.hello.Follower, progress, end) {
 			p.wake(onChange)
 		}
@@ -114,14 +131,14 @@ func (p *Partition) judge(at *stream.Position, start, end ids.Offset) (stream.Ve
 // status returns what the followers of a leadership are to know, with the role
 // that goes with it. That is nil once the leadership is over.
 func (p *Partition) status(l *leadership) (stream.Status, *role) {
-	start := p.log.Start()
+	start, purged := p.log.Start(), p.log.Purged()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.lead != l {
 		return stream.Status{}, nil
 	}
 	r := p.role.Load()
-	return stream.Status{Start: start, Watermark: p.watermark, Everywhere: p.everywhere, Sync: r.sync}, r
+	return stream.Status{Start: start, Watermark: p.watermark, Everywhere: p.everywhere, Purged: purged, Sync: r.sync}, r
 }
 
 // watchLag finds the followers that have fallen behind. While this node leads no

@@ -33,7 +33,7 @@ type Partition struct {
 	stored log.Mark
 	synced bool // changed under reshaping too
 	// watermark is the end of what is known to be committed, and everywhere that
-	// of what all replicas have, with everywhere <= watermark <= the log's end.
+	// of what all replicas have synced, with everywhere <= watermark <= the log's end.
 	// Only cutting the log lowers the watermark.
 	watermark, everywhere ids.Offset
 	// lead is set while this node leads other replicas, and subscription while it
@@ -49,6 +49,7 @@ func (m *Manager) newPartition(id ids.Partition, rules *rules) *Partition {
 	p.log = m.opts.Dirs.Take(id, p.onStored)
 	p.stored = p.log.End() // recovery has synced it all
 	p.watermark = p.log.Committed()
+	p.log.OnCheckpoint(p.onCheckpoint)
 	return p
 }
 

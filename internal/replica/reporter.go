@@ -83,9 +83,13 @@ func (p *Partition) addTo(report *controller.Report) bool {
 		report.Dirs = append(report.Dirs, controller.DirReport{PartitionID: id, Dir: p.log.Dir().ID()})
 	}
 	if r.owesEnd {
-		// With no leader the log stands still.
+		// With no leader the log stands still. It counts only as far as it is whole.
+		end, lost := p.log.FirstLost()
+		if !lost {
+			end = p.log.End().Offset
+		}
 		report.Ends = append(report.Ends, controller.EndReport{
-			PartitionID: id, LeaderEpoch: r.epoch, Epoch: p.log.LastEpoch(), End: p.log.End().Offset,
+			PartitionID: id, LeaderEpoch: r.epoch, Epoch: p.log.EpochAt(end - 1), End: end,
 		})
 	}
 	return changes || r.owesDir || r.owesEnd

@@ -22,6 +22,7 @@ type role struct {
 	since      ids.LeaderEpoch
 	leads      bool
 
+	eligible    bool // this node is in the ISR or the ELR
 	belowMinISR bool
 	sync        bool // by this node's settings; a follower goes by its leader's
 	// The controller has yet to hear which directory the log is in, or how long it is.
@@ -42,6 +43,7 @@ func (p *Partition) newRole(state metadata.Partition, rules *rules) *role {
 	return &role{
 		rules: rules, replicas: state.Replicas, isr: state.ISR,
 		leader: state.Leader, epoch: state.LeaderEpoch, leads: state.Leader == self,
+		eligible:    slices.Contains(state.ISR, self) || slices.Contains(state.ELR, self),
 		belowMinISR: len(state.ISR) < int(state.MinISR),
 		sync:        mustSync(rules.settings, state.MinISR),
 		// A new log that has no leader to copy from is empty, and the lack of a
@@ -101,6 +103,10 @@ func (p *Partition) assume(image *metadata.Image, state metadata.Partition, rule
 
 // beginEpoch tells the log of next's epoch, and completes next.
 func (p *Partition) beginEpoch(old, next *role) {
+	// A leader's log is the truth, gaps and all, and must not be cut at them later.
+	if err := p.log.ForgetLoss(); err != nil {
+		p.m.opts.Logger.Error("cannot remove the mark of lost records from a log", "partition", p.ID().String(), "error", err)
+	}
 	p.log.Lead(next.epoch)
 	next.epochStart = p.log.End().Offset
 	if !old.leads {

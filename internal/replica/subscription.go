@@ -80,9 +80,14 @@ func (s *subscription) position() (at stream.Position, rests bool) {
 		at.Forget = true
 		return at, true
 	}
+	if err := p.cutAtLoss(); err != nil {
+		s.backOff(err)
+		at.Forget = true
+		return at, true
+	}
 
 	p.mu.Lock()
-	at.Stored, at.Synced = p.stored.Offset, p.synced
+	at.Durable, at.Stored, at.Synced = p.durable(), p.stored.Offset, p.synced
 	p.mu.Unlock()
 	at.Start, at.End, at.LastEpoch = p.log.Start(), p.log.End().Offset, p.log.LastEpoch()
 	limit := min(max(p.m.opts.Settings.Replication.FetchMaxBytes, 1), math.MaxInt32)
@@ -99,8 +104,7 @@ func (p *Partition) followerRate() (rate int64, ok bool) {
 	return rate, rate != unthrottled && p.Config().FollowerThrottled.Has(p.ID().Index, p.m.opts.NodeID)
 }
 
-// takeIn acts on the leader's news. After a failure the partition leaves the
-// stream for a while, and the others go on.
+// takeIn acts on the leader's news.
 func (s *subscription) takeIn(news *stream.News, records []byte) {
 	p := s.partition
 	p.reshaping.Lock()
@@ -113,15 +117,21 @@ func (s *subscription) takeIn(news *stream.News, records []byte) {
 	}
 	err := p.follow(news, records)
 	if err != nil {
-		if s.retryAt.IsZero() {
-			p.m.opts.Logger.Warn("cannot copy a partition; trying again",
-				"partition", p.ID().String(), "leader", s.fetcher.leader, "error", err)
-		}
-		s.retryAt = time.Now().Add(max(p.m.opts.Settings.Replication.FetchBackoff, throttlePause))
+		s.backOff(err)
 	} else if len(records) > 0 {
 		s.retryAt = time.Time{}
 	}
 	if err != nil || len(records) > 0 || news.Verdict != stream.Continue {
 		s.moved()
 	}
+}
+
+// backOff has the partition leave the stream for a while, and the others go on.
+func (s *subscription) backOff(cause error) {
+	p := s.partition
+	if s.retryAt.IsZero() {
+		p.m.opts.Logger.Warn("cannot copy a partition; trying again",
+			"partition", p.ID().String(), "leader", s.fetcher.leader, "error", cause)
+	}
+	s.retryAt = time.Now().Add(max(p.m.opts.Settings.Replication.FetchBackoff, throttlePause))
 }

@@ -56,6 +56,28 @@ func (p *Partition) onStored(upTo log.Mark) {
 	}
 }
 
+// onCheckpoint passes on how far the log is durable, which tombstones wait for.
+func (p *Partition) onCheckpoint() {
+	if !p.Config().Compact {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.subscription != nil {
+		p.subscription.moved()
+	} else if p.lead != nil {
+		p.settle()
+	}
+}
+
+// durable returns the end of what would survive a power cut. p.mu is held.
+func (p *Partition) durable() ids.Offset {
+	if p.synced {
+		return p.stored.Offset
+	}
+	return min(p.stored.Offset, p.log.SyncPoint())
+}
+
 // settle draws a leader's conclusions from whatever has changed. p.mu is held.
 func (p *Partition) settle() {
 	l := p.lead
@@ -66,7 +88,7 @@ func (p *Partition) settle() {
 		return
 	}
 	rose := p.commit(l.books.Committed(p.stored.Offset))
-	if everywhere := l.books.Everywhere(p.watermark); rose || everywhere != p.everywhere {
+	if everywhere := l.books.Everywhere(min(p.watermark, p.durable())); rose || everywhere != p.everywhere {
 		p.everywhere = everywhere
 		l.announce(linger)
 	}

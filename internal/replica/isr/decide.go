@@ -63,13 +63,13 @@ func (t *Tracker) Proposed() iter.Seq2[ids.NodeID, ids.BrokerEpoch] {
 	}
 }
 
-// Everywhere returns the offset, up to the watermark, that every follower has
-// reached, in sync or not. It is 0 until all have reported.
-func (t *Tracker) Everywhere(watermark ids.Offset) ids.Offset {
+// Everywhere returns the offset, up to a limit, that every follower has made
+// durable, in sync or not. It is 0 until all have reported.
+func (t *Tracker) Everywhere(limit ids.Offset) ids.Offset {
 	for i := range t.followers {
-		watermark = min(watermark, t.followers[i].progress.Stored)
+		limit = min(limit, t.followers[i].progress.Durable)
 	}
-	return max(watermark, 0)
+	return max(limit, 0)
 }
 
 // LowestStart returns the lowest start among the logs of the live followers. It

@@ -35,12 +35,13 @@ type Tracker struct {
 
 // Progress is how far a follower's log reaches, all of which agrees with the leader's.
 type Progress struct {
-	Start, Stored, End ids.Offset
+	// What lies before Durable would survive a power cut.
+	Start, Durable, Stored, End ids.Offset
 	// Synced says that Stored is by the sync rule.
 	Synced bool
 }
 
-var unknown = Progress{Start: ids.NoOffset, Stored: ids.NoOffset, End: ids.NoOffset}
+var unknown = Progress{Start: ids.NoOffset, Durable: ids.NoOffset, Stored: ids.NoOffset, End: ids.NoOffset}
 
 type follower struct {
 	node ids.NodeID
@@ -153,7 +154,9 @@ func (t *Tracker) Report(node ids.NodeID, p Progress, leaderEnd ids.Offset) (sta
 	if p.Synced || p.Stored < f.synced {
 		f.synced = p.Stored
 	}
-	f.keepsPace = f.keepsPace || p.End >= leaderEnd || f.target != ids.NoOffset && p.End >= f.target
+	// To copy is not enough: one whose syncs hang would hold the watermark for good.
+	copies := p.End >= leaderEnd || f.target != ids.NoOffset && p.End >= f.target
+	f.keepsPace = f.keepsPace || copies && (f.age == 0 || t.stored(f) >= f.probe)
 	f.target = leaderEnd
 	return startMoved
 }

@@ -155,6 +155,9 @@ func TestTheWatermarkAndTheProposalFollowFromWhatHappened(t *testing.T) {
 		{"a follower that keeps pace is waited for", 1, nodes(1), []step{writes(20), has(3, 0), writes(30), has(3, 20), writes(40)}, 30, ""},
 		{"and so catches up", 1, nodes(1), []step{writes(20), has(3, 0), writes(30), has(3, 20), writes(40), has(3, 30)}, 30, "[3@1]"},
 		{"but not for long", 1, nodes(1), []step{writes(20), has(3, 0), writes(30), has(3, 20), writes(40), ticks(2)}, 40, ""},
+		{"nor while it copies and does not store", 1, nodes(1), []step{
+			has(3, 9), writes(20), ticks(1), reports(3, Progress{Stored: 9, End: 20}), writes(30),
+		}, 30, ""},
 		{"one that is far behind is not", 1, nodes(1), []step{writes(20), has(3, 0), writes(30), has(3, 15), writes(40)}, 40, ""},
 	} {
 		if l := run(c.minISR, c.isr, c.steps...); l.watermark != c.watermark || l.proposal() != c.proposal {
@@ -164,7 +167,7 @@ func TestTheWatermarkAndTheProposalFollowFromWhatHappened(t *testing.T) {
 }
 
 func TestEveryAssignedReplicaHoldsTombstonesAndEveryLiveOneADeletion(t *testing.T) {
-	second, third := reports(2, Progress{Start: 4, Stored: 10, End: 10}), reports(3, Progress{Start: 2, Stored: 7, End: 7})
+	second, third := reports(2, Progress{Start: 4, Durable: 10, Stored: 10, End: 10}), reports(3, Progress{Start: 2, Durable: 7, Stored: 9, End: 9})
 	fenced := thirdIs(metadata.Broker{Epoch: 1, Fenced: true})
 	for i, c := range []struct {
 		steps             []step

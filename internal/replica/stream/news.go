@@ -21,8 +21,10 @@ const (
 // Status is what a leader keeps its followers informed of.
 type Status struct {
 	Start, Watermark ids.Offset
-	// Everywhere is the offset that every assigned replica has reached.
+	// Everywhere is the offset that every assigned replica has synced up to.
 	Everywhere ids.Offset
+	// Purged is the offset below which the leader's log may lack tombstones.
+	Purged ids.Offset
 	// Sync says that only what is synced counts as stored.
 	Sync bool
 }
@@ -43,7 +45,7 @@ type News struct {
 
 const (
 	// NewsSize is the size of News without its records.
-	NewsSize = 66
+	NewsSize = 74
 	// EmptyFrameSize is the size of a leader's frame with no news.
 	EmptyFrameSize = 4
 
@@ -63,7 +65,7 @@ func EndNews(frame []byte, spliced int) {
 func (n *News) AppendTo(b []byte, records int) []byte {
 	b = append32(appendKey(b, n.Key), n.Epoch)
 	b = append(b, byte(n.Verdict), flag(n.Sync, syncBit))
-	b = appendOffset(appendOffset(appendOffset(b, n.Start), n.Watermark), n.Everywhere)
+	b = appendOffset(appendOffset(appendOffset(appendOffset(b, n.Start), n.Watermark), n.Everywhere), n.Purged)
 	b = appendOffset(append32(b, n.Agreed.Epoch), n.Agreed.End)
 	return append32(b, int32(records))
 }
@@ -77,7 +79,7 @@ func (n *News) Decode(body []byte) (records, rest []byte, err error) {
 	n.Key, n.Epoch, n.Verdict = c.key(), c.epoch(), Verdict(c.byte())
 	flags := c.byte()
 	n.Sync = flags == syncBit
-	n.Start, n.Watermark, n.Everywhere = c.offset(), c.offset(), c.offset()
+	n.Start, n.Watermark, n.Everywhere, n.Purged = c.offset(), c.offset(), c.offset(), c.offset()
 	n.Agreed.Epoch, n.Agreed.End = c.epoch(), c.offset()
 	size := int(c.int32())
 	if n.Verdict > Restart || flags&^syncBit != 0 || n.Start < 0 || n.Agreed.End < 0 || size < 0 || size > len(c) {

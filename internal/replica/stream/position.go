@@ -11,9 +11,10 @@ type Position struct {
 	// follower's disk is offline. With either, the rest is zero.
 	Forget, Failed bool
 
-	// 0 <= Start <= End, and Stored <= End.
-	Start, Stored, End ids.Offset
-	// Synced says that what lies before Stored would survive a power cut.
+	// 0 <= Start <= End, and Durable <= Stored <= End. What lies before Durable
+	// would survive a power cut.
+	Start, Durable, Stored, End ids.Offset
+	// Synced says that Stored is by the sync rule.
 	Synced bool
 	// LastEpoch is that of the last record, or none if the log is empty.
 	LastEpoch ids.LeaderEpoch
@@ -22,7 +23,7 @@ type Position struct {
 }
 
 const (
-	positionSize = 57
+	positionSize = 65
 
 	pollBit = 1 << 0 // of a frame
 
@@ -39,7 +40,7 @@ func BeginPositions(b []byte, poll bool) []byte { return append(b, flag(poll, po
 func (p *Position) AppendTo(b []byte) []byte {
 	b = append32(appendKey(b, p.Key), p.Epoch)
 	b = append(b, flag(p.Forget, forgetBit)|flag(p.Failed, failedBit)|flag(p.Synced, syncedBit))
-	b = appendOffset(appendOffset(appendOffset(b, p.Start), p.Stored), p.End)
+	b = appendOffset(appendOffset(appendOffset(appendOffset(b, p.Start), p.Durable), p.Stored), p.End)
 	return append32(append32(b, p.LastEpoch), p.MaxBytes)
 }
 
@@ -60,9 +61,10 @@ func (p *Position) Decode(positions []byte) (rest []byte, err error) {
 	p.Key, p.Epoch = c.key(), c.epoch()
 	flags := c.byte()
 	p.Forget, p.Failed, p.Synced = flags&forgetBit != 0, flags&failedBit != 0, flags&syncedBit != 0
-	p.Start, p.Stored, p.End = c.offset(), c.offset(), c.offset()
+	p.Start, p.Durable, p.Stored, p.End = c.offset(), c.offset(), c.offset(), c.offset()
 	p.LastEpoch, p.MaxBytes = c.epoch(), c.int32()
-	if flags&^(forgetBit|failedBit|syncedBit) != 0 || p.Start < 0 || p.Start > p.End || p.Stored > p.End || p.MaxBytes < 0 {
+	ordered := 0 <= p.Start && p.Start <= p.End && p.Durable <= p.Stored && p.Stored <= p.End
+	if flags&^(forgetBit|failedBit|syncedBit) != 0 || !ordered || p.MaxBytes < 0 {
 		return nil, ErrMalformed
 	}
 	return c, nil

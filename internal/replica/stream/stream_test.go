@@ -12,11 +12,11 @@ import (
 var (
 	key       = Key{Topic: ids.TopicID{1, 15: 2}, Index: 3}
 	positions = []Position{
-		{Key: key, Epoch: 4, Start: 5, Stored: 6, End: 1 << 40, Synced: true, LastEpoch: ids.NoLeaderEpoch, MaxBytes: 8},
+		{Key: key, Epoch: 4, Start: 5, Durable: 3, Stored: 6, End: 1 << 40, Synced: true, LastEpoch: ids.NoLeaderEpoch, MaxBytes: 8},
 		{Key: key, Epoch: 9, Forget: true},
 		{Key: key, Failed: true},
 	}
-	news = News{Key: key, Epoch: 4, Status: Status{Start: 5, Watermark: 1 << 40, Everywhere: 7, Sync: true}, Verdict: Truncate}
+	news = News{Key: key, Epoch: 4, Status: Status{Start: 5, Watermark: 1 << 40, Everywhere: 7, Purged: 6, Sync: true}, Verdict: Truncate}
 )
 
 func TestPositionsComeBackAsTheyWereSent(t *testing.T) {
@@ -54,7 +54,7 @@ func TestNewsComesBackAsItWasSent(t *testing.T) {
 }
 
 func TestImpossiblePositionsAreRefused(t *testing.T) {
-	for _, p := range []Position{{Start: -1}, {Start: 2, End: 1}, {Stored: 2, End: 1}, {MaxBytes: -1}} {
+	for _, p := range []Position{{Start: -1}, {Start: 2, End: 1}, {Stored: 2, End: 1}, {Durable: 1, End: 1}, {MaxBytes: -1}} {
 		if _, err := new(Position).Decode(p.AppendTo(nil)); !errors.Is(err, ErrMalformed) {
 			t.Errorf("%+v gave %v", p, err)
 		}

@@ -47,6 +47,7 @@ func (p *Plan) Run(ctx context.Context, limits Limits, nowMs int64) (Outcome, er
 	for _, run := range runs(mapped, p.settings.SegmentBytes) {
 		err := p.log.Rewrite(run, func(b batch.Batch) (batch.Batch, error) {
 			kept, err := s.filter(b)
+			p.log.RaisePurged(s.purged)
 			outcome.Before, outcome.After = outcome.Before+int64(len(b)), outcome.After+int64(len(kept))
 			return kept, errors.Join(err, pace.spend(ctx, len(b)+len(kept)))
 		})
@@ -97,6 +98,8 @@ type sieve struct {
 	producers  map[ids.ProducerID]producer.Info
 	nowMs      int64
 	horizonMs  int64 // for the tombstones that this pass is the first to see
+
+	purged ids.Offset // after the last tombstone that has expired
 }
 
 // entryOverhead is roughly what the map takes for a key, besides its bytes.
@@ -134,7 +137,14 @@ func (s *sieve) filter(b batch.Batch) (batch.Batch, error) {
 	expired := stamped && s.nowMs >= horizon
 	kept, err := b.Filter(func(r batch.Keyed) bool {
 		// A record with no key dates from before the topic was compacted.
-		return r.Key != nil && r.Offset >= s.latest[string(r.Key)] && (!r.Tombstone || !expired || r.Offset >= s.replicated)
+		if r.Key == nil || r.Offset < s.latest[string(r.Key)] {
+			return false
+		}
+		purge := r.Tombstone && expired && r.Offset < s.replicated
+		if purge {
+			s.purged = r.Offset + 1
+		}
+		return !purge
 	}, s.horizonMs)
 	if err != nil || kept.Count() == 0 && !s.neededEmpty(b) {
 		return nil, err

@@ -138,5 +138,6 @@ func (l *Log) Lead(epoch ids.LeaderEpoch) {
 		l.epochs = l.epochs.before(l.end.Offset)
 	} else {
 		l.epochs = l.epochs.begin(epoch, l.end.Offset, l.end.Offset)
+		l.purged = min(l.purged, l.end.Offset) // the offsets from here on go to new records
 	}
 }

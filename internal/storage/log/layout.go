@@ -19,9 +19,11 @@ const (
 	indexExt    = ".idx"
 	snapshotExt = ".state"
 	damagedExt  = ".damaged"
-	// markerExt ends the name of the one empty file, which is named for the
-	// log's start offset and its topic's id. A name cannot be torn, and it can
-	// be changed on a full disk.
+	// lossExt ends the name of an empty file that is named for a lost offset.
+	lossExt = ".lost"
+	// markerExt ends the name of the empty file that every log has, which is
+	// named for its start offset and its topic's id. A name cannot be torn, and it
+	// can be changed on a full disk.
 	markerExt = ".start"
 
 	offsetDigits = 20

@@ -17,6 +17,7 @@ type listing struct {
 	marked    ids.Offset // ids.NoOffset if there is no marker
 	segments  []*segment
 	snapshots []ids.Offset
+	losses    []ids.Offset
 	swaps     []swap
 	leftovers []string // of work that a crash interrupted
 }
@@ -45,6 +46,8 @@ func (l *Log) list() (listing, error) {
 			found.segments = append(found.segments, l.newSegment(offset, info.Size()))
 		case ext == snapshotExt:
 			found.snapshots = append(found.snapshots, offset)
+		case ext == lossExt:
+			found.losses = append(found.losses, offset)
 		case strings.HasSuffix(ext, diskfile.TempSuffix), ext == indexExt && !hasSegment(names, name):
 			found.leftovers = append(found.leftovers, path)
 		}
@@ -84,7 +87,7 @@ func (l *Log) listSegments(known *State) ([]*segment, error) {
 	} else if found.marked != known.Start {
 		known.Start, known.Bytes = found.marked, 0
 	}
-	l.marked, l.snapshots = known.Start, snapshots{offsets: found.snapshots}
+	l.marked, l.snapshots, l.losses = known.Start, snapshots{offsets: found.snapshots}, found.losses
 
 	// Segments are created in order, so the log begins with the one that
 	// holds its start, though a power cut may have kept a later one only.

@@ -51,6 +51,8 @@ type State struct {
 	Bytes int64
 	// Cleaned is the offset below which the log has been compacted.
 	Cleaned ids.Offset
+	// Purged is what Log.Purged returns.
+	Purged ids.Offset
 	// Committed is what the log's owner last gave to SetCommitted, up to Synced.
 	Committed ids.Offset
 }
@@ -87,6 +89,8 @@ type Log struct {
 	recent    recent
 	epochs    epochs
 	cleaned   ids.Offset
+	purged    ids.Offset
+	losses    []ids.Offset // in the names of files, ascending; changed under maintaining too
 	committed ids.Offset
 	resizing  bool   // segments are about to be swapped
 	cutting   *State // stands for the log's while it is being cut
@@ -122,6 +126,13 @@ func (l *Log) End() Mark {
 	return l.end
 }
 
+// SyncPoint returns the offset below which the segments are synced.
+func (l *Log) SyncPoint() ids.Offset {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.synced.Offset
+}
+
 // OnDisk reports whether the log has a directory.
 func (l *Log) OnDisk() bool {
 	l.mu.Lock()
@@ -143,7 +154,10 @@ func (l *Log) State() State {
 	if l.cutting != nil {
 		return *l.cutting
 	}
-	state := State{Start: l.start, Synced: l.synced, Cleaned: min(l.cleaned, l.synced.Offset), Committed: min(l.committed, l.synced.Offset)}
+	state := State{
+		Start: l.start, Synced: l.synced, Purged: l.purged,
+		Cleaned: min(l.cleaned, l.synced.Offset), Committed: min(l.committed, l.synced.Offset),
+	}
 	if !l.resizing {
 		state.Bytes = bytesBetween(l.segments, l.start, l.synced)
 	}

@@ -144,6 +144,7 @@ func (l *Log) replay(segments []*segment, known State, from snapshot) error {
 	l.recent.reset(l.end)
 	l.epochs = r.epochs.from(l.start)
 	l.cleaned, l.committed = min(known.Cleaned, l.end.Offset), min(known.Committed, l.end.Offset)
+	l.purged = known.Purged
 	// After a kill, what came after the sync point may be in memory only.
 	l.birth, l.newNames = inherited, l.end.Segment != l.synced.Segment || l.synced == Mark{}
 	return nil

@@ -129,6 +129,15 @@ func TestMissingRecordsAreReportedAndTheirOffsetsNotReused(t *testing.T) {
 
 			f.restart(f.disk.Kill())
 			f.wantLogged("records are lost")
+			f.restart(f.disk.PowerCut())
+			if offset, lost := f.FirstLost(); !lost || offset != ids.Offset(c.from) {
+				t.Errorf("the first lost offset is %d, %t", offset, lost)
+			}
+			f.must(f.ForgetLoss())
+			f.restart(f.disk.PowerCut())
+			if offset, lost := f.FirstLost(); lost {
+				t.Errorf("the loss at %d is remembered", offset)
+			}
 			next := f.add(100, 0)
 			if next.BaseOffset() != 9 {
 				t.Errorf("the next offset is %d, want 9", next.BaseOffset())

@@ -47,7 +47,7 @@ func damageIn(path, format string, args ...any) error {
 
 // repair rewrites the segments that begin below the sync point without their
 // damaged bytes, which it sets aside. The offsets of lost records become a gap
-// and are never used again. It returns the segments and state that result.
+// that FirstLost tells of. It returns the segments and state that result.
 func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error) {
 	l.env.lost.Store(true)
 	// Snapshots hold positions, and those are about to move.
@@ -58,11 +58,14 @@ func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error
 		return segments, known, err
 	}
 
-	var missing gaps
+	missing := gaps{start: known.Start}
 	defer missing.report(l.logger())
 	synced := known.Synced.Offset
 	end := Mark{Offset: segments[0].base, Segment: segments[0].base}
-	missing.add(min(known.Start, end.Offset), end.Offset)
+	missing.add(known.Start, end.Offset)
+	if err := l.markLoss(&missing); err != nil {
+		return segments, known, err
+	}
 	n := 0
 	for ; n < len(segments) && segments[n].base < synced; n++ {
 		limit := unknownSyncPoint
@@ -70,19 +73,23 @@ func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error
 			limit = segments[n+1].base
 		}
 		s := segments[n]
-		missing.add(end.Offset, s.base)
 		sound, err := s.sift(synced, limit, &missing)
-		if err == nil {
-			segments[n], err = l.keepOnly(s, sound.spans)
-		}
 		if err != nil {
+			return segments, known, err
+		}
+		if due := min(limit, synced); due != unknownSyncPoint {
+			missing.add(sound.next, due)
+		}
+		if err := l.markLoss(&missing); err != nil {
+			return segments, known, err
+		}
+		if segments[n], err = l.keepOnly(s, sound.spans); err != nil {
 			return segments, known, err
 		}
 		end = Mark{Offset: sound.next, Segment: s.base, Position: segments[n].size}
 	}
 
 	if end.Offset < synced && synced != unknownSyncPoint {
-		missing.add(end.Offset, synced)
 		end = Mark{Offset: synced, Segment: synced}
 		if n == len(segments) || segments[n].base != synced {
 			s := l.newSegment(synced, 0)
@@ -96,26 +103,32 @@ func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error
 	return segments, known, errors.Join(l.env.FS.SyncDir(l.dir()), l.env.FS.SyncDir(l.env.Dir))
 }
 
-// gaps collects the offsets that a repair finds no record for.
+// gaps collects, in order, the offsets from start on that a repair finds no record for.
 type gaps struct {
-	count int
-	first []string
+	start  ids.Offset
+	count  int
+	lowest ids.Offset
+	first  []string
 }
 
 // maxListedGaps bounds a report, since a compacted log can have millions.
 const maxListedGaps = 20
 
 func (g *gaps) add(from, to ids.Offset) {
-	if from < to {
-		if g.count++; g.count <= maxListedGaps {
-			g.first = append(g.first, fmt.Sprintf("%d-%d", from, to-1))
-		}
+	if from = max(from, g.start); from >= to {
+		return
+	}
+	if g.count++; g.count == 1 {
+		g.lowest = from
+	}
+	if g.count <= maxListedGaps {
+		g.first = append(g.first, fmt.Sprintf("%d-%d", from, to-1))
 	}
 }
 
 func (g *gaps) report(logger *slog.Logger) {
 	if g.count > 0 {
-		logger.Error("records are lost, unless compaction removed them; readers will skip their offsets", "gaps", g.count, "offsets", g.first)
+		logger.Error("records are lost, unless compaction removed them; readers will skip their offsets if no other replica has them", "gaps", g.count, "offsets", g.first)
 	}
 }
 

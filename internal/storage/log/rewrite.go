@@ -32,6 +32,22 @@ func (l *Log) SetCleaned(offset ids.Offset, seen Extent) {
 	}
 }
 
+// Purged returns the offset below which the log may lack tombstones, and holds no
+// record that those deleted. It is past the end while a copy of such a log is unfinished.
+func (l *Log) Purged() ids.Offset {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.purged
+}
+
+// RaisePurged raises Purged to an offset. That is recorded along with the rewrite
+// or the copy that follows.
+func (l *Log) RaisePurged(offset ids.Offset) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.purged = max(l.purged, offset)
+}
+
 // Filter returns what is to take the place of a batch, or nil to drop it.
 type Filter func(batch.Batch) (batch.Batch, error)
 

@@ -209,7 +209,7 @@ func (c *cut) install(active *segment) {
 	l.synced = l.end
 	l.recent.reset(l.end)
 	l.epochs = l.epochs.before(c.state.Synced.Offset)
-	l.cleaned, l.committed = c.state.Cleaned, c.state.Committed
+	l.cleaned, l.purged, l.committed = c.state.Cleaned, c.state.Purged, c.state.Committed
 	l.cuts++
 	l.mu.Unlock()
 

@@ -106,5 +106,10 @@ func (c *checkpointer) round(final bool) error {
 		}
 		return recordErr
 	}
+	for _, l := range logs {
+		if f := l.checkpointed.Load(); f != nil {
+			(*f)()
+		}
+	}
 	return err
 }

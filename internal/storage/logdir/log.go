@@ -21,6 +21,7 @@ type Log struct {
 	dir    *Dir
 	stored func(log.Mark)
 
+	checkpointed atomic.Pointer[func()]
 	syncRequired atomic.Bool
 	// uncovered says that the log has writes that the syncer was not told of,
 	// so the journal alone cannot make the next one durable. It is used only
@@ -38,6 +39,10 @@ type Log struct {
 
 // Dir returns the directory that holds the log.
 func (l *Log) Dir() *Dir { return l.dir }
+
+// OnCheckpoint has f called after each checkpoint of the log, which is how its sync
+// point comes to follow every write. f must not block.
+func (l *Log) OnCheckpoint(f func()) { l.checkpointed.Store(&f) }
 
 // RequireSync sets what it takes for a batch to count as stored. Turning it on
 // syncs what was stored under the weaker rule. If that fails the syncer takes it

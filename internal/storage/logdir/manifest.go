@@ -124,7 +124,7 @@ func (m *manifest) close() error { return m.file.Close() }
 func encodeStates(states map[ids.Partition]log.State) [][]byte {
 	records := make([][]byte, 0, len(states))
 	for id, state := range states {
-		b := kbin.AppendString(make([]byte, 0, 80+len(id.Topic)), id.Topic)
+		b := kbin.AppendString(make([]byte, 0, 88+len(id.Topic)), id.Topic)
 		b = kbin.AppendUuid(b, id.TopicID)
 		b = kbin.AppendInt32(b, id.Index)
 		b = kbin.AppendInt64(b, int64(state.Start))
@@ -133,6 +133,7 @@ func encodeStates(states map[ids.Partition]log.State) [][]byte {
 		b = kbin.AppendInt64(b, state.Synced.Position)
 		b = kbin.AppendInt64(b, state.Bytes)
 		b = kbin.AppendInt64(b, int64(state.Cleaned))
+		b = kbin.AppendInt64(b, int64(state.Purged))
 		records = append(records, kbin.AppendInt64(b, int64(state.Committed)))
 	}
 	return records
@@ -146,6 +147,7 @@ func decodeState(record []byte) (ids.Partition, log.State, error) {
 		Synced:    log.Mark{Offset: ids.Offset(r.Int64()), Segment: ids.Offset(r.Int64()), Position: r.Int64()},
 		Bytes:     r.Int64(),
 		Cleaned:   ids.Offset(r.Int64()),
+		Purged:    ids.Offset(r.Int64()),
 		Committed: ids.Offset(r.Int64()),
 	}
 	if err := r.Complete(); err != nil {
