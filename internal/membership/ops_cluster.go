@@ -41,7 +41,8 @@ var seatedOp = command("seated", func(o *office, node ids.NodeID) ([]metadata.Re
 	return nil, nil
 })
 
-var registerOp = op[controller.Registration, ids.BrokerEpoch]{"register",
+var registerOp = op[controller.Registration, ids.BrokerEpoch]{
+	"register",
 	func(o *office, r controller.Registration) ([]metadata.Record, ids.BrokerEpoch, error) {
 		member, old := o.image.Member(r.Node), o.image.Broker(r.Node)
 		// The call may be a late one, from a start that is over. See standings
@@ -52,7 +53,8 @@ var registerOp = op[controller.Registration, ids.BrokerEpoch]{"register",
 		}
 		records, epoch := controller.Register(o.image, o.settings, r)
 		return records, epoch, nil
-	}}
+	},
+}
 
 var shutDownOp = command("shut-down", func(o *office, sender controller.Sender) ([]metadata.Record, error) {
 	return controller.ShutDown(o.image, o.settings, sender), nil
@@ -162,11 +164,13 @@ func (m *Member) UpdateFeatures(ctx context.Context, updates []controller.Featur
 	return errorOf(updateFeaturesOp.call(ctx, m, list[controller.FeatureUpdate]{updates, validateOnly}))
 }
 
-var producerIDsOp = op[nothing, controller.ProducerIDBlock]{"producer-ids",
+var producerIDsOp = op[nothing, controller.ProducerIDBlock]{
+	"producer-ids",
 	func(o *office, _ nothing) ([]metadata.Record, controller.ProducerIDBlock, error) {
 		records, block := controller.AllocateProducerIDs(o.image)
 		return records, block, nil
-	}}
+	},
+}
 
 // NextProducerID returns an id that no producer of this cluster has ever had.
 func (m *Member) NextProducerID(ctx context.Context) (ids.ProducerID, error) {

@@ -138,10 +138,12 @@ type reassignments struct {
 	AllowFactorChange bool
 }
 
-var reassignOp = op[reassignments, []reject.Portable]{"reassign",
+var reassignOp = op[reassignments, []reject.Portable]{
+	"reassign",
 	func(o *office, args reassignments) ([]metadata.Record, []reject.Portable, error) {
 		return packed(controller.Reassign(o.image, o.settings, args.List, args.AllowFactorChange))
-	}}
+	},
+}
 
 // Reassign starts, replaces and cancels moves. It returns an error or nil for each,
 // or one error for all.

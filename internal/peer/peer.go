@@ -65,11 +65,6 @@ type (
 	}
 )
 
-// Refusal is another node's reason for not opening a stream.
-type Refusal struct{ Reason string }
-
-func (r *Refusal) Error() string { return "the other node refuses: " + r.Reason }
-
 // IsDown reports whether Dial failed because nothing listens at the address, which
 // proves, as silence does not, that the node is not running.
 func IsDown(err error) bool { return errors.Is(err, syscall.ECONNREFUSED) }
@@ -121,7 +116,7 @@ func (c *Conn) open(purpose Purpose, hello, welcome any) error {
 	case err != nil:
 		return fmt.Errorf("is that an Odradek node? %w", err)
 	case resp.Refusal != "":
-		return &Refusal{Reason: resp.Refusal}
+		return fmt.Errorf("the other node refuses: %s", resp.Refusal)
 	case resp.Version < oldestVersion || resp.Version > newestVersion:
 		return fmt.Errorf("the other node chose protocol version %d, which was not offered", resp.Version)
 	case welcome == nil:
