@@ -100,19 +100,22 @@ func (g *group) kill() {
 }
 
 // settle writes until the members share the records of one write evenly, and
-// then waits until every record so far has been read.
+// then waits until every record so far has been read. The last write must be shared
+// too, since a rebalance may have begun after an earlier one was.
 func (g *group) settle(t *testing.T) {
 	t.Helper()
-	from := g.written
-	g.await(t, fmt.Sprintf("%d members to share the partitions", len(g.members)), true, func() bool {
-		for offset := from; offset < g.written; offset++ {
-			if g.sharedEvenly(offset) {
-				return true
+	for settled := false; !settled; settled = g.sharedEvenly(g.written - 1) {
+		from := g.written
+		g.await(t, fmt.Sprintf("%d members to share the partitions", len(g.members)), true, func() bool {
+			for offset := from; offset < g.written; offset++ {
+				if g.sharedEvenly(offset) {
+					return true
+				}
 			}
-		}
-		return false
-	})
-	g.await(t, "every record to be read", false, func() bool { return len(g.unread()) == 0 })
+			return false
+		})
+		g.await(t, "every record to be read", false, func() bool { return len(g.unread()) == 0 })
+	}
 	if got := g.size(t); got != len(g.members) {
 		t.Fatalf("the broker counts %d members of %d", got, len(g.members))
 	}

@@ -37,6 +37,9 @@ def member(server: str, m: lines.Membership) -> None:
         session_timeout_ms=lines.SESSION_TIMEOUT_MS,
     )
     with closing(consumer):
+        # A leader that learns the topic only after joining joins again. If a poll times out
+        # during that second join, kafka-python never finishes it and sends no more heartbeats.
+        consumer.partitions_for_topic(m.topic)
         while not m.leave.is_set():
             for records in consumer.poll(POLL_MS).values():
                 for r in records:
