@@ -3,6 +3,7 @@ package log
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -70,6 +71,8 @@ func (l *Log) load(known State) error {
 	}
 	if isDamage(err) {
 		l.logger().Error("records that were synced are damaged or missing; checking the whole log", "error", err)
+		// The replay may have cut a torn tail before it came across the damage.
+		segments = slices.DeleteFunc(segments, func(s *segment) bool { return s.file.Retired() })
 		if segments, known, err = l.repair(segments, known); err == nil {
 			err = l.replay(segments, known, snapshot{at: Mark{Offset: segments[0].base, Segment: segments[0].base}})
 		}
