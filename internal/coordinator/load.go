@@ -79,10 +79,11 @@ func (s *shard[M]) load(delay time.Duration) {
 	case <-s.ctx.Done():
 		return
 	}
+	s.effects.Wait()
 	// Nobody else appends, so this stays the end. What lies above the watermark
 	// may yet be lost, and must not be acted on until it cannot.
 	end := s.log.End()
-	err := s.awaitCommit(end)
+	err := s.awaitCommit(s.ctx, end)
 	machine := s.runtime.opts.NewMachine()
 	if err == nil {
 		err = s.replay(machine)
@@ -100,13 +101,13 @@ func (s *shard[M]) load(delay time.Duration) {
 
 // awaitCommit waits for as long as the tenure lasts. Followers that are away are no
 // fault of the log, and backing off would keep clients waiting after their return.
-func (s *shard[M]) awaitCommit(end replica.Commit) error {
+func (s *shard[M]) awaitCommit(ctx context.Context, end replica.Commit) error {
 	for patience := s.runtime.opts.CommitTimeout; ; patience = stallReminder {
-		err := end.WaitUntil(s.ctx, time.Now().Add(patience))
+		err := end.WaitUntil(ctx, time.Now().Add(patience))
 		if !errors.Is(err, kerr.RequestTimedOut) {
 			return err
 		}
-		s.runtime.opts.Logger.Warn("a coordinator cannot load until the end of its log is committed; check the partition's replicas",
+		s.runtime.opts.Logger.Warn("a coordinator cannot go on until the end of its log is committed; check the partition's replicas",
 			"partition", s.log.ID().String())
 	}
 }

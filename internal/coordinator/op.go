@@ -1,12 +1,14 @@
 package coordinator
 
 import (
+	"context"
 	"encoding/binary"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/reject"
 )
 
@@ -25,6 +27,7 @@ type Op struct {
 	now    time.Time // the wall clock
 	tick   time.Time // the clock of the timers
 	timers *timers
+	epoch  ids.LeaderEpoch
 
 	maxBatchBytes int
 	refusal       error // why no write is accepted
@@ -33,6 +36,7 @@ type Op struct {
 	units   []unit // they divide records; the last may still grow
 	replies []*delivery
 	jobs    []Job
+	effects []Effect
 }
 
 // unit is a run of records that has to reach the log in one batch.
@@ -43,6 +47,16 @@ type unit struct {
 // Job is work that is too slow for a shard. It runs outside, so it must not touch
 // the state, and returns the operation that takes its result back in.
 type Job func() func(*Op)
+
+// Effect is something that a shard does to the world. Like a Job it runs outside,
+// and returns the operation that takes its result back in. ctx is done when the
+// state is dropped; the state that is loaded next has to ask for the effect again,
+// so doing it twice must do no harm.
+type Effect func(ctx context.Context) func(*Op)
+
+// Epoch returns the coordinator epoch, by which others can tell the effects of a
+// shard from those of one that it has replaced.
+func (op *Op) Epoch() ids.LeaderEpoch { return op.epoch }
 
 // Now returns the wall-clock time at which the operation began.
 func (op *Op) Now() time.Time { return op.now }
@@ -104,6 +118,10 @@ func (op *Op) WriteLoose(records ...Record) error {
 // meanwhile, its result is dropped along with the state that asked for it.
 func (op *Op) Go(job Job) { op.jobs = append(op.jobs, job) }
 
+// Then has effect run once all that the shard has written so far is committed,
+// however long that takes.
+func (op *Op) Then(effect Effect) { op.effects = append(op.effects, effect) }
+
 func (op *Op) refusalOf(records []Record) error {
 	if len(records) == 0 {
 		return nil
@@ -122,7 +140,7 @@ func (op *Op) tooLarge(u unit) error {
 // reset readies op for another operation. Its lists are kept unless they are large.
 func (op *Op) reset() {
 	op.records, op.units = emptied(op.records), emptied(op.units)
-	op.replies, op.jobs = emptied(op.replies), emptied(op.jobs)
+	op.replies, op.jobs, op.effects = emptied(op.replies), emptied(op.jobs), emptied(op.effects)
 }
 
 // maxKeptEntries is the longest list that is worth reusing.

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,10 @@ type shard[M Machine] struct {
 	absence error      // ...and then this is what clients are told
 	// failures counts the loads and appends that failed since an append did not.
 	failures int
+
+	// effects counts those that are running. A load waits for them, since a late
+	// one would have the same epoch as those of the new state.
+	effects sync.WaitGroup
 }
 
 // loaded is a shard's state, from one load until it is dropped. It is guarded by
@@ -60,6 +65,7 @@ type backlog struct {
 	records    []batch.Record
 	bytes      int
 	replies    []*delivery
+	effects    []Effect
 	operations int
 }
 
@@ -96,13 +102,18 @@ func (s *shard[M]) settle() {
 			reply.release(l.written, deadline)
 		}
 	}
-	b.replies, b.operations = emptied(b.replies), 0
+	for _, effect := range b.effects {
+		written := l.written
+		s.effects.Add(1)
+		s.runtime.running.Go(func() { s.runEffect(l, written, effect) })
+	}
+	b.replies, b.effects, b.operations = emptied(b.replies), emptied(b.effects), 0
 }
 
 // begin returns the Op for the next operation. end must follow.
 func (s *shard[M]) begin(l *loaded[M]) *Op {
 	op := &l.op
-	op.now, op.tick, op.timers = s.runtime.opts.Now(), time.Now(), &l.timers
+	op.now, op.tick, op.timers, op.epoch = s.runtime.opts.Now(), time.Now(), &l.timers, s.log.Epoch()
 	op.maxBatchBytes, op.refusal = s.log.MaxBatchBytes(), s.refusal()
 	return op
 }
@@ -137,7 +148,7 @@ func (s *shard[M]) end(l *loaded[M]) {
 		}
 		b.bytes, records = b.bytes+u.bytes, records[u.count:]
 	}
-	b.replies = append(b.replies, op.replies...)
+	b.replies, b.effects = append(b.replies, op.replies...), append(b.effects, op.effects...)
 	b.operations++
 	for _, job := range op.jobs {
 		s.runtime.running.Go(func() { s.runJob(l, job) })
@@ -172,6 +183,18 @@ func (s *shard[M]) runJob(l *loaded[M], job Job) {
 	}
 	finish := job()
 	s.runtime.jobs.Release(1)
+	s.takeBack(l, finish)
+}
+
+func (s *shard[M]) runEffect(l *loaded[M], written replica.Commit, effect Effect) {
+	defer s.effects.Done()
+	if s.awaitCommit(l.ctx, written) == nil {
+		s.takeBack(l, effect(l.ctx))
+	}
+}
+
+// takeBack runs an operation on the state l, unless that has been dropped.
+func (s *shard[M]) takeBack(l *loaded[M], finish func(*Op)) {
 	if s.enter() == l {
 		finish(s.begin(l))
 		s.end(l)

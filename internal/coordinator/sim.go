@@ -1,9 +1,11 @@
 package coordinator
 
 import (
+	"context"
 	"slices"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/replica"
 )
 
@@ -15,6 +17,8 @@ type Sim struct {
 	MaxBatchBytes int
 	// Refusal, if set, is the error of every write.
 	Refusal error
+	// Epoch is the coordinator epoch.
+	Epoch ids.LeaderEpoch
 	// Log holds all that was written, oldest first.
 	Log []Record
 	// BatchEnds holds the lengths of Log at which a crash could have left it.
@@ -36,7 +40,7 @@ func (s *Sim) Now() time.Time { return s.now }
 
 // Run runs one operation, and returns the records that it wrote.
 func (s *Sim) Run(operation func(*Op)) []Record {
-	op := Op{now: s.now, tick: s.now, timers: &s.timers, maxBatchBytes: s.MaxBatchBytes, refusal: s.Refusal}
+	op := Op{now: s.now, tick: s.now, timers: &s.timers, epoch: s.Epoch, maxBatchBytes: s.MaxBatchBytes, refusal: s.Refusal}
 	operation(&op)
 	end := len(s.Log)
 	for _, u := range op.units {
@@ -45,6 +49,9 @@ func (s *Sim) Run(operation func(*Op)) []Record {
 		}
 	}
 	s.Log, s.jobs = append(s.Log, op.records...), append(s.jobs, op.jobs...)
+	for _, effect := range op.effects {
+		s.jobs = append(s.jobs, func() func(*Op) { return effect(context.Background()) })
+	}
 	for _, reply := range op.replies {
 		reply.release(replica.Commit{}, time.Time{})
 	}
@@ -63,8 +70,8 @@ func (s *Sim) Advance(d time.Duration) {
 	s.now = end
 }
 
-// FinishJobs runs the jobs that are waiting, and those that they start, and
-// returns how many there were. Until it is called, none runs.
+// FinishJobs runs the jobs and effects that are waiting, and those that they start,
+// and returns how many there were. Until it is called, none runs.
 func (s *Sim) FinishJobs() (n int) {
 	for ; len(s.jobs) > 0; n++ {
 		job := s.jobs[0]

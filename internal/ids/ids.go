@@ -29,6 +29,15 @@ type ProducerID int64
 // ProducerEpoch fences the earlier holders of a ProducerID.
 type ProducerEpoch int16
 
+// Producer is one incarnation of a producer.
+type Producer struct {
+	ID    ProducerID
+	Epoch ProducerEpoch
+}
+
+// NoProducer is what a client presents that has been given no identity.
+var NoProducer = Producer{ID: NoProducerID, Epoch: NoProducerEpoch}
+
 // Kafka's protocol spells an absent value -1, where Go's zero is a real one.
 const (
 	NoOffset        Offset        = -1

@@ -90,7 +90,10 @@ func (p Partition) Replica(node ids.NodeID) (Replica, bool) {
 // OffsetsTopic holds groups and their committed offsets.
 const OffsetsTopic = "__consumer_offsets"
 
+// TransactionsTopic holds the state of each transactional id.
+const TransactionsTopic = "__transaction_state"
+
 // IsInternal reports whether Kafka reserves a topic name for a coordinator.
 func IsInternal(topic string) bool {
-	return topic == OffsetsTopic || topic == "__transaction_state" || topic == "__share_group_state"
+	return topic == OffsetsTopic || topic == TransactionsTopic || topic == "__share_group_state"
 }

@@ -37,6 +37,9 @@ func (m *Manager) Tenure(id ids.TopicID, index int32) (Tenure, bool) {
 // ID returns which partition this is.
 func (t Tenure) ID() ids.Partition { return t.partition.ID() }
 
+// Epoch returns the leader epoch, which is higher for each later tenure on any node.
+func (t Tenure) Epoch() ids.LeaderEpoch { return t.epoch }
+
 // MaxBatchBytes returns the size of the largest batch that the log takes.
 func (t Tenure) MaxBatchBytes() int {
 	settings := t.partition.Config()
