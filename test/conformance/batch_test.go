@@ -142,6 +142,18 @@ func (c *client) decodeBatches(set []byte) []batch {
 	return batches
 }
 
+// recordsOf returns the records of an uncompressed batch.
+func (c *client) recordsOf(b batch) (records []kmsg.Record) {
+	c.Helper()
+	for rest := b.Records; len(rest) > 0; {
+		length, n := binary.Varint(rest)
+		var r kmsg.Record
+		require(c, "decode a record", r.ReadFrom(rest[:n+int(length)]), nil)
+		records, rest = append(records, r), rest[n+int(length):]
+	}
+	return records
+}
+
 // decompressed undoes compressed.
 func (c *client) decompressed(b batch) batch {
 	c.Helper()

@@ -36,7 +36,13 @@ const (
 	policyViolation            = 44
 	outOfOrderSequence         = 45
 	invalidProducerEpoch       = 47
+	invalidTxnState            = 48
+	invalidProducerIDMapping   = 49
+	invalidTransactionTimeout  = 50
+	concurrentTransactions     = 51
+	coordinatorFenced          = 52
 	transactionalIDAuthFailed  = 53
+	operationNotAttempted      = 55
 	nonEmptyGroup              = 68
 	groupIDNotFound            = 69
 	fetchSessionNotFound       = 70
@@ -55,11 +61,14 @@ const (
 	noReassignmentInProgress   = 85
 	groupSubscribedToTopic     = 86
 	invalidRecord              = 87
+	unstableOffsetCommit       = 88
+	producerFenced             = 90
 	invalidUpdateVersion       = 95
 	unknownTopicID             = 100
 	brokerIDNotRegistered      = 102
 	inconsistentTopicID        = 103
 	inconsistentClusterID      = 104
+	transactionalIDNotFound    = 105
 	fetchSessionTopicIDError   = 106
 	fencedMemberEpoch          = 110
 	unreleasedInstanceID       = 111
@@ -67,6 +76,7 @@ const (
 	staleMemberEpoch           = 113
 	mismatchedEndpointType     = 114
 	unsupportedEndpointType    = 115
+	transactionAbortable       = 120
 	duplicateVoter             = 126
 	voterNotFound              = 127
 	invalidRegularExpression   = 128

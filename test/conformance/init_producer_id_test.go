@@ -13,10 +13,14 @@ type producer struct {
 
 var noProducer = producer{-1, -1}
 
-// initProducerID asks again while the broker has yet to get a block of ids.
 func (c *client) initProducerID(v int16, transactionalID *string, current producer) *kmsg.InitProducerIDResponse {
 	c.Helper()
-	req := &kmsg.InitProducerIDRequest{TransactionalID: transactionalID, ProducerID: current.id, ProducerEpoch: current.epoch}
+	return c.askForProducer(v, &kmsg.InitProducerIDRequest{TransactionalID: transactionalID, ProducerID: current.id, ProducerEpoch: current.epoch})
+}
+
+// askForProducer asks again while the broker has yet to get a block of ids.
+func (c *client) askForProducer(v int16, req *kmsg.InitProducerIDRequest) *kmsg.InitProducerIDResponse {
+	c.Helper()
 	var resp *kmsg.InitProducerIDResponse
 	eventually(c, "the broker is loading", false, func() bool {
 		resp = call[*kmsg.InitProducerIDResponse](c, v, req)
@@ -62,13 +66,6 @@ func TestInitProducerIDRefusesAnEmptyTransactionalID(t *testing.T) {
 	begin(t).eachVersion(kmsg.InitProducerID, func(c *client, v int16) {
 		expect(c, c.initProducerID(v, new(""), noProducer), &kmsg.InitProducerIDResponse{ErrorCode: invalidRequest, ProducerID: -1, ProducerEpoch: -1})
 	})
-}
-
-func TestInitProducerIDForATransactionNeedsACoordinator(t *testing.T) {
-	c := begin(t)
-	req := &kmsg.InitProducerIDRequest{TransactionalID: new("payments"), TransactionTimeoutMillis: 60_000, ProducerID: -1, ProducerEpoch: -1}
-	expect(c, call[*kmsg.InitProducerIDResponse](c, newest(kmsg.InitProducerID), req),
-		&kmsg.InitProducerIDResponse{ErrorCode: differs[int16]("unserved-apis", unsupportedVersion, notCoordinator), ProducerID: -1, ProducerEpoch: -1})
 }
 
 func TestInitProducerIDRefusesHalfAProducer(t *testing.T) {

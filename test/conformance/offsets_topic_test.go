@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"encoding/binary"
 	"slices"
 	"testing"
 	"time"
@@ -34,9 +33,15 @@ func offsetsPartitionOf(group string, partitions int32) int32 {
 // offsetsPartition is where a group's records go.
 func (c *client) offsetsPartition(group string) partition {
 	c.Helper()
-	described := c.describe(offsetsTopic)
+	return c.partitionFor(offsetsTopic, group)
+}
+
+// partitionFor is the partition of a coordinator's topic that a key belongs to.
+func (c *client) partitionFor(name, key string) partition {
+	c.Helper()
+	described := c.describe(name)
 	require(c, "Metadata error", described.ErrorCode, none)
-	return topic{offsetsTopic, described.TopicID}.partition(offsetsPartitionOf(group, int32(len(described.Partitions))))
+	return topic{name, described.TopicID}.partition(offsetsPartitionOf(key, int32(len(described.Partitions))))
 }
 
 // groupWhere returns a fresh group id that starts with the prefix and suits the caller.
@@ -57,14 +62,10 @@ func (c *client) loggedUnder(group string, key []byte) (values [][]byte) {
 	c.Helper()
 	for _, b := range c.readAll(c.offsetsPartition(group)) {
 		require(c, "attributes and producer", list(int64(b.Attributes), b.ProducerID), []int64{0, -1})
-		for rest := b.Records; len(rest) > 0; {
-			length, n := binary.Varint(rest)
-			var r kmsg.Record
-			require(c, "decode a record", r.ReadFrom(rest[:n+int(length)]), nil)
+		for _, r := range c.recordsOf(b) {
 			if slices.Equal(r.Key, key) {
 				values = append(values, r.Value)
 			}
-			rest = rest[n+int(length):]
 		}
 	}
 	return values

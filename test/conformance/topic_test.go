@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"crypto/rand"
+	"iter"
 	"slices"
 	"strings"
 
@@ -19,6 +20,21 @@ type partition struct {
 }
 
 func (t topic) partition(index int32) partition { return partition{t, index} }
+
+// byTopic yields the name and the indexes of each run of partitions of one topic.
+func byTopic(partitions []partition) iter.Seq2[string, []int32] {
+	return func(yield func(string, []int32) bool) {
+		for rest := partitions; len(rest) > 0; {
+			name, indexes := rest[0].name, []int32(nil)
+			for ; len(rest) > 0 && rest[0].name == name; rest = rest[1:] {
+				indexes = append(indexes, rest[0].index)
+			}
+			if !yield(name, indexes) {
+				return
+			}
+		}
+	}
+}
 
 // freshName is a topic name that no broker has seen.
 func freshName() string { return "t-" + strings.ToLower(rand.Text()[:12]) }
