@@ -18,6 +18,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/wire"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
 func produceHandler() handler {
@@ -179,7 +180,7 @@ func (p *produceReply) appendBatch(topic *metadata.Topic, index int32, records [
 	if err != nil {
 		return notAppended(), err
 	}
-	return partition.Append(records, p.req.Acks, &p.allowance)
+	return partition.Append(records, p.req.Acks, &p.allowance, producer.Guard{})
 }
 
 // noSuchTransaction is what a coordinator says, at every version of Produce,

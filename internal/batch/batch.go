@@ -84,6 +84,11 @@ func (b Batch) MaxTimestamp() int64 { return b.int64At(maxTimestampAt) }
 // ProducerID returns the id of the batch's producer; see HasProducer.
 func (b Batch) ProducerID() ids.ProducerID { return ids.ProducerID(b.int64At(producerIDAt)) }
 
+// Producer returns the id and epoch of the batch's producer.
+func (b Batch) Producer() ids.Producer {
+	return ids.Producer{ID: b.ProducerID(), Epoch: b.ProducerEpoch()}
+}
+
 // HasProducer reports whether an idempotent or transactional producer wrote the
 // batch. Every negative id stands for none.
 func (b Batch) HasProducer() bool { return b.ProducerID() > ids.NoProducerID }

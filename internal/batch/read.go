@@ -3,7 +3,6 @@ package batch
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"fmt"
 
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -66,32 +65,6 @@ func (b Batch) FirstAtOrAfter(timestamp int64, from ids.Offset) (offset ids.Offs
 		return ids.NoOffset, ids.NoTimestamp, false, err
 	}
 	return offset, ts, true, nil
-}
-
-// Marker is the control record that ends a transaction.
-type Marker struct {
-	Commit           bool
-	CoordinatorEpoch int32
-}
-
-// Marker returns the marker that a whole control batch holds, if it holds one.
-func (b Batch) Marker() (Marker, bool) {
-	// The key is a version and a type, the value a version and the epoch.
-	const (
-		versionSize   = 2
-		abort, commit = 0, 1
-	)
-	records, err := b.Records()
-	if err != nil || len(records) == 0 {
-		return Marker{}, false
-	}
-	key, value := records[0].Key, records[0].Value
-	if len(key) < versionSize+2 || len(value) < versionSize+4 {
-		return Marker{}, false
-	}
-	kind := binary.BigEndian.Uint16(key[versionSize:])
-	epoch := int32(binary.BigEndian.Uint32(value[versionSize:]))
-	return Marker{Commit: kind == commit, CoordinatorEpoch: epoch}, kind == abort || kind == commit
 }
 
 // read is walk for a stored batch, compressed or not. The body is only lent.

@@ -13,6 +13,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/storage/iolock"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
 const (
@@ -167,7 +168,7 @@ func (s *shard[M]) append(l *loaded[M]) (ok bool) {
 	for i := range b.records {
 		b.records[i].Timestamp = nowMs
 	}
-	written, err := s.log.Append(batch.Build(batch.Anonymous(batch.None), b.records...))
+	written, err := s.log.Append(batch.Build(batch.Anonymous(batch.None), b.records...), producer.Guard{})
 	if err != nil {
 		s.reload(err)
 		return false

@@ -7,6 +7,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
 // allReplicas is the acks of a producer that waits for the commit.
@@ -23,8 +24,9 @@ type Appended struct {
 
 // Append validates a producer's batch, which has passed batch.CheckFraming, and
 // writes it. It changes records in place and does not keep them. A duplicate
-// gets the outcome of its original, and waits for the same commit.
-func (p *Partition) Append(records []byte, acks int16, allowance *batch.Allowance) (Appended, error) {
+// gets the outcome of its original, and waits for the same commit. A batch that
+// would open a transaction needs a live Guard, or gets producer.ErrUnverified.
+func (p *Partition) Append(records []byte, acks int16, allowance *batch.Allowance, g producer.Guard) (Appended, error) {
 	r, err := p.leading(ids.NoLeaderEpoch)
 	if err != nil {
 		return p.refused(err)
@@ -37,7 +39,7 @@ func (p *Partition) Append(records []byte, acks int16, allowance *batch.Allowanc
 	if err != nil {
 		return p.refused(err)
 	}
-	at, err := p.log.Append(b, r.epoch, r.rules.settings, nowMs)
+	at, err := p.log.Append(b, producer.Claim{Guard: g}, r.epoch, r.rules.settings, nowMs)
 	if err != nil {
 		return p.refused(err)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/replica/isr"
 	"github.com/odradek-mq/odradek/internal/replica/stream"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
 // minLagTick keeps a tiny replica.lag.time.max.ms from spinning.
@@ -52,7 +53,7 @@ func (p *Partition) closeGap(r *role) error {
 	if err != nil {
 		return err
 	}
-	if _, err := p.log.Append(empty, r.epoch, r.rules.settings, nowMs); err != nil {
+	if _, err := p.log.Append(empty, producer.Claim{}, r.epoch, r.rules.settings, nowMs); err != nil {
 		return err
 	}
 	p.offer()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -202,7 +203,7 @@ func TestANewLeaderKnowsTheProducers(t *testing.T) {
 		c.create(1, "", 1, 2, 3)
 		send := func(node ids.NodeID, sequence int32) (Appended, error) {
 			defer c.settle()
-			return c.on(node).Append(keyed(batch.Header{ProducerID: 7, BaseSequence: sequence}, "a"), allReplicas, new(batch.Allowance))
+			return c.on(node).Append(keyed(batch.Header{ProducerID: 7, BaseSequence: sequence}, "a"), allReplicas, new(batch.Allowance), producer.Guard{})
 		}
 		for sequence := range int32(3) {
 			_, err := send(1, sequence)

@@ -25,6 +25,8 @@ type OffsetQuery struct {
 	CurrentEpoch ids.LeaderEpoch
 	// Uncommitted looks past the high watermark too.
 	Uncommitted bool
+	// ReadCommitted looks only below the last stable offset.
+	ReadCommitted bool
 	// AnyReplica lets a follower answer.
 	AnyReplica bool
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
 // EpochEnd says where a leader epoch's records end.
@@ -23,6 +24,8 @@ type ReadRequest struct {
 	AnyReplica bool
 	// Uncommitted reads up to the end of the log.
 	Uncommitted bool
+	// ReadCommitted stops at the last stable offset, and lists the aborts.
+	ReadCommitted bool
 	// Rack is where the client is, if it says.
 	Rack string
 }
@@ -31,6 +34,8 @@ type ReadRequest struct {
 type ReadResult struct {
 	Records                             log.Range // to be released
 	HighWatermark, LastStable, LogStart ids.Offset
+	// Aborts are the aborted transactions that overlap Records, under ReadCommitted.
+	Aborts []producer.Abort
 	// Diverging is set, with no records, if the client has read records that
 	// this log does not have. It says up to where the two agree.
 	Diverging *EpochEnd

@@ -7,6 +7,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -34,7 +35,7 @@ func keyed(header batch.Header, keys ...string) batch.Batch {
 }
 
 func (p *Partition) put(acks int16, keys ...string) (Commit, error) {
-	a, err := p.Append(keyed(batch.Header{ProducerID: ids.NoProducerID, ProducerEpoch: -1, BaseSequence: -1}, keys...), acks, new(batch.Allowance))
+	a, err := p.Append(keyed(batch.Header{ProducerID: ids.NoProducerID, ProducerEpoch: -1, BaseSequence: -1}, keys...), acks, new(batch.Allowance), producer.Guard{})
 	return a.Commit, err
 }
 

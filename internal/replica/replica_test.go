@@ -19,6 +19,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -106,7 +107,7 @@ func (f *fixture) slowDisk(delay time.Duration) {
 func (f *fixture) produce(sequence int32) Appended {
 	f.t.Helper()
 	b := batch.Build(batch.Header{ProducerID: 7, BaseSequence: sequence}, batch.Record{Timestamp: time.Now().UnixMilli()})
-	a, err := f.p.Append(b, -1, new(batch.Allowance))
+	a, err := f.p.Append(b, -1, new(batch.Allowance), producer.Guard{})
 	f.must(err)
 	return a
 }
@@ -244,7 +245,7 @@ func TestARecreatedTopicIsEmpty(t *testing.T) {
 		if a := f.produce(0); a.BaseOffset != 0 || wait(a) != nil {
 			t.Errorf("the first batch of the new topic gave %+v", a)
 		}
-		if _, err := old.Append(nil, 1, new(batch.Allowance)); !errors.Is(err, kerr.NotLeaderForPartition) {
+		if _, err := old.Append(nil, 1, new(batch.Allowance), producer.Guard{}); !errors.Is(err, kerr.NotLeaderForPartition) {
 			t.Errorf("the old partition gave %v", err)
 		}
 		if _, err := f.PartitionByID(ids.TopicID{1}, 0); !errors.Is(err, kerr.UnknownTopicID) {

@@ -10,6 +10,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
 // scanBytes is how much of a log a Scan reads at a time, unless a batch is larger.
@@ -63,19 +64,30 @@ func (t Tenure) Writable() error {
 }
 
 // Append writes a batch of the broker's own making, which is not validated. It
-// changes b in place and does not keep it.
-func (t Tenure) Append(b batch.Batch) (Commit, error) {
+// changes b in place and does not keep it. A transactional one has sequence 0, is
+// never a duplicate, and needs a live Guard to open a transaction.
+func (t Tenure) Append(b batch.Batch, g producer.Guard) (Commit, error) {
 	p := t.partition
 	r, err := p.leading(t.epoch)
 	if err != nil {
 		return Commit{}, err
 	}
-	at, err := p.log.Append(b, t.epoch, r.rules.settings, b.MaxTimestamp())
+	at, err := p.log.Append(b, producer.Claim{Guard: g, Unsequenced: true}, t.epoch, r.rules.settings, b.MaxTimestamp())
 	if err != nil {
 		return Commit{}, err
 	}
 	p.offer()
 	return Commit{partition: p, epoch: t.epoch, offset: at.Next}, nil
+}
+
+// Guard is Partition.Guard for a batch that is to be given to Append.
+func (t Tenure) Guard(by ids.Producer, v2 bool) (g producer.Guard, needed bool, err error) {
+	return t.partition.guard(t.epoch, producer.Applicant{Producer: by, V2: v2})
+}
+
+// AppendMarker is Partition.AppendMarker within the tenure.
+func (t Tenure) AppendMarker(e producer.Ending) (Commit, error) {
+	return t.partition.AppendMarker(t.epoch, e)
 }
 
 // End returns the Commit of all that the log holds.

@@ -26,6 +26,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
 	"github.com/odradek-mq/odradek/internal/vfs"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
 var unlimited = Limits{MapBytes: 1 << 20, BytesPerSecond: math.MaxFloat64}
@@ -102,7 +103,7 @@ func (f *fixture) putAs(h batch.Header, pairs ...string) {
 		}
 		records, f.written = append(records, r), append(f.written, r)
 	}
-	_, err := f.log.Append(batch.Build(h, records...), 0, &f.settings, f.nowMs)
+	_, err := f.log.Append(batch.Build(h, records...), producer.Claim{}, 0, &f.settings, f.nowMs)
 	f.must(err)
 	_, err = f.log.Sync()
 	f.must(err)
@@ -323,7 +324,7 @@ func TestAValueIsNotDroppedForOneThatIsNotSynced(t *testing.T) {
 		f.put("k=1", padding)
 		f.put(padding)
 		f.restart(f.disk) // a clean stop writes a snapshot
-		_, err := f.log.Append(batch.Build(batch.Anonymous(batch.None), batch.Record{Key: []byte("k"), Value: []byte("2")}), 0, &f.settings, 0)
+		_, err := f.log.Append(batch.Build(batch.Anonymous(batch.None), batch.Record{Key: []byte("k"), Value: []byte("2")}), producer.Claim{}, 0, &f.settings, 0)
 		f.must(err)
 		f.seal()
 		f.crashAt((*vfs.Mem).PowerCut, 2, vfs.OpCreate, ".swap.tmp")

@@ -10,6 +10,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/reject"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
 // Appended says where a batch is in the log.
@@ -22,26 +23,27 @@ type Appended struct {
 	LogStart     ids.Offset
 }
 
-// Append checks b's sequence, gives it its offsets and leader epoch in place, and
+// Append checks b's sequence and claim, gives it its offsets and leader epoch in place, and
 // writes it without syncing. b has passed batch.Admit.
 //
-// If b was written, written is called with the log's new end before any later
+// If b was written, written is called with it and the log's new end before any later
 // append can begin, so its calls are in the order of the log.
-func (l *Log) Append(b batch.Batch, epoch ids.LeaderEpoch, settings *config.Topic, nowMs int64, written func(end Mark)) (Appended, error) {
+func (l *Log) Append(b batch.Batch, claim producer.Claim, epoch ids.LeaderEpoch, settings *config.Topic, nowMs int64, written func(run Run, end Mark)) (Appended, error) {
 	if int64(b.Size()) > settings.SegmentBytes {
 		return Appended{}, reject.With(kerr.RecordListTooLarge,
 			"a batch of %d bytes does not fit in a segment of %s: segment.bytes is %d", b.Size(), l.id, settings.SegmentBytes)
 	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	l.mu.Lock()
-	start, end, closed := l.start, l.end, l.closed
-	l.mu.Unlock()
-	if closed || epoch != l.leading || epoch == ids.NoLeaderEpoch {
-		return Appended{}, ErrClosed
+	start, end, err := l.ledAt(epoch)
+	if err != nil {
+		return Appended{}, err
 	}
 
-	original, duplicate, err := l.producers.Check(b, end.Offset == 0)
+	original, duplicate, err := l.producers.Check(b, claim, end == 0)
+	if errors.Is(err, producer.ErrUnverified) && claim.Guard.Predates(epoch) {
+		err = ErrClosed // a change of leader may have voided the guard, and a retry gets a new one
+	}
 	if err != nil {
 		return Appended{}, err
 	}
@@ -51,16 +53,32 @@ func (l *Log) Append(b batch.Batch, epoch ids.LeaderEpoch, settings *config.Topi
 			Duplicate: true, MaxTimestamp: original.Timestamp, LogStart: start,
 		}, nil
 	}
+	return l.place(b, start, end, settings, nowMs, written)
+}
 
+// ledAt returns the bounds of the log, if epoch is its leader's. l.writing is held.
+func (l *Log) ledAt(epoch ids.LeaderEpoch) (start, end ids.Offset, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed || epoch != l.leading || epoch == ids.NoLeaderEpoch {
+		return 0, 0, ErrClosed
+	}
+	return l.start, l.end.Offset, nil
+}
+
+// place writes a leader's batch that has passed every check, to a log with the given
+// bounds. l.writing is held.
+func (l *Log) place(b batch.Batch, start, base ids.Offset, settings *config.Topic, nowMs int64, written func(run Run, end Mark)) (Appended, error) {
 	if _, err := l.segmentFor(b, settings, nowMs); err != nil {
 		return Appended{}, err
 	}
-	b.SetBaseOffset(end.Offset)
-	b.SetLeaderEpoch(epoch)
-	if _, end, err = l.write(Run(b), settings.IndexIntervalBytes, nowMs); err != nil {
+	b.SetBaseOffset(base)
+	b.SetLeaderEpoch(l.leading)
+	run, end, err := l.write(Run(b), settings.IndexIntervalBytes, nowMs)
+	if err != nil {
 		return Appended{}, err
 	}
-	written(end)
+	written(run, end)
 	return Appended{Base: b.BaseOffset(), Next: end.Offset, MaxTimestamp: b.MaxTimestamp(), LogStart: start}, nil
 }
 

@@ -136,6 +136,7 @@ func (l *Log) Lead(epoch ids.LeaderEpoch) {
 	l.leading = epoch
 	if epoch == ids.NoLeaderEpoch {
 		l.epochs = l.epochs.before(l.end.Offset)
+		l.producers.RevokeAll()
 	} else {
 		l.epochs = l.epochs.begin(epoch, l.end.Offset, l.end.Offset)
 		l.purged = min(l.purged, l.end.Offset) // the offsets from here on go to new records

@@ -13,6 +13,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/filecache"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -96,7 +97,7 @@ func newBatch(h batch.Header, valueSize int, timestamps ...int64) batch.Batch {
 }
 
 func (f *fixture) tryAppend(b batch.Batch) (Appended, error) {
-	return f.Append(b, f.epoch, &f.settings, f.now.UnixMilli(), func(Mark) {})
+	return f.Append(b, producer.Claim{}, f.epoch, &f.settings, f.now.UnixMilli(), func(Run, Mark) {})
 }
 
 // add appends a batch that has no producer, and returns it as stored.

@@ -16,6 +16,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -111,7 +112,7 @@ func (h *host) take(id ids.Partition, synced bool) *writer {
 }
 
 func (w *writer) send(value []byte) error {
-	_, err := w.Append(batch.Build(batch.Anonymous(batch.None), batch.Record{Value: value}), 0, &settings, 0)
+	_, err := w.Append(batch.Build(batch.Anonymous(batch.None), batch.Record{Value: value}), producer.Claim{}, 0, &settings, 0)
 	return err
 }
 

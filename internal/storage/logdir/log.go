@@ -7,6 +7,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
 // Log is a log in a directory, which sees to it that its writes become durable.
@@ -79,12 +80,19 @@ func (l *Log) SyncSoon() {
 
 // Append is log.Log.Append, and starts making the batch durable. It calls the
 // callback within its turn, so that no such call is on its way once Lead returns.
-func (l *Log) Append(b batch.Batch, epoch ids.LeaderEpoch, settings *config.Topic, nowMs int64) (log.Appended, error) {
-	return l.Log.Append(b, epoch, settings, nowMs, func(end log.Mark) {
-		if l.wrote(log.Run(b), end) {
-			l.stored(end)
-		}
-	})
+func (l *Log) Append(b batch.Batch, claim producer.Claim, epoch ids.LeaderEpoch, settings *config.Topic, nowMs int64) (log.Appended, error) {
+	return l.Log.Append(b, claim, epoch, settings, nowMs, l.appended)
+}
+
+// AppendMarker is log.Log.AppendMarker, with the promises of Append.
+func (l *Log) AppendMarker(e producer.Ending, epoch ids.LeaderEpoch, settings *config.Topic, nowMs int64) (log.Appended, error) {
+	return l.Log.AppendMarker(e, epoch, settings, nowMs, l.appended)
+}
+
+func (l *Log) appended(run log.Run, end log.Mark) {
+	if l.wrote(run, end) {
+		l.stored(end)
+	}
 }
 
 // AppendCopied is log.Log.AppendCopied, and starts making the batches durable. It

@@ -16,35 +16,59 @@ type Duplicate struct {
 	Timestamp int64
 }
 
-// Check judges a client's batch, which batch.Admit has accepted: it is a
+// Claim is what a batch comes with, beside its own header.
+type Claim struct {
+	// Guard is needed by a batch that opens a transaction.
+	Guard Guard
+	// Unsequenced says that a coordinator on this node built the batch. Its sequence
+	// means nothing, so it is never a duplicate.
+	Unsequenced bool
+}
+
+// ErrUnverified refuses a batch that would open a transaction without a live Guard.
+var ErrUnverified = reject.With(kerr.InvalidTxnState, "the batch is not part of an ongoing transaction")
+
+// Check judges a batch, which batch.Admit has accepted if it is a client's: it is a
 // duplicate, or an error for the client, or else next in line to be appended.
 // Check changes nothing. logNeverWritten says that the log has never held a
 // record, as opposed to having lost them all to retention.
-func (s *State) Check(b batch.Batch, logNeverWritten bool) (dup Duplicate, isDup bool, err error) {
+func (s *State) Check(b batch.Batch, claim Claim, logNeverWritten bool) (dup Duplicate, isDup bool, err error) {
 	if !b.HasProducer() {
 		return Duplicate{}, false, nil
 	}
 	e := s.producers[b.ProducerID()]
 	if e == nil {
-		return Duplicate{}, false, checkUnknown(b, logNeverWritten)
+		e = newEntry()
 	}
-	if w, ok := e.find(b); ok {
+	if w, ok := e.find(b); ok && !claim.Unsequenced {
 		return Duplicate{BaseOffset: w.baseOffset, LastOffset: w.lastOffset(), Timestamp: w.timestamp}, true, nil
 	}
-	return Duplicate{}, false, e.checkNext(b)
-}
-
-// checkUnknown lets a producer with no state start at any sequence, since its
-// state may have expired. On a log that was never written nothing has expired,
-// so a later sequence there has overtaken the producer's first batch.
-func checkUnknown(b batch.Batch, logNeverWritten bool) error {
-	switch {
-	case b.ProducerEpoch() < ids.NoProducerEpoch:
-		return fenced(b, ids.NoProducerEpoch)
-	case logNeverWritten && b.BaseSequence() != 0:
-		return outOfOrder(b, 0)
+	if b.ProducerEpoch() < e.epoch {
+		return Duplicate{}, false, fenced(b.Producer(), e.epoch)
 	}
-	return nil
+	v, verifying := s.verifying[b.ProducerID()]
+	if b.Transactional() && !e.continues(b.ProducerEpoch()) && (!verifying || v.serial != claim.Guard.serial) {
+		return Duplicate{}, false, ErrUnverified
+	}
+	switch {
+	case claim.Unsequenced:
+	case e.epoch != ids.NoProducerEpoch:
+		err = e.checkNext(b)
+	// Kafka holds a producer to no sequence until it has used a real epoch here, since
+	// its state may have expired. But nothing has expired on a log that was never
+	// written, and each v2 transaction begins at 0.
+	case b.BaseSequence() != 0 && (logNeverWritten || v.V2 && e.count == 0):
+		err = outOfOrder(b, 0)
+	// An earlier batch that is still being verified must not be overtaken.
+	case verifying && b.BaseSequence() > v.FirstSequence:
+		err = outOfOrder(b, v.FirstSequence)
+	}
+	if err == nil && e.inTransaction() && !b.Transactional() {
+		err = reject.With(kerr.InvalidTxnState,
+			"producer %d has a transaction open since offset %d: end it before writing outside one",
+			b.ProducerID(), e.openedAt)
+	}
+	return Duplicate{}, false, err
 }
 
 func (e *entry) find(b batch.Batch) (written, bool) {
@@ -65,24 +89,15 @@ func (e *entry) checkNext(b batch.Batch) error {
 	if b.ProducerEpoch() == e.epoch {
 		next = batch.AddSequence(e.lastSequence(), 1)
 	}
-	switch {
-	case b.ProducerEpoch() < e.epoch:
-		return fenced(b, e.epoch)
-	// Kafka holds a producer to no sequence until it has used a real epoch.
-	case b.BaseSequence() != next && e.epoch != ids.NoProducerEpoch:
+	if b.BaseSequence() != next {
 		return outOfOrder(b, next)
-	case e.inTransaction() && !b.Transactional():
-		return reject.With(kerr.InvalidTxnState,
-			"producer %d has a transaction open since offset %d: end it before writing outside one",
-			b.ProducerID(), e.openedAt)
 	}
 	return nil
 }
 
-func fenced(b batch.Batch, current ids.ProducerEpoch) error {
+func fenced(by ids.Producer, current ids.ProducerEpoch) error {
 	return reject.With(kerr.InvalidProducerEpoch,
-		"producer %d sent epoch %d, but this partition is already at epoch %d",
-		b.ProducerID(), b.ProducerEpoch(), current)
+		"producer %d sent epoch %d, but this partition is already at epoch %d", by.ID, by.Epoch, current)
 }
 
 func outOfOrder(b batch.Batch, next int32) error {

@@ -61,13 +61,13 @@ func Restore(b []byte) (State, error) {
 		previous = id
 		s.add(id, e)
 		if e.inTransaction() {
-			s.open = append(s.open, e.openedAt)
+			s.open = append(s.open, opening{e.openedAt, id})
 		}
 	}
 	if !r.Ok() || len(r.Src) > 0 {
 		return State{}, fmt.Errorf("producer snapshot: %d bytes is the wrong size for %d entries", len(b), count)
 	}
-	slices.Sort(s.open)
+	slices.SortFunc(s.open, opening.compare)
 	return s, nil
 }
 

@@ -1,5 +1,6 @@
 // Package producer remembers what each idempotent producer last wrote to one
-// partition, so that a retried batch is stored once and a lost one is noticed.
+// partition, so that a retried batch is stored once and a lost one is noticed. It
+// also knows which transactions are open, and judges what may open and end one.
 //
 // The state follows from the batches in the log: replaying them, from the start
 // or from a snapshot, rebuilds it. The package touches no disk and no clock. A
@@ -27,8 +28,13 @@ type State struct {
 	// peak is the most entries that producers has held, and so what it costs:
 	// a map never shrinks.
 	peak int
-	// open holds the openedAt of every open transaction, in ascending order.
-	open []ids.Offset
+	// open holds every open transaction, oldest first.
+	open []opening
+
+	// The guards that are out, and how many there have been. Only a leader has any,
+	// and they are in no snapshot.
+	verifying map[ids.ProducerID]verification
+	verified  int
 }
 
 // entry is the state of one producer.
@@ -60,6 +66,10 @@ func (w written) lastOffset() ids.Offset {
 	return w.baseOffset + ids.Offset(batch.AddSequence(w.lastSequence, -w.baseSequence))
 }
 
+func newEntry() *entry {
+	return &entry{openedAt: ids.NoOffset, coordinatorEpoch: noCoordinatorEpoch, epoch: ids.NoProducerEpoch}
+}
+
 func (e *entry) inTransaction() bool { return e.openedAt != ids.NoOffset }
 
 // lastSequence is batch.NoSequence until the epoch has a batch.
@@ -88,19 +98,13 @@ func (e *entry) remember(w written) {
 
 // Apply records that b, which has its offsets, was appended at nowMs. It judges
 // nothing, because what is in the log is true. It needs only b's header, unless
-// b is a control batch.
-func (s *State) Apply(b batch.Batch, nowMs int64) {
+// b is a control batch. It returns the transaction that b ends, if it ends one.
+func (s *State) Apply(b batch.Batch, nowMs int64) (Ended, bool) {
 	if !b.HasProducer() {
-		return
+		return Ended{}, false
 	}
 	if b.Control() {
-		// Compaction can leave a control batch without its marker.
-		if marker, ok := b.Marker(); ok {
-			e := s.touch(b, nowMs)
-			e.coordinatorEpoch = marker.CoordinatorEpoch
-			s.endTransaction(e)
-		}
-		return
+		return s.applyMarker(b, nowMs)
 	}
 	e := s.touch(b, nowMs)
 	e.remember(written{
@@ -109,17 +113,21 @@ func (s *State) Apply(b batch.Batch, nowMs int64) {
 		baseSequence: b.BaseSequence(),
 		lastSequence: b.LastSequence(),
 	})
-	if b.Transactional() && !e.inTransaction() {
-		e.openedAt = b.BaseOffset()
-		s.open = append(s.open, e.openedAt)
+	if b.Transactional() {
+		delete(s.verifying, b.ProducerID())
+		if !e.inTransaction() {
+			e.openedAt = b.BaseOffset()
+			s.open = append(s.open, opening{e.openedAt, b.ProducerID()})
+		}
 	}
+	return Ended{}, false
 }
 
 // touch returns the entry of b's producer, brought to b's epoch and time.
 func (s *State) touch(b batch.Batch, nowMs int64) *entry {
 	e := s.producers[b.ProducerID()]
 	if e == nil {
-		e = &entry{openedAt: ids.NoOffset, coordinatorEpoch: noCoordinatorEpoch}
+		e = newEntry()
 		s.add(b.ProducerID(), e)
 	}
 	if e.epoch != b.ProducerEpoch() {
@@ -137,23 +145,18 @@ func (s *State) add(id ids.ProducerID, e *entry) {
 	s.peak = max(s.peak, len(s.producers))
 }
 
-func (s *State) endTransaction(e *entry) {
-	if i, ok := slices.BinarySearch(s.open, e.openedAt); ok {
-		s.open = slices.Delete(s.open, i, i+1)
-	}
-	e.openedAt = ids.NoOffset
-}
-
 // Expire forgets the producers whose last append was at or before idleSinceMs,
 // except those with a transaction open, and returns how many it forgot.
+// Guards that were last asked for by then go too.
 func (s *State) Expire(idleSinceMs int64) int {
+	s.expireGuards(idleSinceMs)
 	before := len(s.producers)
 	maps.DeleteFunc(s.producers, func(_ ids.ProducerID, e *entry) bool {
 		return e.appendedMs <= idleSinceMs && !e.inTransaction()
 	})
 	if len(s.producers) <= s.peak/2 {
 		kept := s.producers
-		*s = State{open: append([]ids.Offset(nil), s.open...)}
+		s.producers, s.peak, s.open = nil, 0, append([]opening(nil), s.open...)
 		for id, e := range kept {
 			s.add(id, e)
 		}
@@ -163,14 +166,6 @@ func (s *State) Expire(idleSinceMs int64) int {
 
 // Len returns the number of producers.
 func (s *State) Len() int { return len(s.producers) }
-
-// FirstOpenOffset returns where the oldest open transaction starts, if any does.
-func (s *State) FirstOpenOffset() (ids.Offset, bool) {
-	if len(s.open) == 0 {
-		return ids.NoOffset, false
-	}
-	return s.open[0], true
-}
 
 // Info describes one producer. Whatever it does not have is -1.
 type Info struct {

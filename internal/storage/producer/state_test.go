@@ -55,7 +55,7 @@ type partition struct {
 
 func (p *partition) produce(s send) outcome {
 	b := s.at(p.end)
-	dup, isDup, err := p.Check(b, p.end == 0)
+	dup, isDup, err := p.Check(b, Claim{}, p.end == 0)
 	switch {
 	case err != nil:
 		return outcome{ids.NoOffset, reject.Code(err)}
@@ -122,7 +122,7 @@ func TestADuplicateDescribesTheFirstCopy(t *testing.T) {
 	wrapping := send{id: 1, sequence: math.MaxInt32 - 1, count: 4}
 	s.Apply(wrapping.at(20), 0)
 	want := Duplicate{BaseOffset: 20, LastOffset: 23, Timestamp: 20}
-	if dup, isDup, err := s.Check(wrapping.at(0), false); dup != want || !isDup || err != nil {
+	if dup, isDup, err := s.Check(wrapping.at(0), Claim{}, false); dup != want || !isDup || err != nil {
 		t.Errorf("got %+v, %v, %v; want %+v", dup, isDup, err, want)
 	}
 }
