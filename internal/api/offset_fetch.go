@@ -28,7 +28,7 @@ const (
 
 func (s *Service) offsetFetch(r *Request, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
 	if r.Version >= fetchHasManyGroups {
-		return &kmsg.OffsetFetchResponse{Groups: s.fetchGroupOffsets(r, req.Groups)}
+		return &kmsg.OffsetFetchResponse{Groups: s.fetchGroupOffsets(r, req.Groups, req.RequireStable)}
 	}
 	asked := kmsg.NewOffsetFetchRequestGroup()
 	asked.Group = req.Group
@@ -39,7 +39,7 @@ func (s *Service) offsetFetch(r *Request, req *kmsg.OffsetFetchRequest) *kmsg.Of
 		asked.Topics[i] = offsets.Query{Topic: topic.Topic, Partitions: topic.Partitions}
 	}
 
-	answer := s.fetchGroupOffsets(r, []kmsg.OffsetFetchRequestGroup{asked})[0]
+	answer := s.fetchGroupOffsets(r, []kmsg.OffsetFetchRequestGroup{asked}, req.RequireStable)[0]
 	if answer.ErrorCode != 0 && r.Version < fetchHasGroupError {
 		for _, topic := range asked.Topics {
 			answer.Topics = append(answer.Topics, offsets.Blank(topic, answer.ErrorCode))
@@ -63,7 +63,7 @@ type offsetLookup struct {
 }
 
 // fetchGroupOffsets asks every group before it waits for any.
-func (s *Service) fetchGroupOffsets(r *Request, groups []kmsg.OffsetFetchRequestGroup) []kmsg.OffsetFetchResponseGroup {
+func (s *Service) fetchGroupOffsets(r *Request, groups []kmsg.OffsetFetchRequestGroup, stable bool) []kmsg.OffsetFetchResponseGroup {
 	lookups := make([]offsetLookup, len(groups))
 	listed, repeats := make(map[string]bool), 0
 	for i, asked := range groups {
@@ -79,7 +79,7 @@ func (s *Service) fetchGroupOffsets(r *Request, groups []kmsg.OffsetFetchRequest
 		if err != nil {
 			lookups[i].reply = coordinator.Refused[[]offsets.TopicOffsets](err)
 		} else {
-			lookups[i] = s.lookUpOffsets(r, asked)
+			lookups[i] = s.lookUpOffsets(r, asked, stable)
 		}
 	}
 
@@ -97,8 +97,8 @@ func (s *Service) fetchGroupOffsets(r *Request, groups []kmsg.OffsetFetchRequest
 	return answers
 }
 
-func (s *Service) lookUpOffsets(r *Request, asked kmsg.OffsetFetchRequestGroup) (lookup offsetLookup) {
-	query := group.OffsetQuery{Group: asked.Group, MemberID: asked.MemberID, MemberEpoch: asked.MemberEpoch}
+func (s *Service) lookUpOffsets(r *Request, asked kmsg.OffsetFetchRequestGroup, stable bool) (lookup offsetLookup) {
+	query := group.OffsetQuery{Group: asked.Group, MemberID: asked.MemberID, MemberEpoch: asked.MemberEpoch, RequireStable: stable}
 	if asked.Topics != nil {
 		query.Topics = make([]offsets.Query, 0, len(asked.Topics))
 	}

@@ -120,17 +120,35 @@ func (s *shard[M]) replay(machine M) error {
 	began, records := time.Now(), 0
 	err := s.log.Scan(s.ctx, func(b batch.Batch) error {
 		records += int(b.Count())
-		return b.Each(func(r batch.Record) error {
-			if err := machine.Replay(Record{Key: r.Key, Value: r.Value}); err != nil {
-				return fmt.Errorf("replay the record at offset %d: %w", r.Offset, err)
-			}
-			return nil
-		})
+		return s.replayBatch(machine, b)
 	})
 	if err == nil {
 		s.runtime.opts.Logger.Debug("loaded a coordinator", "partition", s.log.ID().String(), "records", records, "took", time.Since(began))
 	}
 	return err
+}
+
+func (s *shard[M]) replayBatch(machine M, b batch.Batch) error {
+	role := Plain
+	switch {
+	case !b.Transactional() && !b.Control():
+	case !s.runtime.opts.Transactional:
+		return nil
+	case b.Control():
+		// Compaction empties a marker only once nothing is left for it to decide.
+		if marker, ok := b.Marker(); ok {
+			return machine.Replay(Record{Role: roleOf(marker), Producer: b.ProducerID()})
+		}
+		return nil
+	default:
+		role = Staged
+	}
+	return b.Each(func(r batch.Record) error {
+		if err := machine.Replay(Record{Key: r.Key, Value: r.Value, Role: role, Producer: b.ProducerID()}); err != nil {
+			return fmt.Errorf("replay the record at offset %d: %w", r.Offset, err)
+		}
+		return nil
+	})
 }
 
 // resume puts to work a machine that has replayed the log up to end.

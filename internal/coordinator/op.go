@@ -15,11 +15,15 @@ import (
 // Record is one entry of a coordinator's log. A nil Value is a tombstone.
 type Record struct {
 	Key, Value []byte
+
+	// These are set in replay, and ignored in writing.
+	Role     Role
+	Producer ids.ProducerID // unless Role is Plain
 }
 
 // Op is one operation's access to everything outside its state machine. It is
 // valid until the operation returns, and nothing that it was asked for takes
-// effect before then.
+// effect before then, but for Stage and Mark.
 //
 // Writing a record does not change the state: the operation does that itself,
 // once the write is accepted, and so that replaying the record would do the same.
@@ -28,6 +32,7 @@ type Op struct {
 	tick   time.Time // the clock of the timers
 	timers *timers
 	epoch  ids.LeaderEpoch
+	direct directLog
 
 	maxBatchBytes int
 	refusal       error // why no write is accepted
@@ -78,10 +83,7 @@ func (op *Op) Write(records ...Record) error {
 		op.units = append(op.units, unit{})
 	}
 	open := &op.units[len(op.units)-1]
-	grown := *open
-	for _, r := range records {
-		grown = grown.with(r)
-	}
+	grown := open.withAll(records)
 	if !op.fits(grown) {
 		return op.tooLarge(grown)
 	}
@@ -159,6 +161,13 @@ func (u unit) with(r Record) unit {
 	const fixed = 3 // the attributes, a timestamp delta of 0 and a count of no headers
 	size := fixed + varintSize(u.count) + varintSize(len(r.Key)) + len(r.Key) + varintSize(len(r.Value)) + len(r.Value)
 	return unit{count: u.count + 1, bytes: u.bytes + varintSize(size) + size}
+}
+
+func (u unit) withAll(records []Record) unit {
+	for _, r := range records {
+		u = u.with(r)
+	}
+	return u
 }
 
 func varintSize(n int) int {

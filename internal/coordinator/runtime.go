@@ -50,6 +50,9 @@ type Options[M Machine] struct {
 	NewMachine func() M // returns an empty one; called from any goroutine
 	// CommitTimeout is how long a reply waits for the log.
 	CommitTimeout time.Duration
+	// Transactional is for a machine that takes part in producers' transactions,
+	// with Op.Stage and Op.Mark. Replay shows no other machine their batches.
+	Transactional bool
 
 	Replicas *replica.Manager
 	Now      func() time.Time
@@ -72,6 +75,22 @@ type Runtime[M Machine] struct {
 type layout[M Machine] struct {
 	topic  ids.TopicID
 	shards []*shard[M] // nil where this node does not lead
+	keyed  int         // keys are spread over this many of them
+}
+
+// shardAt returns nil if the partition is not this node's, or does not exist.
+func (l *layout[M]) shardAt(partition int32) *shard[M] {
+	if partition < 0 || int(partition) >= len(l.shards) {
+		return nil
+	}
+	return l.shards[partition]
+}
+
+func (l *layout[M]) shardFor(key string) *shard[M] {
+	if l.keyed == 0 {
+		return nil
+	}
+	return l.shards[partitionOf(key, l.keyed)]
 }
 
 // New returns a Runtime with no shards. It must be closed.
@@ -94,11 +113,11 @@ func (r *Runtime[M]) Apply(change metadata.Change) {
 	switch {
 	case topic == nil:
 	case topic.ID != old.topic:
-		next = &layout[M]{topic: topic.ID, shards: make([]*shard[M], topic.NumPartitions())}
+		next = &layout[M]{topic: topic.ID, shards: make([]*shard[M], topic.NumPartitions()), keyed: int(topic.NumPartitions())}
 	case slices.Contains(change.Topics, topic.ID):
-		// As in Kafka, partitions that are added count only after a restart, since
-		// they move most keys away from their records.
-		next = &layout[M]{topic: topic.ID, shards: make([]*shard[M], len(old.shards))}
+		// As in Kafka, partitions that are added get keys only after a restart, since
+		// that moves most keys away from their records. Markers may come before.
+		next = &layout[M]{topic: topic.ID, shards: make([]*shard[M], topic.NumPartitions()), keyed: old.keyed}
 	default:
 		return
 	}
@@ -133,7 +152,7 @@ func (r *Runtime[M]) Close() {
 // PartitionFor returns the partition that a key belongs to, or false if the topic
 // does not exist.
 func (r *Runtime[M]) PartitionFor(key string) (int32, bool) {
-	n := len(r.layout.Load().shards)
+	n := r.layout.Load().keyed
 	if n == 0 {
 		return 0, false
 	}
@@ -162,19 +181,21 @@ func partitionOf(key string, partitions int) int32 {
 // reply or parks it. It does not run, and the reply is an error, if the shard is
 // on another node or not loaded.
 func Call[M Machine, R any](r *Runtime[M], key string, operation func(M, *Op, *Reply[R])) *Reply[R] {
-	var s *shard[M]
-	if shards := r.layout.Load().shards; len(shards) > 0 {
-		s = shards[partitionOf(key, len(shards))]
-	}
-	if s == nil {
-		return Refused[R](kerr.NotCoordinator)
-	}
-	return callShard(s, operation)
+	return callShard(r.layout.Load().shardFor(key), operation)
 }
 
 // Do is Call for an operation that has its answer when it returns.
 func Do[M Machine, R any](r *Runtime[M], key string, operation func(M, *Op) (R, error)) *Reply[R] {
-	return Call(r, key, func(m M, op *Op, reply *Reply[R]) {
+	return doOnShard(r.layout.Load().shardFor(key), operation)
+}
+
+// DoAt is Do for the shard of a partition.
+func DoAt[M Machine, R any](r *Runtime[M], partition int32, operation func(M, *Op) (R, error)) *Reply[R] {
+	return doOnShard(r.layout.Load().shardAt(partition), operation)
+}
+
+func doOnShard[M Machine, R any](s *shard[M], operation func(M, *Op) (R, error)) *Reply[R] {
+	return callShard(s, func(m M, op *Op, reply *Reply[R]) {
 		if value, err := operation(m, op); err != nil {
 			reply.Fail(op, err)
 		} else {
@@ -221,6 +242,9 @@ func (r *Runtime[M]) Tell(operation func(M, *Op)) {
 }
 
 func callShard[M Machine, R any](s *shard[M], operation func(M, *Op, *Reply[R])) *Reply[R] {
+	if s == nil {
+		return Refused[R](kerr.NotCoordinator)
+	}
 	l := s.enter()
 	if l == nil {
 		defer s.leave()

@@ -257,12 +257,22 @@ func TestAShardEndsWithTheLeadership(t *testing.T) {
 
 func TestOtherChangesToTheTopicLeaveItsShardsAlone(t *testing.T) {
 	run(t, func(r *rig) {
+		var before *table
+		r.runtime.Tell(func(m *table, _ *Op) { before = m })
 		added := r.ledBy(r.node, 0).(metadata.PartitionRecord)
 		added.Index = 1
 		r.change(metadata.TopicConfigsRecord{Topic: testTopicID}, added)
-		if index, _ := r.runtime.PartitionFor("a"); index != 0 || r.resumed.Load() != 1 {
-			r.Errorf("the key moved to partition %d, or the shard was loaded again", index)
+		if index, _ := r.runtime.PartitionFor("a"); index != 0 {
+			r.Errorf("the key moved to partition %d", index)
 		}
+		r.want(r.do(func(m *table, _ *Op) error {
+			if m != before {
+				r.Error("the shard was loaded again")
+			}
+			return nil
+		}), "")
+		// It has no keys, but a transaction may name it and has to be able to end.
+		r.want(DoAt(r.runtime, 1, func(*table, *Op) (string, error) { return "added", nil }), "added")
 	})
 }
 

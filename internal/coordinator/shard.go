@@ -23,6 +23,8 @@ const (
 	maxTimersAtOnce = 256
 )
 
+var errTooFewReplicas = reject.With(kerr.CoordinatorNotAvailable, "too few replicas of the coordinator's log are in sync")
+
 // shard is a partition for as long as this node leads it in one epoch.
 type shard[M Machine] struct {
 	runtime *Runtime[M]
@@ -115,7 +117,7 @@ func (s *shard[M]) settle() {
 func (s *shard[M]) begin(l *loaded[M]) *Op {
 	op := &l.op
 	op.now, op.tick, op.timers, op.epoch = s.runtime.opts.Now(), time.Now(), &l.timers, s.log.Epoch()
-	op.maxBatchBytes, op.refusal = s.log.MaxBatchBytes(), s.refusal()
+	op.direct, op.maxBatchBytes, op.refusal = s, s.log.MaxBatchBytes(), s.refusal()
 	return op
 }
 
@@ -125,7 +127,7 @@ func (s *shard[M]) refusal() error {
 	switch err := s.log.Writable(); {
 	case errors.Is(err, kerr.NotEnoughReplicas):
 		// The write could not commit, and every later reply would wait for it.
-		return reject.With(kerr.CoordinatorNotAvailable, "too few replicas of the coordinator's log are in sync")
+		return errTooFewReplicas
 	case err != nil:
 		return forClient(err)
 	case s.failures > 0 && !s.log.HasRoom():
@@ -134,20 +136,13 @@ func (s *shard[M]) refusal() error {
 	return nil
 }
 
-// end carries out what an operation asked for. It may drop the state.
+// end carries out what an operation asked for. It may drop the state, or find that
+// the operation has.
 func (s *shard[M]) end(l *loaded[M]) {
 	op, b := &l.op, &l.backlog
 	defer op.reset()
-	records := op.records
-	for _, u := range op.units {
-		// Records grow when they move back in a batch, but never to twice their size.
-		if batch.HeaderSize+2*(b.bytes+u.bytes) > op.maxBatchBytes && !s.append(l) {
-			return
-		}
-		for _, r := range records[:u.count] {
-			b.records = append(b.records, batch.Record{Key: r.Key, Value: r.Value})
-		}
-		b.bytes, records = b.bytes+u.bytes, records[u.count:]
+	if s.loaded != l || !s.collect(l) {
+		return
 	}
 	b.replies, b.effects = append(b.replies, op.replies...), append(b.effects, op.effects...)
 	b.operations++
@@ -155,6 +150,25 @@ func (s *shard[M]) end(l *loaded[M]) {
 		s.runtime.running.Go(func() { s.runJob(l, job) })
 	}
 	s.setAlarm(l)
+}
+
+// collect moves the operation's records to the backlog, which it appends whenever
+// it is full.
+func (s *shard[M]) collect(l *loaded[M]) (ok bool) {
+	op, b := &l.op, &l.backlog
+	records := op.records
+	for _, u := range op.units {
+		// Records grow when they move back in a batch, but never to twice their size.
+		if batch.HeaderSize+2*(b.bytes+u.bytes) > op.maxBatchBytes && !s.append(l) {
+			return false
+		}
+		for _, r := range records[:u.count] {
+			b.records = append(b.records, batch.Record{Key: r.Key, Value: r.Value})
+		}
+		b.bytes, records = b.bytes+u.bytes, records[u.count:]
+	}
+	op.records, op.units = emptied(op.records), emptied(op.units)
+	return true
 }
 
 // append writes the backlog's records as one batch. If that fails the state is

@@ -8,7 +8,8 @@ import (
 	"github.com/odradek-mq/odradek/internal/coordinator/group/offsets"
 )
 
-// CommitOffsets stores offsets. It keeps c, which must not change afterwards.
+// CommitOffsets stores offsets, or stages them in a transaction that Guard has begun.
+// It keeps c, which must not change afterwards.
 func (s *Service) CommitOffsets(c *offsets.Commit) *coordinator.Reply[offsets.Refusals] {
 	return do(s, c.Group, func(st *state, op *coordinator.Op) (offsets.Refusals, error) { return st.commitOffsets(op, c) })
 }
@@ -19,6 +20,8 @@ type OffsetQuery struct {
 	MemberID    *string // nil, with an epoch of -1, from outside the group
 	MemberEpoch int32
 	Topics      []offsets.Query // nil for all that it has
+	// RequireStable asks for UNSTABLE_OFFSET_COMMIT where a transaction has staged an offset.
+	RequireStable bool
 }
 
 // FetchOffsets reads offsets. A group that does not exist has none.
@@ -49,7 +52,7 @@ func (s *state) commitOffsets(op *coordinator.Op, c *offsets.Commit) (offsets.Re
 		return s.offsets.Commit(op, c, check)
 	}
 	if c.By.Epoch >= 0 {
-		if c.By.Version >= commitKnowsMissingGroups {
+		if c.By.Version >= commitKnowsMissingGroups || c.By.Transactional {
 			return nil, kerr.GroupIDNotFound
 		}
 		return nil, kerr.IllegalGeneration
@@ -67,10 +70,16 @@ func (s *state) fetchOffsets(q OffsetQuery) ([]offsets.TopicOffsets, error) {
 			return nil, err
 		}
 	}
+	var answers []offsets.TopicOffsets
 	if q.Topics == nil {
-		return s.offsets.FetchAll(q.Group), nil
+		answers = s.offsets.FetchAll(q.Group)
+	} else {
+		answers = s.offsets.Fetch(q.Group, q.Topics)
 	}
-	return s.offsets.Fetch(q.Group, q.Topics), nil
+	if q.RequireStable {
+		s.offsets.HideUnstable(q.Group, answers)
+	}
+	return answers, nil
 }
 
 func (s *state) deleteOffsets(op *coordinator.Op, groupID string, partitions []offsets.Partition) (offsets.Refusals, error) {

@@ -17,6 +17,10 @@ import (
 // a tombstone for what is not there is ignored; and offsets need no group until
 // the end.
 func (s *state) Replay(r coordinator.Record) error {
+	if r.Role == coordinator.Committed || r.Role == coordinator.Aborted {
+		s.offsets.End(r.Producer, r.Role == coordinator.Committed)
+		return nil
+	}
 	key := &s.replayed
 	if err := key.Decode(r.Key); err != nil {
 		return err
@@ -25,7 +29,7 @@ func (s *state) Replay(r coordinator.Record) error {
 	switch key.Kind {
 	case record.KindUnknown:
 	case record.KindOffset:
-		err = s.offsets.Replay(*key, r.Value)
+		err = s.offsets.Replay(*key, r)
 	case record.KindClassicGroup:
 		err = s.replayClassic(key.Group, r.Value)
 	default:

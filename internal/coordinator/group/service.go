@@ -57,7 +57,7 @@ func NewService(opts Options) *Service {
 	s := &Service{settings: opts.Settings}
 	logger := quietlog.NewWithBurst(opts.Logger, logBurst)
 	s.shards = coordinator.New(coordinator.Options[*state]{
-		Topic: Topic, CommitTimeout: opts.Settings.Groups.CommitTimeout,
+		Topic: Topic, CommitTimeout: opts.Settings.Groups.CommitTimeout, Transactional: true,
 		Replicas: opts.Replicas, Now: opts.Now, Logger: opts.Logger,
 		NewMachine: func() *state {
 			return newState(&kind.Env{Image: s.image.Load(), Settings: opts.Settings, Logger: logger, NewUUID: newUUID}, s.image.Load)

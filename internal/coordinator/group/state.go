@@ -14,7 +14,7 @@ import (
 const shardTimers = "\xff"
 
 // state is the state machine of one shard. Once it is loaded, every id that has
-// offsets has a group.
+// offsets, committed or staged, has a group.
 type state struct {
 	env         *kind.Env
 	latestImage func() *metadata.Image

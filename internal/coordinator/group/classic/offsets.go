@@ -15,13 +15,15 @@ const ConsumerProtocolType = "consumer"
 // AdmitCommit implements kind.Group. Members commit as they give up partitions,
 // so commits go on while Preparing. Who owns a partition is not known here.
 func (g *Group) AdmitCommit(op *coordinator.Op, c kind.Committer) (kind.PartitionCheck, error) {
-	if c.Epoch < 0 && g.state == Empty {
+	if c.Epoch < 0 && g.state == Empty || c.Unnamed() {
 		return nil, nil
 	}
 	m, err := g.identifyIn(c.Epoch, c.MemberID, c.InstanceID)
 	switch {
 	case err != nil:
 		return nil, err
+	case c.Transactional:
+		return nil, nil
 	case g.state == Completing:
 		return nil, kerr.RebalanceInProgress
 	}

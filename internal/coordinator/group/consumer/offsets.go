@@ -17,7 +17,7 @@ const epochCommitVersion = 9
 // commit races a heartbeat, may still commit for the partitions that it has owned
 // ever since. A commit renews no session in this protocol.
 func (g *Group) AdmitCommit(_ *coordinator.Op, c kind.Committer) (kind.PartitionCheck, error) {
-	if c.Epoch < 0 && g.Len() == 0 {
+	if c.Epoch < 0 && g.Len() == 0 || c.Unnamed() && c.Epoch == -1 { // Kafka takes no lower epoch here
 		return nil, nil
 	}
 	m, err := g.Find(Identity{MemberID: c.MemberID})
@@ -26,7 +26,7 @@ func (g *Group) AdmitCommit(_ *coordinator.Op, c kind.Committer) (kind.Partition
 	}
 	current := m.Current()
 	switch {
-	case c.Version < epochCommitVersion && !m.IsClassic():
+	case c.Version < epochCommitVersion && !m.IsClassic() && !c.Transactional:
 		return nil, reject.With(kerr.UnsupportedVersion, "a member of the consumer protocol must commit with version %d or later", epochCommitVersion)
 	case c.Epoch == current.Epoch:
 		return nil, nil

@@ -106,6 +106,15 @@ type Committer struct {
 	InstanceID *string
 	Epoch      int32 // a generation or a member epoch; -1 from outside the group
 	Version    int16 // of the request
+	// Transactional says that the request is a TxnOffsetCommit. That comes from a
+	// producer, so it is no sign of life from the member that it names.
+	Transactional bool
+}
+
+// Unnamed reports whether a producer has left out which member it commits for, as
+// all do before version 3. Only its own epoch can fence it then.
+func (c Committer) Unnamed() bool {
+	return c.Transactional && c.Epoch < 0 && c.MemberID == "" && c.InstanceID == nil
 }
 
 // PartitionCheck judges one partition of a commit. An error refuses them all.

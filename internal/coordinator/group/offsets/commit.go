@@ -2,6 +2,7 @@ package offsets
 
 import (
 	"math"
+	"slices"
 	"unicode/utf16"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -22,6 +23,8 @@ type Commit struct {
 	By          kind.Committer
 	RetentionMs int64 // only versions 2 to 4 of the request can choose it
 	Partitions  []Position
+	// Transaction is where the offsets are staged, if By.Transactional.
+	Transaction coordinator.Transaction
 }
 
 // Position is the offset to store for one partition, which exists in Topic.
@@ -53,8 +56,8 @@ func (r *Refusals) set(i, of int, err error) {
 	(*r)[i] = err
 }
 
-// Commit stores, all in one batch, the offsets that it does not refuse one by
-// one. After an error it has stored none. The group has admitted the commit, and
+// Commit stores or stages, all in one batch, the offsets that it does not refuse one
+// by one. After an error it has stored none. The group has admitted the commit, and
 // given check, which may be nil.
 func (s *Store) Commit(op *coordinator.Op, c *Commit, check kind.PartitionCheck) (Refusals, error) {
 	refusals, err := s.judge(c, check)
@@ -69,9 +72,13 @@ func (s *Store) Commit(op *coordinator.Op, c *Commit, check kind.PartitionCheck)
 		return nil, err
 	}
 	for i := range c.Partitions {
-		if refusals.Of(i) == nil {
-			key, value := c.record(i, nowMs)
-			s.put(key, &value)
+		if refusals.Of(i) != nil {
+			continue
+		}
+		if key, value := c.record(i, nowMs); c.By.Transactional {
+			s.staging.add(c.Transaction.Producer.ID, key, &value)
+		} else {
+			s.putPlain(key, &value)
 		}
 	}
 	return refusals, nil
@@ -80,7 +87,7 @@ func (s *Store) Commit(op *coordinator.Op, c *Commit, check kind.PartitionCheck)
 func (s *Store) judge(c *Commit, check kind.PartitionCheck) (refusals Refusals, err error) {
 	for i := range c.Partitions {
 		switch p := &c.Partitions[i]; {
-		case s.env.Image.TopicByID(p.Topic.ID) == nil: // deleted since the caller looked
+		case s.gone(p.Topic.ID): // deleted since the caller looked
 			refusals.set(i, len(c.Partitions), kerr.UnknownTopicOrPartition)
 		case tooLong(p.Metadata, s.env.Settings.Groups.MaxOffsetMetadata):
 			refusals.set(i, len(c.Partitions), kerr.OffsetMetadataTooLarge)
@@ -111,10 +118,11 @@ func tooLong(text string, limit int) bool {
 // clearNamesakes removes the offsets of deleted topics whose names c commits to.
 // There are some only if the log took no tombstones when the topic went.
 func (s *Store) clearNamesakes(op *coordinator.Op, c *Commit, refusals Refusals) error {
-	g := s.group(c.Group)
+	g, pending := s.group(c.Group), s.staging.group(c.Group)
 	for i, p := range c.Partitions {
-		if t := g.topic(p.Topic.Name); t != nil && t.id != p.Topic.ID && refusals.Of(i) == nil {
-			return s.removeGone(op, g)
+		t, u := g.topic(p.Topic.Name), pending[p.Topic.Name]
+		if (t != nil && t.id != p.Topic.ID || u != nil && u.id != p.Topic.ID) && refusals.Of(i) == nil {
+			return s.removeGone(op, c.Group)
 		}
 	}
 	return nil
@@ -142,6 +150,10 @@ func (c *Commit) write(op *coordinator.Op, refusals Refusals, nowMs int64) error
 		middle := len(buf)
 		buf = value.Append(buf)
 		records = append(records, coordinator.Record{Key: buf[start:middle], Value: buf[middle:]})
+	}
+	if c.By.Transactional {
+		// The copy is what escapes, so that the list of a plain commit stays on the stack.
+		return op.Stage(c.Transaction, slices.Clone(records)...)
 	}
 	return op.Write(records...)
 }

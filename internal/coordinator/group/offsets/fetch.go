@@ -1,6 +1,7 @@
 package offsets
 
 import (
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -21,7 +22,7 @@ func (s *Store) Fetch(groupID string, queries []Query) []TopicOffsets {
 	for i, q := range queries {
 		answers[i] = Blank(q, 0)
 		t := g.topic(q.Topic)
-		if t == nil || s.gone(t) || q.TopicID != (ids.TopicID{}) && q.TopicID != t.id {
+		if t == nil || s.gone(t.id) || q.TopicID != (ids.TopicID{}) && q.TopicID != t.id {
 			continue
 		}
 		for j, partition := range q.Partitions {
@@ -41,7 +42,7 @@ func (s *Store) FetchAll(groupID string) []TopicOffsets {
 	}
 	answers := make([]TopicOffsets, 0, len(g.topics))
 	for _, t := range g.topics {
-		if s.gone(&t) {
+		if s.gone(t.id) {
 			continue
 		}
 		partitions := make([]partitionOffset, len(t.entries))
@@ -53,15 +54,36 @@ func (s *Store) FetchAll(groupID string) []TopicOffsets {
 	return answers
 }
 
+// HideUnstable replaces, in what Fetch or FetchAll returned, the offsets that an open
+// transaction may change. As in Kafka, it adds no partition that has only a staged one.
+func (s *Store) HideUnstable(groupID string, answers []TopicOffsets) {
+	for _, answer := range answers {
+		t := s.staging.topic(groupID, answer.Topic)
+		if t == nil || s.gone(t.id) {
+			continue
+		}
+		noMetadata := new("")
+		for i, p := range answer.Partitions {
+			if t.has(p.Partition) {
+				answer.Partitions[i] = noOffset(p.Partition, kerr.UnstableOffsetCommit.Code, noMetadata)
+			}
+		}
+	}
+}
+
 // Blank answers q with no offset, and that error code, for each partition.
 func Blank(q Query, code int16) TopicOffsets {
 	partitions, noMetadata := make([]partitionOffset, len(q.Partitions)), new("")
 	for i, partition := range q.Partitions {
-		partitions[i] = partitionOffset{
-			Partition: partition, Offset: int64(ids.NoOffset), LeaderEpoch: int32(ids.NoLeaderEpoch), Metadata: noMetadata, ErrorCode: code,
-		}
+		partitions[i] = noOffset(partition, code, noMetadata)
 	}
 	return TopicOffsets{Topic: q.Topic, TopicID: q.TopicID, Partitions: partitions}
+}
+
+func noOffset(partition int32, code int16, noMetadata *string) partitionOffset {
+	return partitionOffset{
+		Partition: partition, Offset: int64(ids.NoOffset), LeaderEpoch: int32(ids.NoLeaderEpoch), Metadata: noMetadata, ErrorCode: code,
+	}
 }
 
 func (e entry) state(noMetadata *string) partitionOffset {

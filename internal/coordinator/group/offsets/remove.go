@@ -18,17 +18,24 @@ type Partition struct {
 	Index int32
 }
 
-// Delete removes a group's offsets for these partitions, where it has any. It
+// Delete removes a group's offsets for these partitions, committed or staged. It
 // refuses those of topics that the group subscribes to.
 func (s *Store) Delete(op *coordinator.Op, owner kind.Group, partitions []Partition) (Refusals, error) {
 	var refusals Refusals
+	var pending []record.Key
 	doomed := make(map[Partition]bool)
 	for i, p := range partitions {
 		if owner.Subscribed(p.Topic) {
 			refusals.set(i, len(partitions), kerr.GroupSubscribedToTopic)
-		} else {
+		} else if !doomed[p] {
 			doomed[p] = true
+			if s.staging.topic(owner.ID(), p.Topic).has(p.Index) {
+				pending = append(pending, keyOf(owner.ID(), p.Topic, p.Index))
+			}
 		}
+	}
+	if err := s.removeKeys(op, pending); err != nil {
+		return nil, err
 	}
 	_, err := s.remove(op, s.group(owner.ID()), func(t *topic) selection {
 		return func(e entry) bool { return doomed[Partition{t.name, e.partition}] }
@@ -37,9 +44,10 @@ func (s *Store) Delete(op *coordinator.Op, owner kind.Group, partitions []Partit
 }
 
 // Expire removes those of a group's offsets whose time is up, and any that a
-// deleted topic has left behind.
+// deleted topic has left behind. It spares partitions that have a staged offset,
+// which the tombstone would take along.
 func (s *Store) Expire(op *coordinator.Op, owner kind.Group) error {
-	if err := s.removeGone(op, s.group(owner.ID())); err != nil {
+	if err := s.removeGone(op, owner.ID()); err != nil {
 		return err
 	}
 	sinceMs, expires := owner.OffsetExpiry()
@@ -62,7 +70,8 @@ func (s *Store) Expire(op *coordinator.Op, owner kind.Group) error {
 		if owner.Subscribed(t.name) {
 			return nil
 		}
-		return expired
+		pending := s.staging.topic(owner.ID(), t.name)
+		return func(e entry) bool { return expired(e) && !pending.has(e.partition) }
 	})
 	if n > 0 {
 		s.env.Logger.Info("committed offsets expired", "group", kind.Clip(owner.ID()), "partitions", n)
@@ -95,14 +104,17 @@ func (s *Store) MetadataChanged(op *coordinator.Op, change metadata.Change) {
 
 // removeAllGone leaves what the log will not take to the next Expire.
 func (s *Store) removeAllGone(op *coordinator.Op) {
-	for _, g := range s.groups.All() {
-		_ = s.removeGone(op, g)
+	for id := range s.Groups() {
+		_ = s.removeGone(op, id)
 	}
 }
 
-func (s *Store) removeGone(op *coordinator.Op, g *group) error {
-	_, err := s.remove(op, g, func(t *topic) selection {
-		if s.gone(t) {
+func (s *Store) removeGone(op *coordinator.Op, groupID string) error {
+	if err := s.removeKeys(op, s.staging.keys(groupID, func(t *stagedTopic) bool { return s.gone(t.id) })); err != nil {
+		return err
+	}
+	_, err := s.remove(op, s.group(groupID), func(t *topic) selection {
+		if s.gone(t.id) {
 			return everything
 		}
 		return nil
@@ -113,11 +125,35 @@ func (s *Store) removeGone(op *coordinator.Op, g *group) error {
 // Tombstones returns the records that remove all of a group's offsets. Once they
 // are written, the caller calls Forget.
 func (s *Store) Tombstones(groupID string) []coordinator.Record {
-	return s.group(groupID).tombstones(func(*topic) selection { return everything })
+	g := s.group(groupID)
+	uncommitted := slices.DeleteFunc(s.staging.keys(groupID, func(*stagedTopic) bool { return true }), g.has)
+	return append(g.tombstones(func(*topic) selection { return everything }), tombstonesOf(uncommitted)...)
 }
 
 // Forget drops a group's offsets from memory.
-func (s *Store) Forget(groupID string) { s.groups.Delete(groupID) }
+func (s *Store) Forget(groupID string) {
+	s.groups.Delete(groupID)
+	s.staging.groups.Delete(groupID)
+}
+
+// removeKeys deletes both the staged and the committed offsets under some keys.
+func (s *Store) removeKeys(op *coordinator.Op, keys []record.Key) error {
+	if err := op.WriteLoose(tombstonesOf(keys)...); err != nil {
+		return err
+	}
+	for _, key := range keys {
+		s.drop(key)
+	}
+	return nil
+}
+
+func tombstonesOf(keys []record.Key) []coordinator.Record {
+	records := make([]coordinator.Record, len(keys))
+	for i, key := range keys {
+		records[i] = kind.Tombstone(key)
+	}
+	return records
+}
 
 // A selection picks some offsets of one topic. If it is nil it picks none.
 type selection func(entry) bool
@@ -125,7 +161,8 @@ type selection func(entry) bool
 func everything(entry) bool { return true }
 
 // remove deletes the offsets of g, which may be nil, that are selected, and
-// returns how many there were. After an error it has deleted none.
+// returns how many there were. After an error it has deleted none. Nothing may be
+// staged for their partitions.
 func (s *Store) remove(op *coordinator.Op, g *group, selectIn func(*topic) selection) (int, error) {
 	tombstones := g.tombstones(selectIn)
 	if len(tombstones) == 0 {

@@ -49,8 +49,12 @@ func (r *rig) reloaded(log []coordinator.Record) *rig {
 	next.Log = slices.Clone(log)
 	var key record.Key
 	for _, rec := range log {
+		if rec.Key == nil {
+			next.store.End(rec.Producer, rec.Role == coordinator.Committed)
+			continue
+		}
 		r.expectErr(key.Decode(rec.Key), nil)
-		r.expectErr(next.store.Replay(key, rec.Value), nil)
+		r.expectErr(next.store.Replay(key, rec), nil)
 	}
 	next.Run(next.store.Resume)
 	return next

@@ -1,5 +1,6 @@
-// Package offsets keeps the committed offsets of one shard's groups, and decides
-// when they go: on request, when they expire, and with their topic.
+// Package offsets keeps the committed offsets of one shard's groups, and those that
+// open transactions have staged. It decides when they go: on request, when they
+// expire, and with their topic.
 //
 // It knows a group only as a kind.Group. It has no disk, clock or goroutine, and
 // a Store is used only inside its shard's operations.
@@ -20,8 +21,9 @@ import (
 // Store holds offsets by group, topic and partition. No level of it is ever
 // empty. The lower two are sorted slices, which take half the memory of maps.
 type Store struct {
-	env    *kind.Env
-	groups coordinator.Map[string, *group]
+	env     *kind.Env
+	groups  coordinator.Map[string, *group]
+	staging staging
 
 	replayed record.Offset // the last one, whose metadata the next may share
 }
@@ -59,7 +61,7 @@ type extra struct {
 // NewStore returns an empty Store.
 func NewStore(env *kind.Env) *Store { return &Store{env: env} }
 
-// Groups yields the ids of the groups that have offsets.
+// Groups yields the ids of the groups that have offsets, committed or staged.
 func (s *Store) Groups() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for id := range s.groups.All() {
@@ -67,21 +69,39 @@ func (s *Store) Groups() iter.Seq[string] {
 				return
 			}
 		}
+		for id := range s.staging.groups.All() {
+			if s.group(id) == nil && !yield(id) {
+				return
+			}
+		}
 	}
 }
 
-// Has reports whether a group has any offset.
-func (s *Store) Has(groupID string) bool { return s.group(groupID) != nil }
+// Has reports whether a group has any offset, committed or staged.
+func (s *Store) Has(groupID string) bool {
+	return s.group(groupID) != nil || s.staging.group(groupID) != nil
+}
 
-// Replay applies a record of record.KindOffset. A nil value is a tombstone.
-func (s *Store) Replay(key record.Key, value []byte) error {
-	if value != nil {
-		if err := s.replayed.Decode(value); err != nil {
-			return err
-		}
-		s.put(key, &s.replayed)
+// Replay applies a record, plain or staged, whose key is of record.KindOffset.
+func (s *Store) Replay(key record.Key, r coordinator.Record) error {
+	if r.Value == nil {
+		s.drop(key)
 		return nil
 	}
+	if err := s.replayed.Decode(r.Value); err != nil {
+		return err
+	}
+	if r.Role == coordinator.Staged {
+		s.staging.add(r.Producer, key, &s.replayed)
+	} else {
+		s.putPlain(key, &s.replayed)
+	}
+	return nil
+}
+
+// drop does what a tombstone does, which open transactions do not outlast.
+func (s *Store) drop(key record.Key) {
+	s.staging.drop(key)
 	g := s.group(key.Group)
 	if t := g.topic(key.Name); t != nil {
 		if at, ok := t.search(key.Partition); ok {
@@ -91,7 +111,12 @@ func (s *Store) Replay(key record.Key, value []byte) error {
 			s.prune(g)
 		}
 	}
-	return nil
+}
+
+// putPlain stores an offset that was committed outside any transaction.
+func (s *Store) putPlain(key record.Key, v *record.Offset) {
+	s.put(key, v)
+	overtake(s.staging.at(key))
 }
 
 // put is the one way in for an offset, live or replayed.
@@ -137,9 +162,9 @@ func fitted[T any](list []T) []T {
 	return list
 }
 
-// gone reports whether t's topic has been deleted. Its offsets are then hidden,
+// gone reports whether a topic has been deleted. Its offsets are then hidden,
 // even while their tombstones cannot be written.
-func (s *Store) gone(t *topic) bool { return s.env.Image.TopicByID(t.id) == nil }
+func (s *Store) gone(id ids.TopicID) bool { return s.env.Image.TopicByID(id) == nil }
 
 // group returns nil for a group with no offsets.
 func (s *Store) group(id string) *group {
@@ -160,6 +185,14 @@ func (g *group) topic(name string) *topic {
 
 func (g *group) search(name string) (int, bool) {
 	return slices.BinarySearchFunc(g.topics, name, func(t topic, name string) int { return strings.Compare(t.name, name) })
+}
+
+// has reports whether g, which may be nil, has a committed offset under a key.
+func (g *group) has(key record.Key) (ok bool) {
+	if t := g.topic(key.Name); t != nil {
+		_, ok = t.search(key.Partition)
+	}
+	return ok
 }
 
 func (t *topic) search(partition int32) (int, bool) {
