@@ -7,8 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 )
 
 var (
@@ -64,29 +62,4 @@ func install(home string) error {
 		}
 	}
 	return nil
-}
-
-var majorVersion = regexp.MustCompile(`(?m)^JAVA_VERSION="(\d+)`)
-
-// Java returns the java command to use: $JAVA if set, else that of the newest
-// installed JDK, on which Kafka is fastest, else the one on PATH.
-func Java() string {
-	if java := os.Getenv("JAVA"); java != "" {
-		return java
-	}
-	java, newest := "java", 0
-	for _, pattern := range []string{"/usr/lib/jvm/*", "/Library/Java/JavaVirtualMachines/*/Contents/Home"} {
-		homes, _ := filepath.Glob(pattern) // fails only on a malformed pattern
-		for _, home := range homes {
-			release, _ := os.ReadFile(filepath.Join(home, "release")) // a directory without one is no JDK
-			match := majorVersion.FindSubmatch(release)
-			if match == nil {
-				continue
-			}
-			if major, err := strconv.Atoi(string(match[1])); err == nil && major > newest {
-				java, newest = filepath.Join(home, "bin", "java"), major
-			}
-		}
-	}
-	return java
 }

@@ -1,10 +1,11 @@
 // Package process runs brokers as child processes, alone or as a cluster, for
 // the tests and benchmarks that need the real thing. It owns each node's ports,
 // its server.properties and its life cycle, which are the same whichever Program
-// serves, so that two brokers can be compared from identical settings.
+// serves, so that two brokers can be compared from identical settings. A Child
+// gives any other program, such as an application, the same life cycle.
 //
-// It touches loopback and the directory that it is given. A Broker is used by
-// one goroutine at a time, and a Cluster's methods use all of its nodes.
+// It touches loopback and the directory that it is given. A Child or Broker is used
+// by one goroutine at a time, and a Cluster's methods use all of its nodes.
 package process
 
 import (
@@ -14,22 +15,15 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-const (
-	// startTimeout allows for a JVM that recovers many partitions on a busy machine.
-	startTimeout = 10 * time.Minute
-	stopTimeout  = time.Minute
-	// logTailBytes is how much of a broker's output an error quotes.
-	logTailBytes = 4 << 10
-)
+// startTimeout allows for a JVM that recovers many partitions on a busy machine.
+const startTimeout = 10 * time.Minute
 
 // Program returns the command that serves a node, having done whatever must
 // come before it. config is the path of the node's server.properties, and data
@@ -38,6 +32,7 @@ type Program func(ctx context.Context, config, data string) (*exec.Cmd, error)
 
 // Broker is a node that keeps its ports and directory across restarts.
 type Broker struct {
+	*Child
 	// ID is the node's node.id.
 	ID int32
 	// Addr is the host and port of the listener for clients. A separate controller has none.
@@ -50,11 +45,6 @@ type Broker struct {
 	Config string
 
 	program Program
-	log     string
-
-	child  *os.Process   // nil before the first Launch
-	exited chan struct{} // closed once child has been reaped
-	status error         // of child; read only after exited is closed
 }
 
 // New lays out a cluster of one node under dir without starting it. Settings add
@@ -89,31 +79,7 @@ func (b *Broker) Launch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log, err := os.OpenFile(b.log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
-	dieWithParent(cmd)
-
-	started, exited := make(chan error), make(chan struct{})
-	go func() {
-		// The parent that the child dies with is this thread, so keep it alive.
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		started <- err
-		if err == nil {
-			b.status = cmd.Wait()
-			close(exited)
-		}
-	}()
-	if err := <-started; err != nil {
-		return fmt.Errorf("start the broker: %w", err)
-	}
-	b.child, b.exited = cmd.Process, exited
-	return nil
+	return b.Spawn(cmd)
 }
 
 // Await calls try until it succeeds, and gives up if the process exits. Each
@@ -141,23 +107,19 @@ func (b *Broker) Await(ctx context.Context, try func(context.Context) error) err
 // then registered and unfenced. A separate controller need only answer.
 func (b *Broker) awaitServing(ctx context.Context, brokers ...*Broker) error {
 	return b.Await(ctx, func(ctx context.Context) error {
-		client, err := kgo.NewClient(kgo.SeedBrokers(cmp.Or(b.Addr, b.ControllerAddr)))
-		if err != nil {
-			return err
-		}
-		defer client.Close()
 		if b.Addr == "" {
-			_, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, client.SeedBrokers()[0])
+			_, err := b.Ask(ctx, kmsg.NewPtrApiVersionsRequest())
 			return err
 		}
 		req := kmsg.NewPtrMetadataRequest()
 		req.Topics = []kmsg.MetadataRequestTopic{}
-		resp, err := req.RequestWith(ctx, client.SeedBrokers()[0])
+		resp, err := b.Ask(ctx, req)
 		if err != nil {
 			return err
 		}
+		listed := resp.(*kmsg.MetadataResponse).Brokers
 		for _, want := range brokers {
-			if !slices.ContainsFunc(resp.Brokers, func(got kmsg.MetadataResponseBroker) bool { return got.NodeID == want.ID }) {
+			if !slices.ContainsFunc(listed, func(got kmsg.MetadataResponseBroker) bool { return got.NodeID == want.ID }) {
 				return fmt.Errorf("its metadata does not list broker %d", want.ID)
 			}
 		}
@@ -165,77 +127,18 @@ func (b *Broker) awaitServing(ctx context.Context, brokers ...*Broker) error {
 	})
 }
 
-// PID returns the id of the process that was launched last.
-func (b *Broker) PID() int { return b.child.Pid }
-
-// Kill ends the process as kill -9 does, and waits until it is gone.
-func (b *Broker) Kill() {
-	if b.Running() {
-		_ = b.child.Kill() // fails only if the process has just exited
-		<-b.exited
+// Ask sends a request to this node and no other, on a connection of its own.
+func (b *Broker) Ask(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
+	client, err := kgo.NewClient(kgo.SeedBrokers(cmp.Or(b.Addr, b.ControllerAddr)))
+	if err != nil {
+		return nil, err
 	}
-}
-
-// Pause freezes a running node, whose ports stay open and silent, until Resume.
-func (b *Broker) Pause() error { return b.signal(syscall.SIGSTOP) }
-
-// Resume lets a paused node go on.
-func (b *Broker) Resume() error { return b.signal(syscall.SIGCONT) }
-
-func (b *Broker) signal(signal syscall.Signal) error {
-	if !b.Running() {
-		return b.explain(errors.New("is not running"))
-	}
-	return b.child.Signal(signal)
+	defer client.Close()
+	return client.SeedBrokers()[0].Request(ctx, req)
 }
 
 // Wipe kills the node and deletes its data, as if its disk had been replaced.
 func (b *Broker) Wipe() error {
 	b.Kill()
 	return os.RemoveAll(b.DataDir)
-}
-
-// Stop asks a running broker for a clean shutdown and waits for it. It reports
-// one that exits with a failure, and kills one that takes too long.
-func (b *Broker) Stop() error {
-	if !b.Running() {
-		return nil
-	}
-	// These fail only if the process has just exited.
-	_ = b.signal(syscall.SIGTERM)
-	_ = b.Resume()
-	select {
-	case <-b.exited:
-	case <-time.After(stopTimeout):
-		b.Kill()
-		return b.explain(fmt.Errorf("was killed, %v after SIGTERM", stopTimeout))
-	}
-	// A JVM that stops cleanly on a signal exits with 128 plus its number.
-	if exit, ok := errors.AsType[*exec.ExitError](b.status); ok && exit.ExitCode() != 128+int(syscall.SIGTERM) {
-		return b.explain(b.status)
-	}
-	return nil
-}
-
-// Running reports whether the node has a process, even a paused one.
-func (b *Broker) Running() bool {
-	select {
-	case <-b.exited:
-		return false
-	default:
-		return b.child != nil
-	}
-}
-
-// Output returns the end of what the node's processes have printed.
-func (b *Broker) Output() string {
-	out, err := os.ReadFile(b.log)
-	if err != nil {
-		return err.Error()
-	}
-	return string(out[max(0, len(out)-logTailBytes):])
-}
-
-func (b *Broker) explain(err error) error {
-	return fmt.Errorf("node %d at %s: %w\nits output ends:\n%s", b.ID, cmp.Or(b.Addr, b.ControllerAddr), err, b.Output())
 }

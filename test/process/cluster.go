@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -72,7 +73,6 @@ func NewCluster(program Program, dir string, nodes int, settings map[string]stri
 			DataDir: filepath.Join(home, "data"),
 			Config:  filepath.Join(home, "server.properties"),
 			program: program,
-			log:     filepath.Join(home, "broker.log"),
 		}
 		if i >= nodes || l.controllers == 0 {
 			node.ControllerAddr = addrs[total+i]
@@ -83,6 +83,8 @@ func NewCluster(program Program, dir string, nodes int, settings map[string]stri
 		} else {
 			c.Controllers = append(c.Controllers, node)
 		}
+		name := fmt.Sprintf("node %d at %s", node.ID, cmp.Or(node.Addr, node.ControllerAddr))
+		node.Child = NewChild(name, filepath.Join(home, "broker.log"))
 	}
 	for _, node := range c.all() {
 		own := c.settings(node, l.dynamicQuorum)
