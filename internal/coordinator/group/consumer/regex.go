@@ -1,71 +1,22 @@
 package consumer
 
 import (
-	"regexp"
-	"regexp/syntax"
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-
 	"github.com/odradek-mq/odradek/internal/coordinator"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
+	"github.com/odradek-mq/odradek/internal/coordinator/pattern"
 	"github.com/odradek-mq/odradek/internal/metadata"
-	"github.com/odradek-mq/odradek/internal/reject"
 )
 
 const (
-	// maxRegexBytes and maxRegexSize bound the cost of parsing and of matching.
-	// The size counts what is left when repetitions such as x{100} are written out.
-	maxRegexBytes = 8 << 10
-	maxRegexSize  = 20_000
 	// maxScanWork is how much of a scan one job does, in size times bytes of topic
 	// names. It keeps a costly expression from holding a worker, or a shutdown, for long.
 	maxScanWork = 20_000_000
 	// minScanInterval lets a wave of new topics share one scan.
 	minScanInterval = time.Second
 )
-
-// The parser folds the case of a range one character at a time, so a few wide
-// ranges take it seconds.
-var (
-	foldsCase   = regexp.MustCompile(`\(\?[msU]*i`)
-	beyondASCII = regexp.MustCompile(`[^[:ascii:]]|\\x\{`)
-)
-
-// checkRegex returns the size of an RE2 expression, or the error for its client.
-func checkRegex(pattern string) (int, error) {
-	if len(pattern) > maxRegexBytes {
-		return 0, reject.With(kerr.InvalidRegularExpression, "a regular expression of %d bytes exceeds the limit of %d", len(pattern), maxRegexBytes)
-	}
-	if foldsCase.MatchString(pattern) && beyondASCII.MatchString(pattern) {
-		return 0, reject.With(kerr.InvalidRegularExpression, "%q ignores case and has characters beyond ASCII, which no topic's name has; remove them", pattern)
-	}
-	parsed, err := syntax.Parse(pattern, syntax.Perl)
-	if err != nil {
-		return 0, reject.With(kerr.InvalidRegularExpression, "%q is not an RE2 expression: %v", pattern, err)
-	}
-	size := regexSize(parsed)
-	if size > maxRegexSize {
-		return 0, reject.With(kerr.InvalidRegularExpression, "%q repeats too much: its size is %d, and the limit is %d", pattern, size, maxRegexSize)
-	}
-	return size, nil
-}
-
-// regexSize cannot overflow, since the parser lets nested repetitions multiply to 1000 at most.
-func regexSize(re *syntax.Regexp) int {
-	size := 1
-	if re.Op == syntax.OpLiteral {
-		size = len(re.Rune)
-	}
-	for _, sub := range re.Sub {
-		size += regexSize(sub)
-	}
-	if re.Op == syntax.OpRepeat {
-		size *= max(re.Min, re.Max, 1)
-	}
-	return size
-}
 
 // scanState says when a group's expressions are next matched against all topics.
 type scanState struct {
@@ -97,9 +48,9 @@ func (c *Change) scanIfDue(visible func(topic string) bool) bool {
 		return false
 	}
 	var patterns []string
-	for pattern, r := range g.regexes.All() {
+	for text, r := range g.regexes.All() {
 		if full || r.matches == nil {
-			patterns = append(patterns, pattern)
+			patterns = append(patterns, text)
 		}
 	}
 	slices.Sort(patterns)
@@ -124,8 +75,7 @@ type scan struct {
 	found    [][]string // for each pattern that is done
 
 	// The pattern in progress.
-	compiled *regexp.Regexp
-	size     int
+	compiled *pattern.Pattern
 	from     string
 	matched  []string
 }
@@ -149,7 +99,7 @@ func (g *Group) continueScan(op *coordinator.Op, s *scan) {
 // step works on one pattern, for about maxScanWork, and reports whether all are done.
 func (s *scan) step() (done bool) {
 	if s.compiled == nil {
-		s.compiled, s.size = compile(s.patterns[len(s.found)])
+		s.compiled = compile(s.patterns[len(s.found)])
 	}
 	work := 0
 	for topic := range s.image.TopicsFrom(s.from) {
@@ -157,8 +107,8 @@ func (s *scan) step() (done bool) {
 			s.from = topic.Name
 			return false
 		}
-		work += s.size * len(topic.Name)
-		if slices.Equal(s.compiled.FindStringIndex(topic.Name), []int{0, len(topic.Name)}) && s.visible(topic.Name) {
+		work += s.compiled.Size * len(topic.Name)
+		if s.compiled.Matches(topic.Name) && s.visible(topic.Name) {
 			s.matched = append(s.matched, topic.Name)
 		}
 	}
@@ -167,30 +117,28 @@ func (s *scan) step() (done bool) {
 	return len(s.found) == len(s.patterns)
 }
 
-// compile returns an expression that finds a whole name if it can match one. Anchors
-// pasted around the text would not do, since an open \Q swallows them.
-func compile(pattern string) (*regexp.Regexp, int) {
-	size, err := checkRegex(pattern)
-	if err != nil { // another release let it into the log
-		pattern, size = "^$", 1
+// compile takes an expression that another release let into the log, and this one
+// refuses, to match nothing.
+func compile(text string) *pattern.Pattern {
+	compiled, err := pattern.Compile(text)
+	if err != nil {
+		return compile("")
 	}
-	compiled := regexp.MustCompile(pattern)
-	compiled.Longest()
-	return compiled, size
+	return compiled
 }
 
 func (g *Group) finishScan(op *coordinator.Op, s *scan) {
 	g.scan.running = false
 	c := g.Begin(op)
-	for i, pattern := range s.patterns {
-		r, used := g.regexes.Get(pattern)
+	for i, text := range s.patterns {
+		r, used := g.regexes.Get(text)
 		if !used || r.matches != nil && same(r.matches.Topics, s.found[i]) {
 			continue
 		}
 		if !same(g.existing(valueOf(r.matches).Topics), g.existing(s.found[i])) {
 			c.cause = cause{what: "a regular expression matches other topics"}
 		}
-		c.setMatches(pattern, &record.Regex{Topics: s.found[i], ResolvedMs: op.Now().UnixMilli()})
+		c.setMatches(text, &record.Regex{Topics: s.found[i], ResolvedMs: op.Now().UnixMilli()})
 	}
 	c.raiseEpochIfDue()
 	err := c.Commit()

@@ -11,6 +11,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
+	"github.com/odradek-mq/odradek/internal/coordinator/pattern"
 	"github.com/odradek-mq/odradek/internal/reject"
 )
 
@@ -51,8 +52,8 @@ func NewHeartbeat(req *kmsg.ConsumerGroupHeartbeatRequest, client kind.Client, v
 	if len(h.topics) > 0 {
 		h.topics = Distinct(h.topics)
 	}
-	if pattern := valueOf(h.regex); pattern != "" {
-		_, h.regexErr = checkRegex(pattern)
+	if text := valueOf(h.regex); text != "" {
+		_, h.regexErr = pattern.Check(text)
 	}
 	return h, nil
 }
