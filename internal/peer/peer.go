@@ -45,6 +45,8 @@ const (
 	Quorum Purpose = "quorum"
 	// Replication carries the partitions that one node follows on another.
 	Replication Purpose = "replication"
+	// Transactions carries markers, and questions to the coordinators of transactions.
+	Transactions Purpose = "transactions"
 )
 
 // DialFunc connects, as net.Dialer.DialContext does.

@@ -2,7 +2,6 @@ package replica
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"time"
 
@@ -106,18 +105,13 @@ func (f *fetcher) run(ctx context.Context) {
 
 func (f *fetcher) dial(ctx context.Context) (*peer.Conn, error) {
 	image, settings := f.m.image.Load(), f.m.opts.Settings
-	leader := image.Broker(f.leader)
-	if leader == nil {
-		return nil, fmt.Errorf("node %d is not registered", f.leader)
-	}
-	endpoint, ok := leader.Endpoint(settings.InterBrokerListener)
-	if !ok {
-		return nil, fmt.Errorf("node %d has no listener %q; give every broker the same inter.broker.listener.name",
-			f.leader, settings.InterBrokerListener)
+	address, err := image.BrokerAddress(f.leader, settings.InterBrokerListener)
+	if err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxDialTime)
 	defer cancel()
-	return peer.Dial(ctx, f.m.opts.Dial, endpoint.Address(), peer.Replication, stream.Hello{
+	return peer.Dial(ctx, f.m.opts.Dial, address, peer.Replication, stream.Hello{
 		ClusterID: image.ClusterID, Leader: f.leader, Follower: f.m.opts.NodeID, Epoch: f.m.epoch,
 		MaxWait: settings.Replication.FetchWait, MaxBytes: settings.Replication.FetchResponseMaxBytes,
 	}, nil)
