@@ -31,6 +31,7 @@ type Op struct {
 	now    time.Time // the wall clock
 	tick   time.Time // the clock of the timers
 	timers *timers
+	index  int32
 	epoch  ids.LeaderEpoch
 	direct directLog
 
@@ -58,6 +59,9 @@ type Job func() func(*Op)
 // state is dropped; the state that is loaded next has to ask for the effect again,
 // so doing it twice must do no harm.
 type Effect func(ctx context.Context) func(*Op)
+
+// Partition returns which of its topic's partitions the shard keeps its state in.
+func (op *Op) Partition() int32 { return op.index }
 
 // Epoch returns the coordinator epoch, by which others can tell the effects of a
 // shard from those of one that it has replaced.
@@ -115,6 +119,10 @@ func (op *Op) WriteLoose(records ...Record) error {
 	op.records = append(op.records, records...)
 	return nil
 }
+
+// Seal ends the operation's batch, for one that serves several requests. What it
+// writes next is judged, and reaches the log, as if by another operation.
+func (op *Op) Seal() { op.units = append(op.units, unit{}) }
 
 // Go has job run once the operation has ended. If the shard is unloaded
 // meanwhile, its result is dropped along with the state that asked for it.

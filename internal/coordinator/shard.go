@@ -116,7 +116,8 @@ func (s *shard[M]) settle() {
 // begin returns the Op for the next operation. end must follow.
 func (s *shard[M]) begin(l *loaded[M]) *Op {
 	op := &l.op
-	op.now, op.tick, op.timers, op.epoch = s.runtime.opts.Now(), time.Now(), &l.timers, s.log.Epoch()
+	op.now, op.tick, op.timers = s.runtime.opts.Now(), time.Now(), &l.timers
+	op.index, op.epoch = s.log.ID().Index, s.log.Epoch()
 	op.direct, op.maxBatchBytes, op.refusal = s, s.log.MaxBatchBytes(), s.refusal()
 	return op
 }
