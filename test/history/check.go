@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// Check returns the first violation of each property, for each partition and offset.
+// Check returns the first violation of each property: for each partition, for each
+// offset, and over all transactions.
 func Check(h History) error {
 	var violations []error
 	note := func(name string, err error) {
@@ -21,6 +22,7 @@ func Check(h History) error {
 		for _, property := range []func(Partition, []Entry) error{
 			nothingInvented, oneValueAnOffset, noDuplicates, orderKept, readInSequence,
 			startAsAsked, nothingLost, deletedKeysStayDeleted, replicasEqual,
+			nothingSkipped, stableOffsetRises, nothingLeftOpen,
 		} {
 			note(p.Name, property(p, committed))
 		}
@@ -31,7 +33,7 @@ func Check(h History) error {
 	for _, r := range h.Recoveries {
 		violations = append(violations, progressMade(r))
 	}
-	return errors.Join(violations...)
+	return errors.Join(append(violations, checkTransactions(h)...)...)
 }
 
 // committed returns every entry that anybody vouched for, by offset.
@@ -90,12 +92,12 @@ func orderKept(p Partition, committed []Entry) error {
 	return nil
 }
 
-// readInSequence holds that offsets rise as a log is read, by one unless it is compacted.
+// readInSequence holds that offsets rise as a log is read, by one unless it has gaps.
 func readInSequence(p Partition, _ []Entry) error {
 	check := func(reader string, entries []Entry) error {
 		for i := 1; i < len(entries); i++ {
 			last, next := entries[i-1].Offset, entries[i].Offset
-			if next <= last || (next > last+1 && !p.Compacted) {
+			if next <= last || (next > last+1 && !p.hasGaps()) {
 				return fmt.Errorf("out of sequence: %s has offset %d after %d", reader, next, last)
 			}
 		}
@@ -109,6 +111,48 @@ func readInSequence(p Partition, _ []Entry) error {
 		err = cmp.Or(err, check(fmt.Sprintf("node %d", replica.Node), replica.Entries))
 	}
 	return err
+}
+
+func (p Partition) hasGaps() bool { return p.Compacted || p.Transactional }
+
+// nothingSkipped holds that a consumer which may pass over offsets passes over no
+// committed record.
+func nothingSkipped(p Partition, committed []Entry) error {
+	if !p.hasGaps() {
+		return nil
+	}
+	for i, entries := range p.Shown {
+		read := Replica{Start: p.MaxStart, Watermark: end(entries), Entries: entries}
+		if e, ok := read.firstMissing(p.indispensable(committed)); ok {
+			return fmt.Errorf("skipped: consumer %d passed over %v", i, e)
+		}
+	}
+	return nil
+}
+
+// stableOffsetRises excuses only a leader that has been replaced, and may not know.
+func stableOffsetRises(p Partition, _ []Entry) error {
+	var latest Stable
+	for _, s := range p.Stable {
+		if s.LeaderEpoch < latest.LeaderEpoch {
+			continue
+		}
+		if s.Offset < latest.Offset {
+			return fmt.Errorf("unstable: the last stable offset went from %+v back to %+v", latest, s)
+		}
+		latest = s
+	}
+	return nil
+}
+
+func nothingLeftOpen(p Partition, _ []Entry) error {
+	for _, replica := range p.Replicas {
+		if replica.Unstable != 0 {
+			return fmt.Errorf("left open: node %d has a transaction from offset %d, and its watermark is %d",
+				replica.Node, replica.Watermark-replica.Unstable, replica.Watermark)
+		}
+	}
+	return nil
 }
 
 func startAsAsked(p Partition, _ []Entry) error {
@@ -125,7 +169,7 @@ func nothingLost(p Partition, committed []Entry) error {
 	if len(p.Replicas) == 0 {
 		return errors.New("lost: no replica was read")
 	}
-	longest := slices.MaxFunc(p.Replicas, func(a, b Replica) int { return cmp.Compare(a.Watermark, b.Watermark) })
+	longest := p.longest()
 	if n := len(committed); n > 0 && committed[n-1].Offset >= longest.Watermark {
 		return fmt.Errorf("lost: %v was committed, and the log ends at %d", committed[n-1], longest.Watermark)
 	}
@@ -200,6 +244,22 @@ func progressMade(r Recovery) error {
 		return fmt.Errorf("stuck: no progress within %v in %s", r.Within, strings.Join(r.Stuck, ", "))
 	}
 	return nil
+}
+
+// longest returns the replica with the highest watermark, or an empty one.
+func (p Partition) longest() Replica {
+	if len(p.Replicas) == 0 {
+		return Replica{}
+	}
+	return slices.MaxFunc(p.Replicas, func(a, b Replica) int { return cmp.Compare(a.Watermark, b.Watermark) })
+}
+
+// end returns the offset after the last of entries.
+func end(entries []Entry) int64 {
+	if len(entries) == 0 {
+		return 0
+	}
+	return entries[len(entries)-1].Offset + 1
 }
 
 // indispensable returns a copy of committed, less what compaction may remove.

@@ -20,6 +20,11 @@ type History struct {
 	Offsets    []Offset
 	Recoveries []Recovery
 
+	Transactions []Transaction
+	// Both were read once every transaction had had the time to end.
+	Consumed map[string]int64  // by owner, how many inputs its committed offset covers
+	States   map[string]string // by transactional id, as the coordinators name them
+
 	// ClientErrors are the errors that a client library handed to the application.
 	// Check leaves them alone: whether a fault excuses them is for its test to say.
 	ClientErrors []error
@@ -30,10 +35,17 @@ type History struct {
 type Partition struct {
 	Name      string
 	Compacted bool
+	// Transactional says that it is read at read_committed, and that a record counts as
+	// acknowledged only with its transaction's commit.
+	Transactional bool
+	// Book, if set, names the partitions whose values are amounts that add up to zero:
+	// all of them, or under compaction each key's last.
+	Book string
 
 	Sent         []Record  // each producer's in the order of first sending
 	Acknowledged []Entry   // at acks=all
 	Shown        [][]Entry // to each consumer, in the order of showing
+	Stable       []Stable  // in the order of asking
 	Replicas     []Replica // read after all of the above
 
 	// A log starts at or after what a deletion of records acknowledged, and at or
@@ -67,8 +79,51 @@ func (e Entry) String() string { return fmt.Sprintf("%v at offset %d", e.Record,
 type Replica struct {
 	Node             int32
 	Start, Watermark int64
+	Unstable         int64 // how far its last stable offset is below the watermark
 	Entries          []Entry
 }
+
+// Stable is a leader's word on the last stable offset.
+type Stable struct {
+	LeaderEpoch int32
+	Offset      int64
+}
+
+// Transaction is one attempt to turn an input into records.
+type Transaction struct {
+	Owner   string // whose inputs it consumes
+	Input   int64  // it commits the offset after this one
+	Writes  []Write
+	V2      bool // it is in version 2 of the protocol
+	Fenced  bool // a successor had its transactional id before it asked to commit
+	Outcome Outcome
+}
+
+func (t Transaction) String() string {
+	return fmt.Sprintf("the transaction of %s on input %d (%v, v2: %t)", t.Owner, t.Input, t.Outcome, t.V2)
+}
+
+// Write is a record for the partition of that name.
+type Write struct {
+	Partition string
+	Record    Record
+}
+
+func (w Write) String() string { return fmt.Sprintf("%v in %s", w.Record, w.Partition) }
+
+// Outcome is what a producer knows of how its transaction ended.
+type Outcome string
+
+const (
+	// Abandoned is a transaction that its producer did not get to end.
+	Abandoned Outcome = "abandoned"
+	// Aborted is one whose abort was acknowledged.
+	Aborted Outcome = "aborted"
+	// InDoubt is one whose commit was asked for, and not acknowledged.
+	InDoubt Outcome = "in doubt"
+	// Committed is one whose commit was acknowledged.
+	Committed Outcome = "committed"
+)
 
 // Offset is what one client did with a group's offset for one partition, one
 // request after another.

@@ -30,15 +30,15 @@ func (w *Workload) commitOffsets(ctx context.Context) {
 
 // coordinator returns a broker that is sent each request once: the checker has to
 // know of every copy of a commit.
-func (w *Workload) coordinator(ctx context.Context) (*kgo.Broker, error) {
+func (w *Workload) coordinator(ctx context.Context, group string) (*kgo.Broker, error) {
 	req := kmsg.NewPtrFindCoordinatorRequest()
-	req.CoordinatorKey = w.opts.Topic
+	req.CoordinatorKey = group
 	resp, err := req.RequestWith(ctx, w.admin)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.ErrorCode)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("find the coordinator of group %q: %w", w.opts.Topic, err)
+		return nil, fmt.Errorf("find the coordinator of group %q: %w", group, err)
 	}
 	return w.admin.Broker(int(resp.NodeID)), nil
 }
@@ -47,11 +47,11 @@ func (w *Workload) coordinator(ctx context.Context) (*kgo.Broker, error) {
 // coordinator that was replaced and has yet to hear of it answers fetches from
 // what it knows, but it can commit nothing.
 func (w *Workload) replaceOffset(ctx context.Context) error {
-	coordinator, err := w.coordinator(ctx)
+	coordinator, err := w.coordinator(ctx, w.opts.Topic)
 	if err != nil {
 		return err
 	}
-	fetched, err := w.fetchOffset(ctx, coordinator)
+	fetched, err := w.fetchOffset(ctx, coordinator, w.opts.Topic)
 	if err != nil {
 		return err
 	}
@@ -60,14 +60,7 @@ func (w *Workload) replaceOffset(ctx context.Context) error {
 	event := OffsetEvent{Stray, w.committed}
 	w.mu.Unlock()
 
-	partition := kmsg.NewOffsetCommitRequestTopicPartition()
-	partition.Offset = event.Offset
-	req := kmsg.NewPtrOffsetCommitRequest()
-	req.Group = w.opts.Topic
-	req.Topics = []kmsg.OffsetCommitRequestTopic{{
-		Topic: w.opts.Topic, TopicID: w.topicID, Partitions: []kmsg.OffsetCommitRequestTopicPartition{partition},
-	}}
-	resp, err := req.RequestWith(ctx, coordinator)
+	resp, err := w.offsetCommit(w.opts.Topic, 0, event.Offset).RequestWith(ctx, coordinator)
 	if err == nil {
 		event.Kind = Doubtful
 		err = kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
@@ -85,25 +78,36 @@ func (w *Workload) replaceOffset(ctx context.Context) error {
 	return nil
 }
 
+func (w *Workload) offsetCommit(group string, partition int32, offset int64) *kmsg.OffsetCommitRequest {
+	asked := kmsg.NewOffsetCommitRequestTopicPartition()
+	asked.Partition, asked.Offset = partition, offset
+	req := kmsg.NewPtrOffsetCommitRequest()
+	req.Group = group
+	req.Topics = []kmsg.OffsetCommitRequestTopic{{
+		Topic: w.opts.Topic, TopicID: w.topics[0].id, Partitions: []kmsg.OffsetCommitRequestTopicPartition{asked},
+	}}
+	return req
+}
+
 // readOffset records the offset, in a cluster that is healthy.
 func (w *Workload) readOffset(ctx context.Context) error {
-	coordinator, err := w.coordinator(ctx)
+	coordinator, err := w.coordinator(ctx, w.opts.Topic)
 	if err != nil {
 		return err
 	}
-	fetched, err := w.fetchOffset(ctx, coordinator)
+	fetched, err := w.fetchOffset(ctx, coordinator, w.opts.Topic)
 	if err == nil {
 		w.record(func(h *History) { h.Offsets[0].Events = append(h.Offsets[0].Events, fetched) })
 	}
 	return err
 }
 
-func (w *Workload) fetchOffset(ctx context.Context, coordinator *kgo.Broker) (OffsetEvent, error) {
-	group := kmsg.NewOffsetFetchRequestGroup()
-	group.Group = w.opts.Topic
-	group.Topics = []kmsg.OffsetFetchRequestGroupTopic{{Topic: w.opts.Topic, TopicID: w.topicID, Partitions: []int32{0}}}
+func (w *Workload) fetchOffset(ctx context.Context, coordinator *kgo.Broker, group string) (OffsetEvent, error) {
+	asked := kmsg.NewOffsetFetchRequestGroup()
+	asked.Group = group
+	asked.Topics = []kmsg.OffsetFetchRequestGroupTopic{{Topic: w.opts.Topic, TopicID: w.topics[0].id, Partitions: []int32{0}}}
 	req := kmsg.NewPtrOffsetFetchRequest()
-	req.Groups = append(req.Groups, group)
+	req.Groups, req.RequireStable = append(req.Groups, asked), true
 	resp, err := req.RequestWith(ctx, coordinator)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.Groups[0].ErrorCode)
@@ -112,7 +116,7 @@ func (w *Workload) fetchOffset(ctx context.Context, coordinator *kgo.Broker) (Of
 		err = kerr.ErrorForCode(resp.Groups[0].Topics[0].Partitions[0].ErrorCode)
 	}
 	if err != nil {
-		return OffsetEvent{}, fmt.Errorf("fetch the offset of group %q: %w", w.opts.Topic, err)
+		return OffsetEvent{}, fmt.Errorf("fetch the offset of group %q: %w", group, err)
 	}
 	return OffsetEvent{Fetched, resp.Groups[0].Topics[0].Partitions[0].Offset}, nil
 }

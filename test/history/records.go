@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,26 +30,38 @@ const (
 // writes such records adds them to the history itself.
 const Outsider = -1
 
-func (w *Workload) createTopic(ctx context.Context) error {
-	topic := kmsg.CreateTopicsRequestTopic{
-		Topic: w.opts.Topic, NumPartitions: w.opts.Partitions, ReplicationFactor: cmp.Or(w.opts.Replicas, -1),
-	}
+// createTopic adds a topic to the cluster, and its partitions, modelled on like, to the history.
+func (w *Workload) createTopic(ctx context.Context, name string, configs map[string]string, like Partition, consumers int) (topic, error) {
+	asked := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: w.opts.Partitions, ReplicationFactor: cmp.Or(w.opts.Replicas, -1)}
 	for i, replicas := range w.opts.Assignment {
-		topic.NumPartitions, topic.ReplicationFactor = -1, -1
-		topic.ReplicaAssignment = append(topic.ReplicaAssignment,
+		asked.NumPartitions, asked.ReplicationFactor = -1, -1
+		asked.ReplicaAssignment = append(asked.ReplicaAssignment,
 			kmsg.CreateTopicsRequestTopicReplicaAssignment{Partition: int32(i), Replicas: replicas})
 	}
-	for name, value := range w.opts.TopicConfigs {
-		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
+	for key, value := range configs {
+		asked.Configs = append(asked.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
 	}
 	req := kmsg.NewPtrCreateTopicsRequest()
-	req.Topics = append(req.Topics, topic)
+	req.Topics = append(req.Topics, asked)
 	resp, err := req.RequestWith(ctx, w.admin)
 	if err != nil {
-		return err
+		return topic{}, err
 	}
-	w.topicID = resp.Topics[0].TopicID
-	return kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+
+	t := topic{name: name, id: resp.Topics[0].TopicID, first: len(w.progress)}
+	w.topics = append(w.topics, t)
+	like.Compacted = strings.Contains(configs["cleanup.policy"], "compact")
+	for i := range w.opts.Partitions {
+		like.Name, like.Shown = fmt.Sprintf("%s[%d]", name, i), make([][]Entry, consumers)
+		w.history.Partitions = append(w.history.Partitions, like)
+		w.progress = append(w.progress, progress{shown: make([]int, consumers)})
+	}
+	return t, kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+}
+
+// index returns a partition's place in the history.
+func (w *Workload) index(name string, partition int32) int {
+	return w.topics[slices.IndexFunc(w.topics, func(t topic) bool { return t.name == name })].first + int(partition)
 }
 
 func producerOptions() []kgo.Opt {
@@ -111,26 +124,35 @@ func (w *Workload) answered(partition int32, e Entry, err error) {
 			h.ClientErrors = append(h.ClientErrors, fmt.Errorf("produce %v to %s: %w", e.Record, p.Name, err))
 			return
 		}
-		p.Acknowledged = append(p.Acknowledged, e)
 		progress.lastOffset[e.Record.Producer] = e.Offset
-		progress.acknowledged = max(progress.acknowledged, e.Record.Serial)
-		progress.end = max(progress.end, e.Offset+1)
+		w.acknowledge(int(partition), e)
 	})
 }
 
-func (w *Workload) consumerOptions() []kgo.Opt {
-	from := map[int32]kgo.Offset{}
-	for partition := range w.opts.Partitions {
-		from[partition] = kgo.NewOffset().At(0)
+// acknowledge needs the lock.
+func (w *Workload) acknowledge(index int, e Entry) {
+	p, progress := &w.history.Partitions[index], &w.progress[index]
+	p.Acknowledged = append(p.Acknowledged, e)
+	progress.acknowledged = max(progress.acknowledged, e.Record.Serial)
+	progress.end = max(progress.end, e.Offset+1)
+}
+
+func (w *Workload) consumerOptions(topics ...string) []kgo.Opt {
+	from := map[string]map[int32]kgo.Offset{}
+	for _, name := range topics {
+		from[name] = map[int32]kgo.Offset{}
+		for partition := range w.opts.Partitions {
+			from[name][partition] = kgo.NewOffset().At(0)
+		}
 	}
 	return []kgo.Opt{
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{w.opts.Topic: from}),
+		kgo.ConsumePartitions(from),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchMaxWait(requestPatience / 4),
 	}
 }
 
-func (w *Workload) consume(ctx context.Context, client *kgo.Client) {
+func (w *Workload) consume(ctx context.Context, consumer int, client *kgo.Client) {
 	for {
 		fetches := client.PollFetches(ctx)
 		if ctx.Err() != nil {
@@ -141,22 +163,14 @@ func (w *Workload) consume(ctx context.Context, client *kgo.Client) {
 		})
 		w.record(func(h *History) {
 			fetches.EachRecord(func(r *kgo.Record) {
-				e, shown, progress := decode(r), &h.Partitions[r.Partition].Shown[0], &w.progress[r.Partition]
+				i := w.index(r.Topic, r.Partition)
+				e, shown, progress := decode(r), &h.Partitions[i].Shown[consumer], &w.progress[i]
 				*shown = append(*shown, e)
-				progress.shown = max(progress.shown, e.Record.Serial)
+				progress.shown[consumer] = max(progress.shown[consumer], e.Record.Serial)
 				progress.end = max(progress.end, e.Offset+1)
 			})
 		})
 	}
-}
-
-// shownEnd is the offset that the workload's consumer reads next.
-func (p Partition) shownEnd() int64 {
-	shown := p.Shown[0]
-	if len(shown) == 0 {
-		return 0
-	}
-	return shown[len(shown)-1].Offset + 1
 }
 
 // encode names the record in a header, because a tombstone has no value to do it in.

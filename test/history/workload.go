@@ -29,7 +29,7 @@ const (
 // Options describe a workload. Only Seeds is required.
 type Options struct {
 	Seeds  []string
-	Client []kgo.Opt // for every client, after the workload's own
+	Client []kgo.Opt // for every client
 
 	Topic        string // "history" if empty; the group has the same name
 	Partitions   int32  // 1 if zero
@@ -40,18 +40,22 @@ type Options struct {
 
 	// Interval is the time between a producer's records to each partition: 5 ms if zero.
 	Interval time.Duration
+
+	// Bank, if set, adds transactions, on two topics of their own.
+	Bank *BankOptions
 }
 
 // Workload is a set of clients that keep one topic busy and remember everything:
 // idempotent producers at acks=all, a consumer at the end of the log, and a group
-// that commits and fetches offsets.
+// that commits and fetches offsets. With Options.Bank, others move money in transactions.
 type Workload struct {
 	opts    Options
-	topicID [16]byte
+	topics  []topic // the first is Options.Topic
+	bank    *bank   // nil if there is none
 	admin   *kgo.Client
-	clients []*kgo.Client // all of them
+	clients []*kgo.Client // all but the bank's producers, which come and go
 
-	senders, consumer crew
+	senders, consumers crew
 
 	mu        sync.Mutex // guards what follows
 	history   History
@@ -61,31 +65,39 @@ type Workload struct {
 	committed int64         // its latest attempt
 }
 
+// topic is a run of the history's partitions.
+type topic struct {
+	name  string
+	id    [16]byte
+	first int // the index of its partition 0
+}
+
 // progress counts in serial numbers, which rise over all of a partition's records.
 type progress struct {
-	acknowledged, shown int // the highest
-	end                 int64
-	inFlight            [producers]int
-	lastOffset          [producers]int64 // that was acknowledged
+	acknowledged int   // the highest
+	shown        []int // the highest, by consumer
+	end          int64
+	inFlight     [producers]int
+	lastOffset   [producers]int64 // that was acknowledged
 }
 
 // crew is goroutines that stop together.
 type crew struct {
-	cancel context.CancelFunc
-	done   sync.WaitGroup
+	cancels []context.CancelFunc
+	done    sync.WaitGroup
 }
 
 func (c *crew) start(jobs ...func(context.Context)) {
-	var ctx context.Context
-	ctx, c.cancel = context.WithCancel(context.Background())
+	ctx, cancel := context.WithCancel(context.Background())
+	c.cancels = append(c.cancels, cancel)
 	for _, job := range jobs {
 		c.done.Go(func() { job(ctx) })
 	}
 }
 
 func (c *crew) stop() {
-	if c.cancel != nil {
-		c.cancel()
+	for _, cancel := range c.cancels {
+		cancel()
 	}
 	c.done.Wait()
 }
@@ -97,15 +109,8 @@ func Start(ctx context.Context, opts Options) (*Workload, error) {
 	opts.Partitions = cmp.Or(int32(len(opts.Assignment)), opts.Partitions, 1)
 	opts.Interval = cmp.Or(opts.Interval, defaultInterval)
 
-	w := &Workload{opts: opts, changed: make(chan struct{}), progress: make([]progress, opts.Partitions)}
+	w := &Workload{opts: opts, changed: make(chan struct{})}
 	w.history.Offsets = []Offset{{Name: "group " + opts.Topic}}
-	for i := range opts.Partitions {
-		w.history.Partitions = append(w.history.Partitions, Partition{
-			Name:      fmt.Sprintf("%s[%d]", opts.Topic, i),
-			Compacted: strings.Contains(opts.TopicConfigs["cleanup.policy"], "compact"),
-			Shown:     make([][]Entry, 1),
-		})
-	}
 	if err := w.start(ctx); err != nil {
 		w.Close()
 		return nil, fmt.Errorf("start the workload on topic %q: %w", opts.Topic, err)
@@ -117,7 +122,7 @@ func (w *Workload) start(ctx context.Context) (err error) {
 	if w.admin, err = w.newClient(); err != nil {
 		return err
 	}
-	if err := w.createTopic(ctx); err != nil {
+	if _, err := w.createTopic(ctx, w.opts.Topic, w.opts.TopicConfigs, Partition{}, 1); err != nil {
 		return err
 	}
 	jobs := []func(context.Context){w.commitOffsets}
@@ -136,17 +141,31 @@ func (w *Workload) start(ctx context.Context) (err error) {
 		}
 		jobs = append(jobs, func(ctx context.Context) { w.produce(ctx, id, client) })
 	}
-	consumer, err := w.newClient(w.consumerOptions()...)
+	consumer, err := w.newClient(w.consumerOptions(w.opts.Topic)...)
 	if err != nil {
 		return err
 	}
+	if w.opts.Bank != nil {
+		if w.bank, err = openBank(ctx, w); err != nil {
+			return err
+		}
+	}
 	w.senders.start(jobs...)
-	w.consumer.start(func(ctx context.Context) { w.consume(ctx, consumer) })
+	w.consumers.start(func(ctx context.Context) { w.consume(ctx, 0, consumer) })
 	return w.AwaitProgress(ctx, settlePatience)
 }
 
+// newClient returns a client that lasts until Close.
 func (w *Workload) newClient(own ...kgo.Opt) (*kgo.Client, error) {
-	client, err := kgo.NewClient(slices.Concat([]kgo.Opt{
+	client, err := kgo.NewClient(w.clientOptions(own...)...)
+	if err == nil {
+		w.clients = append(w.clients, client)
+	}
+	return client, err
+}
+
+func (w *Workload) clientOptions(own ...kgo.Opt) []kgo.Opt {
+	return slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(w.opts.Seeds...),
 		kgo.RetryBackoffFn(func(int) time.Duration { return retryPause }),
 		kgo.MetadataMinAge(retryPause),
@@ -156,17 +175,13 @@ func (w *Workload) newClient(own ...kgo.Opt) (*kgo.Client, error) {
 		kgo.DisableClientMetrics(),
 		// Or else a node that dies under a new connection is reported as a lack of TLS.
 		kgo.AlwaysRetryEOF(),
-	}, own, w.opts.Client)...)
-	if err == nil {
-		w.clients = append(w.clients, client)
-	}
-	return client, err
+	}, w.opts.Client, own)
 }
 
 // Close stops the clients, for a test that ends before Finish. It may be repeated.
 func (w *Workload) Close() {
 	w.senders.stop()
-	w.consumer.stop()
+	w.consumers.stop()
 	for _, client := range w.clients {
 		client.Close()
 	}
@@ -174,11 +189,11 @@ func (w *Workload) Close() {
 }
 
 // AwaitProgress returns once every partition has acknowledged and shown a record
-// that was sent after the call, and the group has confirmed such an offset. If that
-// takes longer than within, it fails, and so will Check.
+// that was sent after the call, the group has confirmed such an offset, and each
+// teller has committed. If that takes longer than within, it fails, and so will Check.
 func (w *Workload) AwaitProgress(ctx context.Context, within time.Duration) error {
 	w.mu.Lock()
-	committed := w.committed
+	committed, begun := w.committed, len(w.history.Transactions)
 	var sent []int
 	for _, p := range w.history.Partitions {
 		sent = append(sent, len(p.Sent))
@@ -190,12 +205,15 @@ func (w *Workload) AwaitProgress(ctx context.Context, within time.Duration) erro
 		for i, p := range w.progress {
 			if name := w.history.Partitions[i].Name; p.acknowledged <= sent[i] {
 				stuck = append(stuck, "the producers of "+name)
-			} else if p.shown <= sent[i] {
-				stuck = append(stuck, "the consumer of "+name)
+			} else if slices.Min(p.shown) <= sent[i] {
+				stuck = append(stuck, "a consumer of "+name)
 			}
 		}
 		if w.confirmed <= committed {
 			stuck = append(stuck, w.history.Offsets[0].Name)
+		}
+		if w.bank != nil {
+			stuck = append(stuck, idleTellers(w.history.Transactions[begun:])...)
 		}
 		return stuck
 	})
@@ -238,17 +256,17 @@ func (w *Workload) recordError(err error) {
 	w.record(func(h *History) { h.ClientErrors = append(h.ClientErrors, err) })
 }
 
-// DeleteRecords deletes the older half of what the clients are done with, in each
-// partition. That spares each producer's last acknowledged record: as in Kafka, a new
+// DeleteRecords deletes the older half of what the clients are done with, in each partition
+// of Options.Topic. That spares each producer's last acknowledged record: as in Kafka, a new
 // replica knows of a producer only from the log, and could not tell its retries otherwise.
 func (w *Workload) DeleteRecords(ctx context.Context) error {
 	var before kadm.Offsets
 	w.record(func(h *History) {
-		for i := range h.Partitions {
+		for i := range w.opts.Partitions {
 			p := &h.Partitions[i]
-			done := min(p.shownEnd(), slices.Min(w.progress[i].lastOffset[:]))
+			done := min(end(p.Shown[0]), slices.Min(w.progress[i].lastOffset[:]))
 			p.MaxStart = (p.MaxStart + done) / 2
-			before.AddOffset(w.opts.Topic, int32(i), p.MaxStart, -1)
+			before.AddOffset(w.opts.Topic, i, p.MaxStart, -1)
 		}
 	})
 	// MinStart stays: a deletion waits for live replicas only, and another may lead next.
@@ -262,11 +280,15 @@ func (w *Workload) DeleteRecords(ctx context.Context) error {
 func (w *Workload) Finish(ctx context.Context) (History, error) {
 	w.senders.stop()
 	var errs []error
+	if w.bank != nil {
+		errs = append(errs, w.bank.audit(ctx))
+	}
 	if left := w.await(ctx, settlePatience, w.unfinished); len(left) > 0 {
 		errs = append(errs, fmt.Errorf("still waiting after %v for %s", settlePatience, strings.Join(left, ", ")))
 	}
-	w.consumer.stop()
-	errs = append(errs, persist(ctx, w.readReplicas), persist(ctx, w.readOffset))
+	w.consumers.stop()
+	readReplicas := func(ctx context.Context) error { return w.readReplicas(ctx, w.topics[0]) }
+	errs = append(errs, persist(ctx, readReplicas), persist(ctx, w.readOffset))
 
 	// Closing a producer fails what it still holds, which is no error of the cluster.
 	w.mu.Lock()
@@ -279,10 +301,16 @@ func (w *Workload) Finish(ctx context.Context) (History, error) {
 
 func (w *Workload) unfinished() (left []string) {
 	for i, p := range w.history.Partitions {
+		last := w.progress[i].end
+		if p.Transactional {
+			last = end(p.longest().Entries) // The log itself ends in a marker.
+		} else if p.Compacted {
+			last = 0 // It may have ended in a tombstone.
+		}
 		if w.progress[i].inFlight != [producers]int{} {
 			left = append(left, "the producers of "+p.Name)
-		} else if !p.Compacted && p.shownEnd() < w.progress[i].end {
-			left = append(left, "the consumer of "+p.Name)
+		} else if slices.ContainsFunc(p.Shown, func(shown []Entry) bool { return end(shown) < last }) {
+			left = append(left, "a consumer of "+p.Name)
 		}
 	}
 	return left
@@ -290,7 +318,11 @@ func (w *Workload) unfinished() (left []string) {
 
 // persist repeats try until the cluster has settled enough for it to succeed.
 func persist(ctx context.Context, try func(context.Context) error) error {
-	for deadline := time.Now().Add(settlePatience); ; {
+	return persistUntil(ctx, time.Now().Add(settlePatience), try)
+}
+
+func persistUntil(ctx context.Context, deadline time.Time, try func(context.Context) error) error {
+	for {
 		err := try(ctx)
 		if err == nil || time.Now().After(deadline) || !pause(ctx, retryPause) {
 			return err
