@@ -11,12 +11,13 @@ import (
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
 const (
 	// fetchEntrySize is roughly what one partition of a Fetch takes in memory.
-	fetchEntrySize = 320
+	fetchEntrySize = 344
 
 	// A waiting Fetch is outside the server's budget for requests, so those
 	// larger than smallPoll share maxPollBytes. One that finds no room is
@@ -141,6 +142,7 @@ func (f *fetchReply) read() bool {
 			Topic: want.Topic, Index: want.Index,
 			HighWatermark: got.HighWatermark, LastStable: got.LastStable, LogStart: got.LogStart,
 			ListsAborted: f.readCommitted && !withheld && got.Diverging == nil && !redirected,
+			Aborted:      abortedOf(got.Aborts),
 		}
 		if redirected {
 			f.results[i].Preferred = new(got.PreferredReplica)
@@ -156,6 +158,14 @@ func (f *fetchReply) read() bool {
 		}
 	}
 	return urgent || available >= f.minBytes
+}
+
+func abortedOf(aborts []producer.Abort) []wire.Aborted {
+	list := make([]wire.Aborted, len(aborts))
+	for i, a := range aborts {
+		list[i] = wire.Aborted{Producer: a.Producer, First: a.First}
+	}
+	return list
 }
 
 func (f *fetchReply) visibleEnd(got *replica.ReadResult) ids.Offset {
@@ -183,6 +193,7 @@ func (f *fetchReply) readPartition(want *fetchsession.Want, limit int, atLeastOn
 		LastFetchedEpoch: want.LastFetchedEpoch,
 		AnyReplica:       f.anyReplica,
 		Uncommitted:      f.uncommitted,
+		ReadCommitted:    f.readCommitted,
 		Rack:             f.rack,
 	}
 	got, err := partition.Read(req)

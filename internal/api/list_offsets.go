@@ -75,8 +75,9 @@ func (s *Service) listOffset(
 		Timestamp:    asked.Timestamp,
 		CurrentEpoch: ids.LeaderEpoch(asked.CurrentLeaderEpoch),
 		// Whoever is not a consumer is a follower or a debugging tool.
-		Uncommitted: ids.NodeID(req.ReplicaID) != ids.NoNode,
-		AnyReplica:  req.ReplicaID == debuggingReplica,
+		Uncommitted:   ids.NodeID(req.ReplicaID) != ids.NoNode,
+		ReadCommitted: req.IsolationLevel == readCommitted,
+		AnyReplica:    req.ReplicaID == debuggingReplica,
 	}
 
 	answer := kmsg.ListOffsetsResponseTopicPartition{Partition: asked.Partition}

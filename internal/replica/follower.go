@@ -124,7 +124,7 @@ func (p *Partition) cut(offset ids.Offset, means func(ids.Offset) error) error {
 	// Readers are held back first.
 	p.mu.Lock()
 	committed := p.watermark
-	p.watermark, p.everywhere = min(committed, offset), min(p.everywhere, offset)
+	p.watermark, p.stable, p.everywhere = min(committed, offset), min(p.stable, offset), min(p.everywhere, offset)
 	p.mu.Unlock()
 	// A leader that copied a compacted log may not know the epoch of a gap, and has
 	// its followers cut records there that later ones have replaced.
@@ -142,7 +142,7 @@ func (p *Partition) cut(offset ids.Offset, means func(ids.Offset) error) error {
 	if err == nil || end.Offset < p.stored.Offset {
 		p.stored = end
 	}
-	p.watermark = max(start, min(committed, end.Offset))
+	p.setWatermark(max(start, min(committed, end.Offset)))
 	p.everywhere = min(p.everywhere, p.watermark)
 	p.log.SetCommitted(p.watermark)
 	p.wake(onChange)

@@ -40,13 +40,17 @@ func (p *Partition) ListOffset(q OffsetQuery) (FoundOffset, error) {
 	if err != nil {
 		return log.NotFound, err
 	}
-	end := p.highWatermark()
+	h := p.horizon()
+	end := h.watermark
+	if q.ReadCommitted {
+		end = h.stable
+	}
 	// The last leader may have shown clients more than this one knows to be
 	// committed, and an answer that depends on the watermark must not go back.
 	var unsure error
 	if q.Uncommitted {
 		end = p.log.End().Offset
-	} else if end < r.epochStart {
+	} else if h.watermark < r.epochStart {
 		unsure = kerr.OffsetNotAvailable
 	}
 	var found FoundOffset

@@ -36,6 +36,8 @@ type Partition struct {
 	// of what all replicas have synced, with everywhere <= watermark <= the log's end.
 	// Only cutting the log lowers the watermark.
 	watermark, everywhere ids.Offset
+	// stable is the last stable offset at the watermark, but may lie before the log's start.
+	stable ids.Offset
 	// lead is set while this node leads other replicas, and subscription while it
 	// follows a leader. The second is changed under reshaping too.
 	lead         *leadership
@@ -48,7 +50,7 @@ func (m *Manager) newPartition(id ids.Partition, rules *rules) *Partition {
 	p.role.Store(&role{leader: ids.NoNode, epoch: ids.NoLeaderEpoch, rules: rules})
 	p.log = m.opts.Dirs.Take(id, p.onStored)
 	p.stored = p.log.End() // recovery has synced it all
-	p.watermark = p.log.Committed()
+	p.setWatermark(p.log.Committed())
 	p.log.OnCheckpoint(p.onCheckpoint)
 	return p
 }

@@ -50,8 +50,7 @@ var noResult = ReadResult{
 	HighWatermark: ids.NoOffset, LastStable: ids.NoOffset, LogStart: ids.NoOffset, PreferredReplica: ids.NoNode,
 }
 
-// Read returns committed records. No transaction can be open, so the last stable
-// offset is the watermark and both isolation levels see the same.
+// Read returns records below the watermark, unless req says otherwise.
 func (p *Partition) Read(req ReadRequest) (ReadResult, error) {
 	r, err := p.serving(req.CurrentEpoch, req.AnyReplica)
 	if err != nil {
@@ -70,13 +69,9 @@ func (p *Partition) Read(req ReadRequest) (ReadResult, error) {
 func (p *Partition) outlived(r *role) bool { return p.role.Load().epoch != r.epoch }
 
 func (p *Partition) read(req *ReadRequest) (ReadResult, error) {
-	start := p.log.Start()
-	limit, err := p.committedFrom(req.Offset)
-	if err != nil {
-		return noResult, err
-	}
+	h := p.horizon()
 	result := ReadResult{
-		HighWatermark: limit.Offset, LastStable: limit.Offset, LogStart: start,
+		HighWatermark: h.watermark, LastStable: h.stable, LogStart: h.start,
 		PreferredReplica: p.nearestReplica(req),
 	}
 	if result.PreferredReplica != ids.NoNode {
@@ -85,7 +80,7 @@ func (p *Partition) read(req *ReadRequest) (ReadResult, error) {
 
 	if req.LastFetchedEpoch != ids.NoLeaderEpoch {
 		end := p.log.EndOfEpochForConsumers(req.LastFetchedEpoch)
-		if end == log.UnknownEpochEnd || req.Offset < start {
+		if end == log.UnknownEpochEnd || req.Offset < h.start {
 			return noResult, kerr.OffsetOutOfRange
 		}
 		if end.Epoch < req.LastFetchedEpoch || end.End < req.Offset {
@@ -94,13 +89,28 @@ func (p *Partition) read(req *ReadRequest) (ReadResult, error) {
 		}
 	}
 
-	if req.Uncommitted {
-		limit = p.log.End()
-	}
-	if result.Records, result.More, err = p.log.Read(req.Offset, limit, req.MaxBytes, req.AtLeastOne); err != nil {
+	got, err := p.readRecords(req, h)
+	if err != nil {
 		return noResult, err
 	}
+	result.Records, result.Aborts, result.More = got.Records, got.Aborts, got.More
 	return result, nil
+}
+
+func (p *Partition) readRecords(req *ReadRequest, h horizon) (got log.Committed, err error) {
+	var limit log.Mark
+	switch {
+	case req.Uncommitted:
+		limit = p.log.End()
+	case req.ReadCommitted:
+		return p.log.ReadCommitted(req.Offset, h.stable, req.MaxBytes, req.AtLeastOne)
+	default:
+		if limit, err = p.committedFrom(req.Offset, h); err != nil {
+			return got, err
+		}
+	}
+	got.Records, got.More, err = p.log.Read(req.Offset, limit, req.MaxBytes, req.AtLeastOne)
+	return got, err
 }
 
 // nearestReplica returns the follower in the client's rack that a leader in

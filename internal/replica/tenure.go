@@ -102,8 +102,9 @@ func (t Tenure) Empty() bool { return t.partition.log.Start() == t.partition.log
 // Compaction may have left gaps between the batches, and some of them empty.
 func (t Tenure) Scan(ctx context.Context, visit func(batch.Batch) error) error {
 	p := t.partition
-	next := p.log.Start()
-	end, err := p.committedFrom(next)
+	h := p.horizon()
+	next := h.start
+	end, err := p.committedFrom(next, h)
 	if err != nil {
 		return err
 	}

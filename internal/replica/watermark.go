@@ -11,12 +11,30 @@ func (p *Partition) highWatermark() ids.Offset {
 	return p.watermark
 }
 
+// setWatermark moves the last stable offset too. Nothing else does but the log's start,
+// since a transaction begins at the log's end. p.mu is held.
+func (p *Partition) setWatermark(offset ids.Offset) {
+	p.watermark, p.stable = offset, p.log.LastStable(offset)
+}
+
+// horizon is how far readers may see at one moment, with
+// start <= stable <= watermark unless the log is being cut.
+type horizon struct {
+	start, stable, watermark ids.Offset
+	stored                   log.Mark
+}
+
+func (p *Partition) horizon() horizon {
+	start := p.log.Start()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return horizon{start: start, stable: min(max(p.stable, start), p.watermark), watermark: p.watermark, stored: p.stored}
+}
+
 // committedFrom returns the watermark as the limit of a read from an offset.
 // Commits deal in offsets only, so its place on disk is looked up here, if at all.
-func (p *Partition) committedFrom(offset ids.Offset) (log.Mark, error) {
-	p.mu.Lock()
-	watermark, stored := p.watermark, p.stored
-	p.mu.Unlock()
+func (p *Partition) committedFrom(offset ids.Offset, h horizon) (log.Mark, error) {
+	watermark, stored := h.watermark, h.stored
 	switch {
 	case watermark == stored.Offset:
 		return stored, nil
@@ -28,14 +46,14 @@ func (p *Partition) committedFrom(offset ids.Offset) (log.Mark, error) {
 	return limit, err
 }
 
-// cleanable returns how far the log may be compacted, and how far its tombstones may go.
-func (p *Partition) cleanable() (watermark, everywhere ids.Offset) {
+// cleanable returns how far the log may be compacted, and how far its tombstones and markers may go.
+func (p *Partition) cleanable() (stable, everywhere ids.Offset) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if !p.role.Load().replicated() {
-		return p.watermark, p.watermark
+		return p.stable, p.stable
 	}
-	return p.watermark, p.everywhere
+	return p.stable, min(p.stable, p.everywhere)
 }
 
 // onStored is told how far the log is stored.
@@ -102,7 +120,7 @@ func (p *Partition) commit(offset ids.Offset) bool {
 	if offset <= p.watermark {
 		return false
 	}
-	p.watermark = offset
+	p.setWatermark(offset)
 	if p.role.Load().replicated() {
 		p.log.SetCommitted(offset)
 	}

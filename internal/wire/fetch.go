@@ -21,13 +21,20 @@ type FetchResult struct {
 	HighWatermark ids.Offset
 	LastStable    ids.Offset
 	LogStart      ids.Offset
-	// ListsAborted makes the list of aborted transactions empty, not null.
+	// ListsAborted has Aborted sent, even if it is empty. Otherwise the list is null.
 	ListsAborted bool
+	Aborted      []Aborted
 	Records      Payload // nil if there are none
 	Diverging    *EpochEnd
 	Leader       *Leader
 	// Preferred is the replica that the client is to fetch from instead, or nil.
 	Preferred *ids.NodeID
+}
+
+// Aborted tells a client to drop a producer's records from an offset up to its next marker.
+type Aborted struct {
+	Producer ids.ProducerID
+	First    ids.Offset
 }
 
 // EpochEnd is the last leader epoch that a client's log shares with ours, and
@@ -79,7 +86,12 @@ func (e *encoder) fetchFields(version int16, p *FetchResult) {
 		e.int64(int64(p.LogStart))
 	}
 	if p.ListsAborted {
-		e.length(0)
+		e.length(len(p.Aborted))
+		for _, a := range p.Aborted {
+			e.int64(int64(a.Producer))
+			e.int64(int64(a.First))
+			e.tagCount(0)
+		}
 	} else {
 		e.length(-1)
 	}

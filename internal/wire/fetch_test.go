@@ -89,6 +89,11 @@ func drawFetchResult(t *rapid.T) (wire.FetchResult, kmsg.FetchResponseTopicParti
 	}
 	if r.ListsAborted {
 		p.AbortedTransactions = []kmsg.FetchResponseTopicPartitionAbortedTransaction{}
+		for range rapid.SampledFrom([]int{0, 1, 2, 130}).Draw(t, "aborts") {
+			a := kmsg.FetchResponseTopicPartitionAbortedTransaction{ProducerID: rapid.Int64().Draw(t, "producer"), FirstOffset: rapid.Int64().Draw(t, "first")}
+			p.AbortedTransactions = append(p.AbortedTransactions, a)
+			r.Aborted = append(r.Aborted, wire.Aborted{Producer: ids.ProducerID(a.ProducerID), First: ids.Offset(a.FirstOffset)})
+		}
 	}
 	if r.Leader != nil {
 		p.CurrentLeader.LeaderID, p.CurrentLeader.LeaderEpoch = int32(r.Leader.ID), int32(r.Leader.Epoch)

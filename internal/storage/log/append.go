@@ -145,7 +145,14 @@ func (l *Log) write(run Run, indexInterval int, nowMs int64) (Run, Mark, error) 
 	}
 
 	for b := range run.Batches() {
-		l.producers.Apply(b, nowMs)
+		if ended, ok := l.producers.Apply(b, nowMs); ok || b.Transactional() {
+			l.mu.Lock()
+			if ok {
+				l.holds, active.aborts = l.holds.add(ended), active.aborts.withEnded(ended)
+			}
+			l.showOpen()
+			l.mu.Unlock()
+		}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

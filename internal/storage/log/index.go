@@ -72,6 +72,8 @@ func (x *index) written(n int) {
 type target struct {
 	offset    ids.Offset
 	timestamp int64
+	// position, with ids.NoOffset and anyTime, looks for the batch that has the byte before it.
+	position int64
 }
 
 // anyTime is the timestamp of a target that is an offset alone.
@@ -80,7 +82,7 @@ const anyTime = math.MinInt64
 // safeFrom reports whether a scan from e cannot miss the target. It holds for a
 // prefix of a segment's entries.
 func (t target) safeFrom(e entry) bool {
-	return e.offset <= t.offset || e.maxBefore < t.timestamp
+	return e.offset <= t.offset || e.maxBefore < t.timestamp || e.position < t.position
 }
 
 func (t target) reachedBy(b batch.Batch) bool {

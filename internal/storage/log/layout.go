@@ -12,11 +12,12 @@ import (
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
-// The files of a partition's directory. The index and the snapshot avoid Kafka's
+// The files of a partition's directory. The indexes and the snapshot avoid Kafka's
 // extensions because they do not have its formats.
 const (
 	segmentExt  = ".log"
 	indexExt    = ".idx"
+	abortsExt   = ".aborts"
 	snapshotExt = ".state"
 	damagedExt  = ".damaged"
 	// lossExt ends the name of an empty file that is named for a lost offset.

@@ -48,15 +48,15 @@ func (l *Log) list() (listing, error) {
 			found.snapshots = append(found.snapshots, offset)
 		case ext == lossExt:
 			found.losses = append(found.losses, offset)
-		case strings.HasSuffix(ext, diskfile.TempSuffix), ext == indexExt && !hasSegment(names, name):
+		case strings.HasSuffix(ext, diskfile.TempSuffix), (ext == indexExt || ext == abortsExt) && !hasSegment(names, name[:offsetDigits]):
 			found.leftovers = append(found.leftovers, path)
 		}
 	}
 	return found, nil
 }
 
-func hasSegment(sortedNames []string, indexName string) bool {
-	_, found := slices.BinarySearch(sortedNames, strings.TrimSuffix(indexName, indexExt)+segmentExt)
+func hasSegment(sortedNames []string, digits string) bool {
+	_, found := slices.BinarySearch(sortedNames, digits+segmentExt)
 	return found
 }
 

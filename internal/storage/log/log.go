@@ -1,12 +1,13 @@
 // Package log owns the files of one partition: segments of record batches, an
-// index for each, and snapshots of the producer state and leader epochs.
+// index of offsets and one of aborted transactions for each, and snapshots of the
+// producer state and leader epochs.
 //
 // A Log is passive. It starts no goroutine and no timer, and it does not decide
 // when to sync: package logdir does. It touches nothing outside its own
 // directory, except to create that directory and sync its name.
 //
 // All methods are safe for concurrent use. A reader waits for others only the
-// first time that it needs the index of an old segment.
+// first time that it needs an index of an old segment.
 package log
 
 import (
@@ -74,6 +75,7 @@ type Log struct {
 	expired   []*segment // before the start, and still on disk
 
 	damageReported atomic.Bool
+	unstable       atomic.Bool  // clear only if there is neither a hold nor an open transaction; set under mu
 	gapEnd         atomic.Int64 // set before the end moves past it
 
 	// Guarded by writing.
@@ -92,9 +94,11 @@ type Log struct {
 	purged    ids.Offset
 	losses    []ids.Offset // in the names of files, ascending; changed under maintaining too
 	committed ids.Offset
-	resizing  bool   // segments are about to be swapped
-	cutting   *State // stands for the log's while it is being cut
-	cuts      int    // truncations and restarts so far
+	holds     holds
+	firstOpen ids.Offset // what producers says, for readers
+	resizing  bool       // segments are about to be swapped
+	cutting   *State     // stands for the log's while it is being cut
+	cuts      int        // truncations and restarts so far
 	// birth is the ticket of the log's directory, for Env.syncDir. A log that
 	// never held a record has none, which makes creating a partition free.
 	birth    ticket
@@ -104,7 +108,7 @@ type Log struct {
 
 // New returns an empty log. It touches the disk at its first append.
 func New(env *Env, id ids.Partition) *Log {
-	l := &Log{env: env, id: id, leading: ids.NoLeaderEpoch}
+	l := &Log{env: env, id: id, leading: ids.NoLeaderEpoch, firstOpen: ids.NoOffset}
 	l.segments = []*segment{l.emptySegment(0)}
 	return l
 }

@@ -67,23 +67,29 @@ func (r Range) Release() {
 // segment; more reports that a later segment lies below limit. A first batch
 // that exceeds maxBytes is returned whole if atLeastOne is set, else not at all.
 func (l *Log) Read(from ids.Offset, limit Mark, maxBytes int, atLeastOne bool) (r Range, more bool, err error) {
+	r, v, err := l.read(from, limit, maxBytes, atLeastOne)
+	return r, v.more, err
+}
+
+// read is Read, and returns the view that the range is in. The range has its pin.
+func (l *Log) read(from ids.Offset, limit Mark, maxBytes int, atLeastOne bool) (Range, view, error) {
 	for {
 		v, err := l.view(from, limit)
 		if err != nil || v.segment == nil {
-			return Range{}, false, err
+			return Range{}, view{}, err
 		}
 		first, err := l.locate(v, from)
 		readable := first.size > 0 && first.position+first.size <= v.end
 		if readable && (first.size <= int64(maxBytes) || atLeastOne) {
 			size := min(max(first.size, int64(maxBytes)), v.end-first.position)
-			return Range{file: v.segment.file, position: first.position, size: int(size)}, v.more, nil
+			return Range{file: v.segment.file, position: first.position, size: int(size)}, v, nil
 		}
 		v.segment.file.Unpin()
 		if err != nil && l.replaced(v.segment) {
 			continue
 		}
 		if err != nil || readable || !v.more {
-			return Range{}, v.more, l.readError(v.segment, err)
+			return Range{}, v, l.readError(v.segment, err)
 		}
 		from = v.next
 	}

@@ -61,11 +61,10 @@ func (l *Log) load(known State) error {
 		return err
 	}
 	err = l.checkSizes(segments, known)
-	if !ok || from.at.Segment < segments[0].base {
-		from.at = Mark{Offset: segments[0].base, Segment: segments[0].base}
-	} else if from.at.Offset > known.Synced.Offset {
+	if ok && from.at.Segment >= segments[0].base && from.at.Offset > known.Synced.Offset {
 		known.Synced = from.at
 	}
+	from.skipTo(segments[0].base)
 	if err == nil {
 		err = l.replay(segments, known, from)
 	}
@@ -94,7 +93,10 @@ func (l *Log) checkSizes(segments []*segment, known State) error {
 // replay verifies the log from a snapshot on, cuts a torn tail, and installs the
 // result. It returns a damage error for any fault below the sync point.
 func (l *Log) replay(segments []*segment, known State, from snapshot) error {
-	r := replayer{snapshot: from, synced: known.Synced, nowMs: l.env.Now().UnixMilli()}
+	r := replayer{log: l, snapshot: from, synced: known.Synced, committed: known.Committed, nowMs: l.env.Now().UnixMilli()}
+	for i, s := range segments {
+		s.aborts = restoreAborts(from.aborts, segments, i)
+	}
 	n := holding(segments, from.at.Segment)
 	if s := segments[n]; s.base != from.at.Segment || s.size < from.at.Position {
 		return damageIn(s.file.Path(), "the log ends before its snapshot at offset %d", from.at.Offset)
@@ -147,7 +149,8 @@ func (l *Log) replay(segments []*segment, known State, from snapshot) error {
 	l.recent.reset(l.end)
 	l.epochs = r.epochs.from(l.start)
 	l.cleaned, l.committed = min(known.Cleaned, l.end.Offset), min(known.Committed, l.end.Offset)
-	l.purged = known.Purged
+	l.purged, l.holds = known.Purged, r.holds
+	l.showOpen()
 	// After a kill, what came after the sync point may be in memory only.
 	l.birth, l.newNames = inherited, l.end.Segment != l.synced.Segment || l.synced == Mark{}
 	return nil

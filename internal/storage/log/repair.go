@@ -221,7 +221,7 @@ func (l *Log) keepOnly(s *segment, sound []span) (*segment, error) {
 		return s, err
 	}
 	retire([]*segment{s})
-	if err := remove(l.env.FS, s.indexFile.Path()); err != nil {
+	if err := l.removeIndexes(s.base); err != nil {
 		return s, err
 	}
 	if err := l.env.FS.SyncDir(l.dir()); err != nil {

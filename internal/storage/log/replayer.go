@@ -8,8 +8,10 @@ import (
 // replayer advances a snapshot over the batches that follow it.
 type replayer struct {
 	snapshot
-	synced Mark
-	nowMs  int64
+	log       *Log
+	synced    Mark
+	committed ids.Offset // no marker below it needs a hold
+	nowMs     int64
 }
 
 // run stops at the first fault and returns it.
@@ -18,6 +20,9 @@ func (r *replayer) run(segments []*segment) error {
 		if i > 0 {
 			if !r.continuesAt(s.base) {
 				return damageIn(s.file.Path(), "the segment before it ends at offset %d", r.at.Offset)
+			}
+			if err := r.log.spillAborts(segments[i-1], segments[i-1].aborts, 1); err != nil {
+				return err
 			}
 			r.at = Mark{Offset: s.base, Segment: s.base}
 		}
@@ -46,7 +51,12 @@ func (r *replayer) runSegment(s *segment) error {
 		if !r.continuesAt(b.BaseOffset()) || overshoots || b.NextOffset() <= b.BaseOffset() {
 			return scan.damage("a batch begins at offset %d where %d was due", b.BaseOffset(), r.at.Offset)
 		}
-		r.producers.Apply(b, r.nowMs)
+		if ended, ok := r.producers.Apply(b, r.nowMs); ok {
+			r.holds, s.aborts = r.holds.add(ended).release(r.committed), s.aborts.withEnded(ended)
+			if err := r.log.spillReplayed(s, s.aborts); err != nil {
+				return err
+			}
+		}
 		r.epochs = r.epochs.begin(b.LeaderEpoch(), r.at.Offset, b.BaseOffset())
 		scan.position += int64(len(b))
 		r.at.Offset, r.at.Position = b.NextOffset(), scan.position
@@ -61,38 +71,85 @@ func (r *replayer) continuesAt(offset ids.Offset) bool {
 	return offset == r.at.Offset || offset > r.at.Offset && offset <= r.synced.Offset
 }
 
-// producersAt returns the producer state that the log had at a boundary, and the
-// place that it was replayed from. l.maintaining and l.writing are held.
-func (l *Log) producersAt(end Mark) (producer.State, Mark, error) {
-	from, ok, err := l.readSnapshot(end.Offset)
-	if err != nil {
-		return producer.State{}, Mark{}, err
-	}
-	if first := l.segments[0].base; !ok || from.at.Segment < first {
-		from.at = Mark{Offset: first, Segment: first}
-	}
-	nowMs := l.env.Now().UnixMilli()
-	for _, s := range l.segments[holding(l.segments, from.at.Segment) : holding(l.segments, end.Segment)+1] {
-		part := span{0, s.size}
-		if s.base == from.at.Segment {
-			part.from = from.at.Position
-		}
-		if s.base == end.Segment {
-			part.to = end.Position
-		}
-		// Forgetting some producers is better than a follower that cannot go on.
-		if err := s.replayProducers(part, &from.producers, nowMs); isDamage(err) {
-			l.reportDamage(err)
-		} else if err != nil {
-			return producer.State{}, Mark{}, err
-		}
-	}
-	return from.producers, from.at, nil
+// replayStart returns the newest state that is known at or before an offset.
+// l.maintaining is held.
+func (l *Log) replayStart(limit ids.Offset) (snapshot, error) {
+	from, _, err := l.readSnapshot(limit)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	from.skipTo(l.segments[0].base)
+	return from, err
 }
 
-// replayProducers reads headers only, where those are enough.
-func (s *segment) replayProducers(part span, producers *producer.State, nowMs int64) error {
-	scan, err := s.scan(part.from, part.to, walkWindow)
+// rewound is what a log had at an earlier boundary.
+type rewound struct {
+	producers producer.State
+	holds     holds
+	aborts    *abortIndex // of the segment that the boundary is in
+	from      Mark        // where it was replayed from
+}
+
+// rewind returns the log's state at a boundary. l.maintaining and l.writing are held.
+func (l *Log) rewind(end Mark) (rewound, error) {
+	from, err := l.replayStart(end.Offset)
+	if err != nil {
+		return rewound{}, err
+	}
+	n := holding(l.segments, end.Segment)
+	r := rewound{producers: from.producers, holds: from.holds, aborts: restoreAborts(from.aborts, l.segments, n), from: from.at}
+	committed, nowMs, damaged := l.Committed(), l.env.Now().UnixMilli(), false
+	for _, p := range l.partsBetween(from.at, end) {
+		err := p.replay(&r.producers, nowMs, func(e producer.Ended) error {
+			r.holds = r.holds.add(e).release(committed)
+			if p.segment == l.segments[n] {
+				r.aborts = r.aborts.withEnded(e)
+			}
+			return nil
+		})
+		if isDamage(err) {
+			// Forgetting some producers is better than a follower that cannot go on.
+			// Forgetting aborts is not, so who needs them will meet the damage.
+			l.reportDamage(err)
+			r.producers.ForgetTransactions()
+			damaged = true
+		} else if err != nil {
+			return rewound{}, err
+		}
+	}
+	if known := l.abortsOf(l.segments[n]); damaged && known != nil {
+		lost := abortSummary{count: 1, first: known.all.first, last: end.Offset - 1}
+		r.aborts = &abortIndex{all: lost, filed: lost, unchecked: true}
+	}
+	return r, nil
+}
+
+// part is a run of whole batches in a segment.
+type part struct {
+	segment *segment
+	span
+}
+
+// partsBetween returns what lies between two places. l.maintaining is held.
+func (l *Log) partsBetween(from, end Mark) (parts []part) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, s := range l.segments[holding(l.segments, from.Segment) : holding(l.segments, end.Segment)+1] {
+		p := part{s, span{0, s.size}}
+		if s.base == from.Segment {
+			p.from = from.Position
+		}
+		if s.base == end.Segment {
+			p.to = end.Position
+		}
+		parts = append(parts, p)
+	}
+	return parts
+}
+
+// replay applies the batches to producers, and tells of each transaction that ends.
+// It reads headers only, where those are enough.
+func (p part) replay(producers *producer.State, nowMs int64, ended func(producer.Ended) error) error {
+	scan, err := p.segment.scan(p.from, p.to, walkWindow)
 	if err != nil {
 		return err
 	}
@@ -105,7 +162,11 @@ func (s *segment) replayProducers(part span, producers *producer.State, nowMs in
 		if err != nil {
 			return err
 		}
-		producers.Apply(b, nowMs)
+		if e, ok := producers.Apply(b, nowMs); ok {
+			if err := ended(e); err != nil {
+				return err
+			}
+		}
 		scan.position += int64(b.Size())
 	}
 	return nil

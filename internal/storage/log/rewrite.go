@@ -98,7 +98,7 @@ func (l *Log) finishSwap(s swap, old []*segment) error {
 		}
 	}
 	// A power cut can have kept the first one's index without its segment.
-	if err := remove(l.env.FS, l.path(s.from, indexExt)); err != nil {
+	if err := l.removeIndexes(s.from); err != nil {
 		return err
 	}
 	if err := l.env.FS.SyncDir(l.dir()); err != nil {
@@ -150,10 +150,15 @@ func (w *rewrite) abandon() error {
 func (w *rewrite) copy(run []Extent, filter Filter) error {
 	out := bufio.NewWriterSize(io.NewOffsetWriter(w.file, 0), walkWindow)
 	for _, e := range run {
-		err := w.log.Walk(e, func(b batch.Batch) (err error) {
+		aborts, err := w.log.newAbortCarrier(e)
+		if err != nil {
+			return err
+		}
+		err = w.log.Walk(e, func(b batch.Batch) (err error) {
 			if b, err = filter(b); b == nil || err != nil {
 				return err
 			}
+			aborts.carry(b, w.next)
 			w.next.index.add(b, w.next.size, defaultIndexInterval)
 			w.next.size += int64(len(b))
 			_, err = out.Write(b)
@@ -206,7 +211,14 @@ func (w *rewrite) commit(run []Extent, record func() error) error {
 		return &UnfinishedError{err}
 	}
 	l.setResizing(false)
-	return l.writeIndex(w.next)
+	if err := l.writeIndex(w.next); err != nil {
+		return err
+	}
+	// The newest snapshot would have the next start rebuild the index of aborts.
+	if slices.ContainsFunc(old, func(s *segment) bool { return l.abortsOf(s) != nil }) {
+		return l.writeSnapshot()
+	}
+	return nil
 }
 
 // UnfinishedError says that a log's files were left between two states. Only a
@@ -230,8 +242,9 @@ func (w *rewrite) prepare(record func() error) error {
 			return err
 		}
 	}
+	// An earlier snapshot may have a transaction open whose marker is about to go.
 	newest := l.snapshots.newest.Offset
-	if err := l.removeSnapshots(func(o ids.Offset) bool { return o >= w.swap.from && o <= w.swap.to && o != newest }); err != nil {
+	if err := l.removeSnapshots(func(o ids.Offset) bool { return o <= w.swap.to && o != newest }); err != nil {
 		return err
 	}
 	if err := l.env.FS.SyncDir(l.dir()); err != nil {

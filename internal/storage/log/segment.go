@@ -17,8 +17,9 @@ type segment struct {
 	indexFile *filecache.File
 
 	// Guarded by Log.mu.
-	size  int64
-	index *index // of a sealed segment, nil until a reader needs it
+	size   int64
+	index  *index      // of a sealed segment, nil until a reader needs it
+	aborts *abortIndex // nil if the segment has none
 
 	// Guarded by Log.writing, and kept for the active segment only.
 	firstTimestamp int64   // of the first batch: segment.ms counts from it
@@ -79,10 +80,17 @@ func (s *segment) sync() error {
 // removeSegment removes a segment's files. The caller syncs the directory if it matters.
 func (l *Log) removeSegment(s *segment) error {
 	retire([]*segment{s})
-	if err := remove(l.env.FS, s.indexFile.Path()); err != nil {
+	if err := l.removeIndexes(s.base); err != nil {
 		return err
 	}
 	return remove(l.env.FS, s.file.Path())
+}
+
+func (l *Log) removeIndexes(base ids.Offset) error {
+	if err := remove(l.env.FS, l.path(base, indexExt)); err != nil {
+		return err
+	}
+	return remove(l.env.FS, l.path(base, abortsExt))
 }
 
 func retire(segments []*segment) {

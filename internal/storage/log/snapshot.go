@@ -19,20 +19,35 @@ var snapshotFormat = diskfile.Format{Magic: "ODST", Version: 1}
 type snapshot struct {
 	at        Mark
 	epochs    epochs
+	holds     holds
+	aborts    []summarized // ascending
 	producers producer.State
 }
 
-func encodeSnapshot(at Mark, epochs epochs, producers *producer.State) []byte {
-	b := kbin.AppendInt64(nil, int64(at.Offset))
-	b = kbin.AppendInt64(b, int64(at.Segment))
-	b = kbin.AppendInt64(b, at.Position)
-	b = kbin.AppendArrayLen(b, len(epochs))
-	for _, e := range epochs {
+func (s *snapshot) encode() []byte {
+	b := kbin.AppendInt64(nil, int64(s.at.Offset))
+	b = kbin.AppendInt64(b, int64(s.at.Segment))
+	b = kbin.AppendInt64(b, s.at.Position)
+	b = kbin.AppendArrayLen(b, len(s.epochs))
+	for _, e := range s.epochs {
 		b = kbin.AppendInt32(b, int32(e.epoch))
 		b = kbin.AppendInt64(b, int64(e.start))
 		b = kbin.AppendInt64(b, int64(e.first))
 	}
-	return producers.AppendSnapshot(b)
+	b = kbin.AppendArrayLen(b, len(s.holds))
+	for _, h := range s.holds {
+		b = kbin.AppendInt64(b, int64(h.first))
+		b = kbin.AppendInt64(b, int64(h.last))
+	}
+	b = kbin.AppendArrayLen(b, len(s.aborts))
+	for _, a := range s.aborts {
+		b = kbin.AppendInt64(b, int64(a.segment))
+		b = kbin.AppendInt64(b, a.count)
+		b = kbin.AppendInt64(b, int64(a.first))
+		b = kbin.AppendInt64(b, int64(a.last))
+		b = kbin.AppendInt64(b, int64(a.digest))
+	}
+	return s.producers.AppendSnapshot(b)
 }
 
 func decodeSnapshot(payload []byte) (s snapshot, err error) {
@@ -41,11 +56,30 @@ func decodeSnapshot(payload []byte) (s snapshot, err error) {
 	for range r.ArrayLen() {
 		s.epochs = s.epochs.begin(ids.LeaderEpoch(r.Int32()), ids.Offset(r.Int64()), ids.Offset(r.Int64()))
 	}
+	for range r.ArrayLen() {
+		s.holds = append(s.holds, hold{first: ids.Offset(r.Int64()), last: ids.Offset(r.Int64())})
+	}
+	for range r.ArrayLen() {
+		s.aborts = append(s.aborts, summarized{ids.Offset(r.Int64()), abortSummary{
+			count: r.Int64(), first: ids.Offset(r.Int64()), last: ids.Offset(r.Int64()), digest: uint64(r.Int64()),
+		}})
+	}
 	if !r.Ok() || s.at.Position < 0 {
 		return s, errors.New("the snapshot is malformed")
 	}
 	s.producers, err = producer.Restore(r.Src)
 	return s, err
+}
+
+// skipTo has a replay go on from the head of the log's first segment, if s is from
+// before it or is none at all.
+func (s *snapshot) skipTo(first ids.Offset) {
+	if s.at.Offset < first {
+		s.producers.ForgetTransactions()
+	}
+	if s.at.Segment < first {
+		s.at = Mark{Offset: first, Segment: first}
+	}
 }
 
 // A snapshot costs two syncs and saves the next start from reading the log
@@ -110,11 +144,15 @@ func (l *Log) writeSnapshot() error {
 	l.mu.Lock()
 	// An epoch with no records may never get any, and a restart must not find it.
 	at, epochs, committed := l.end, slices.Clone(l.epochs.before(l.end.Offset)), l.committed
+	state := snapshot{at: at, epochs: epochs, holds: slices.Clone(l.holds), aborts: summarizeAborts(l.segments), producers: l.producers}
 	l.mu.Unlock()
-	payload := encodeSnapshot(at, epochs, &l.producers)
+	payload := state.encode()
 	l.writing.Unlock()
 
 	if _, err := l.Sync(); err != nil {
+		return err
+	}
+	if err := l.fileAllAborts(1); err != nil {
 		return err
 	}
 	if err := snapshotFormat.Replace(l.env.FS, l.path(at.Offset, snapshotExt), payload); err != nil {

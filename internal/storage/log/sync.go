@@ -65,7 +65,7 @@ func (l *Log) StartWriteback(base ids.Offset, position, n int64) {
 }
 
 // Checkpoint syncs the log and then writes what spares the next start from
-// reading it: index pages, and a snapshot if one is due. If it reports that a
+// reading it: index pages, aborts, and a snapshot if one is due. If it reports that a
 // snapshot is still to come, it should be called again even with no new append.
 // The last checkpoint before a stop postpones nothing.
 func (l *Log) Checkpoint(final bool) (again bool, err error) {
@@ -89,6 +89,9 @@ func (l *Log) Checkpoint(final bool) (again bool, err error) {
 		if err := l.writeIndex(s); err != nil {
 			return true, err
 		}
+	}
+	if err := l.fileAllAborts(checkpointAborts); err != nil {
+		return true, err
 	}
 	return urgency == snapshotSoon, nil
 }

@@ -39,10 +39,10 @@ func (l *Log) AppendMarker(e producer.Ending, epoch ids.LeaderEpoch, settings *c
 
 // OpenTransactions lists the transactions that have no marker yet, oldest first.
 func (l *Log) OpenTransactions() []producer.Open {
+	if !l.unstable.Load() {
+		return nil
+	}
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	return l.producers.OpenTransactions()
 }
-
-// Aborts returns the aborted transactions that overlap [from, to), in the order of their markers.
-func (l *Log) Aborts(from, to ids.Offset) ([]producer.Abort, error) { return nil, nil }

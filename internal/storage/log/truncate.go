@@ -7,12 +7,11 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/diskfile"
-	"github.com/odradek-mq/odradek/internal/storage/producer"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // Truncate durably removes the batch that holds offset and all later ones, and
-// rebuilds the producer state and epochs without them. The log then ends where
+// rebuilds the producers, transactions and epochs without them. The log then ends where
 // that batch began, or at offset if no batch holds it; if that is below its
 // start, it is as after Restart. It is left with no leader.
 //
@@ -61,7 +60,7 @@ func (l *Log) truncateAt(at Mark, in *segment, record func() error) error {
 		c.shortened, c.position, c.dropped = in, at.Position, c.dropped[1:]
 	}
 	var err error
-	if c.producers, c.snapshot, err = l.producersAt(at); err != nil {
+	if c.rewound, err = l.rewind(at); err != nil {
 		return err
 	}
 	c.state = l.State()
@@ -109,7 +108,7 @@ func (l *Log) restart(at ids.Offset, record func() error) error {
 		return err
 	}
 	// The zero State promises nothing, so it is true at every step.
-	c := &cut{log: l, start: at, end: at, dropped: l.segments, snapshot: Mark{Offset: at, Segment: at}}
+	c := &cut{log: l, start: at, end: at, dropped: l.segments, rewound: rewound{from: Mark{Offset: at, Segment: at}}}
 	return c.run(record)
 }
 
@@ -129,8 +128,8 @@ type cut struct {
 	position  int64
 	dropped   []*segment
 
-	producers producer.State
-	snapshot  Mark // the newest that stays, or else where the log's first segment begins
+	// rewound.from is the newest snapshot that stays, or else where the first segment begins.
+	rewound
 }
 
 // run does all that needs room or a descriptor first, so that a lack of either
@@ -198,6 +197,7 @@ func (c *cut) install(active *segment) {
 	segments := slices.Clone(c.kept)
 	if c.shortened != nil {
 		segments = append(segments, l.newSegment(c.shortened.base, c.position))
+		last(segments).aborts = c.aborts
 	}
 	segments = append(segments, active)
 	l.producers = c.producers
@@ -210,6 +210,8 @@ func (c *cut) install(active *segment) {
 	l.recent.reset(l.end)
 	l.epochs = l.epochs.before(c.state.Synced.Offset)
 	l.cleaned, l.purged, l.committed = c.state.Cleaned, c.state.Purged, c.state.Committed
+	l.holds = c.holds
+	l.showOpen()
 	l.cuts++
 	l.mu.Unlock()
 
@@ -232,13 +234,13 @@ func (c *cut) finish(shortened vfs.File) error {
 			return err
 		}
 	}
-	l.snapshots = snapshots{offsets: l.snapshots.offsets, newest: c.snapshot}
+	l.snapshots = snapshots{offsets: l.snapshots.offsets, newest: c.from}
 
 	// The sync point may lie at the head of the segment that the new one replaces,
 	// so that name is never without a file.
 	dropped := c.dropped
 	if !restarts && c.shortened == nil {
-		if err := remove(l.env.FS, dropped[0].indexFile.Path()); err != nil {
+		if err := l.removeIndexes(dropped[0].base); err != nil {
 			return err
 		}
 		dropped = dropped[1:]
