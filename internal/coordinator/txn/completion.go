@@ -1,0 +1,112 @@
+package txn
+
+import (
+	"context"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/coordinator"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
+)
+
+// What cannot be done now is tried again after a pause that doubles between these.
+const firstPause, longestPause = 2 * time.Millisecond, 500 * time.Millisecond
+
+// stallWarning is how long a decided transaction may stay incomplete before that is
+// logged. A failover takes less.
+const stallWarning = 30 * time.Second
+
+func longer(pause time.Duration) time.Duration { return min(max(2*pause, firstPause), longestPause) }
+
+// dueTimer is for whatever a transaction waits for next: its time-out while it is
+// ongoing, and another attempt after that.
+func dueTimer(id string) coordinator.TimerKey { return timer("due", id) }
+
+func (m *machine) scheduleTimeout(op *coordinator.Op, id string) {
+	i := m.identity(id)
+	// The start may be on the clock of another node, which is ahead.
+	leftMs := int64(i.timeoutMs) - max(op.Now().UnixMilli()-i.startMs, 0)
+	m.timeOutAfter(op, id, time.Duration(max(leftMs, 0))*time.Millisecond)
+}
+
+func (m *machine) timeOutAfter(op *coordinator.Op, id string, d time.Duration) {
+	t, _ := m.transactions.Get(id)
+	// It may end while a producer id is being fetched.
+	ongoing := func() bool {
+		current, _ := m.transactions.Get(id)
+		return current == t && m.identity(id).state == Ongoing
+	}
+	abort := func(op *coordinator.Op, fresh ids.ProducerID) (aborted bool, err error) {
+		if !ongoing() {
+			return false, nil
+		}
+		return true, m.fence(op, id, fresh)
+	}
+	op.After(dueTimer(id), d, func(op *coordinator.Op) {
+		run(m, op, abort, func(op *coordinator.Op, aborted bool, _ error) {
+			if ongoing() {
+				m.timeOutAfter(op, id, longestPause)
+			} else if aborted {
+				m.logger.Info("aborted a transaction that timed out", "transactional_id", clip(id), "timeout_ms", m.identity(id).timeoutMs)
+			}
+		})
+	})
+}
+
+// fence aborts an ongoing transaction, and shuts its producer out.
+func (m *machine) fence(op *coordinator.Op, id string, fresh ids.ProducerID) error {
+	next, err := m.identity(id).fence(m.v2(), fresh, op.Now().UnixMilli())
+	if err != nil {
+		return err
+	}
+	return m.prepare(op, id, next)
+}
+
+// prepare records a decision. From then on the transaction completes without its producer.
+func (m *machine) prepare(op *coordinator.Op, id string, decided identity) error {
+	if err := m.save(op, id, decided, m.partitions(id)); err != nil {
+		return err
+	}
+	op.Cancel(dueTimer(id))
+	m.mark(op, id, 0)
+	return nil
+}
+
+// mark writes the markers that are outstanding, once the decision is committed, and
+// completes the transaction. pause is the one that came before this attempt.
+func (m *machine) mark(op *coordinator.Op, id string, pause time.Duration) {
+	i, partitions := m.identity(id), m.partitions(id)
+	ending := producer.Ending{
+		Producer: i.producer(), V2: i.v2,
+		Marker: batch.Marker{Commit: i.state.commits(), CoordinatorEpoch: int32(op.Epoch())},
+	}
+	op.Then(func(ctx context.Context) func(*coordinator.Op) {
+		left, err := m.writeMarkers(ctx, ending, partitions)
+		return func(op *coordinator.Op) { m.marked(op, id, left, err, pause) }
+	})
+}
+
+func (m *machine) marked(op *coordinator.Op, id string, left []Partition, reason error, pause time.Duration) {
+	i := m.identity(id)
+	t, _ := m.transactions.Get(id)
+	if t.partitions = partitionSet(nil).with(left); len(left) == 0 {
+		if reason = m.save(op, id, i.completed(op.Now().UnixMilli()), nil); reason == nil {
+			t.release(op, id)
+			return
+		}
+	}
+	if waited := op.Now().Sub(time.UnixMilli(i.updatedMs)); waited > stallWarning && !t.warned {
+		t.warned = true
+		m.logger.Warn("a transaction is decided but cannot be completed; trying again",
+			"transactional_id", clip(id), "partitions_left", len(left), "reason", reason)
+	}
+	pause = longer(pause)
+	op.After(dueTimer(id), pause, func(op *coordinator.Op) { m.mark(op, id, pause) })
+}
+
+// clip shortens an id for the log.
+func clip(id string) string {
+	const maxBytes = 200
+	return id[:min(len(id), maxBytes)]
+}
