@@ -71,8 +71,11 @@ var (
 	writeRate   = figure{name: "write rate", unit: "MB/s", higherIsBetter: true}
 	requestCPU  = figure{name: "CPU", unit: "µs"}
 	requestRate = figure{name: "rate", unit: "req/s", higherIsBetter: true}
+	commitRate  = figure{name: "rate", unit: "txn/s", higherIsBetter: true}
 	medianDelay = figure{name: "p50", unit: "ms"}
 	tailDelay   = figure{name: "p99", unit: "ms"}
+
+	reloadedMemory = figure{name: "idle memory after a restart", unit: "MiB"}
 
 	worsePause      = figure{name: "the worse case", unit: "ms"}
 	brokerPause     = figure{name: "it is not the controller", unit: "ms"}
@@ -100,12 +103,14 @@ func catalog() []load {
 		{name: "tiny-lz4", round: batches(150, 100, batch.LZ4).perByte},
 		{name: "tiny-zstd", round: batches(150, 100, batch.Zstd).perByte},
 		{name: "latency", round: pace(2000).latencyRound},
+		{name: "transactions", round: transactionsRound},
 		{name: "small-synced", setup: synced, round: small.perRequest},
 		{name: "spread-synced", setup: synced, round: spread.perRequest},
 		{name: "commits", setup: grouped, round: commitsRound},
 		{name: "settle", setup: grouped, round: protocol(consumerProtocol).settleRound},
 		{name: "settle-classic", setup: grouped, round: protocol(classicProtocol).settleRound},
 		{name: "offsets", setup: cold, round: offsetsRound},
+		{name: "idle-ids", setup: cold, round: idleIDsRound},
 		{name: "partitions", setup: cold, round: partitionsRound},
 		{name: "small-3", setup: replicated, baseline: "small", round: small.perRequest},
 		{name: "bulk-3", setup: replicated, baseline: "bulk", round: bulk.perByte},
@@ -134,6 +139,8 @@ func rows() []row {
 		partitions = "10,000 partitions, a record in each"
 		commits    = "Offset commits, 12 groups, one at a time each"
 		offsets    = "Loading a million committed offsets"
+		txns       = "One-record transactions, 12 franz-go producers"
+		idle       = "A million idle transactional ids"
 		failover   = "Three nodes: pause in writes after the leader's `kill -9`"
 		bulk3      = "Three nodes: bulk"
 		small3     = "Three nodes: small"
@@ -166,6 +173,12 @@ func rows() []row {
 		{title: "The same, classic protocol", load: "settle-classic", figure: settleTime, first: 1},
 		{title: offsets, load: "offsets", figure: loadTime, first: 1},
 		{title: offsets, load: "offsets", figure: launchTime},
+		{title: txns, load: "transactions", figure: commitRate, first: 2, goal: 4},
+		{title: txns, load: "transactions", figure: requestCPU},
+		{title: idle, load: "idle-ids", figure: idleMemory},
+		{title: idle, load: "idle-ids", figure: reloadedMemory},
+		{title: "Loading them", load: "idle-ids", figure: loadTime},
+		{title: "Loading them", load: "idle-ids", figure: launchTime},
 		{title: "Synced: small", load: "small-synced", figure: requestRate, first: 4, goal: 8},
 		{title: "Synced: spread", load: "spread-synced", figure: requestRate, first: 15, goal: 40},
 		{title: "Synced: small, against Kafka **not** syncing", load: "small-synced", kafkaLoad: "small", figure: requestRate, first: 0.8, goal: 1.5},

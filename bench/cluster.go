@@ -30,7 +30,7 @@ type cluster struct {
 	// formatted is when a cold load's last launch had done what precedes the broker's own process.
 	formatted time.Time
 	topics    int // how many have been made, which keeps their names apart
-	groups    int // likewise
+	names     int // likewise
 	// lasting holds, by their sizes, the topics that outlive rounds.
 	lasting map[int]traffic.Topic
 }
@@ -132,15 +132,16 @@ func (c *cluster) lastingTopic(ctx context.Context, partitions int) (traffic.Top
 	return topic, c.persist(ctx, func() error { return c.verify(topic) })
 }
 
-func (c *cluster) newGroupName() string {
-	c.groups++
-	return fmt.Sprint("bench", c.groups)
+// newName returns one that no group or transactional id has had.
+func (c *cluster) newName() string {
+	c.names++
+	return fmt.Sprint("bench", c.names)
 }
 
 // awaitCoordinator returns once conn is open and the node serves a new group.
 func (c *cluster) awaitCoordinator(ctx context.Context, conn *traffic.Conn, group string, topic traffic.Topic) error {
 	return c.persist(ctx,
-		func() error { return conn.FindCoordinator(group) },
+		func() error { return conn.FindCoordinator(traffic.GroupCoordinator, group) },
 		func() error { return conn.CheckCommitted(group, topic.Only(0), traffic.NoOffset) })
 }
 
@@ -148,7 +149,7 @@ func (c *cluster) awaitCoordinator(ctx context.Context, conn *traffic.Conn, grou
 func (c *cluster) startProducer(ctx context.Context, conn *traffic.Conn, topic traffic.Topic, shape traffic.Shape) (*traffic.Producer, error) {
 	var producer *traffic.Producer
 	register := func() error {
-		id, err := conn.NewProducerID()
+		id, err := conn.NewProducerID(nil)
 		if err == nil {
 			producer = traffic.NewProducer(conn, id, topic, shape)
 		}
@@ -178,12 +179,16 @@ func (c *cluster) verify(topic traffic.Topic, producers ...*traffic.Producer) er
 	return nil
 }
 
-// finishRound verifies and deletes a topic, and waits until the disk has
-// nothing left to do that could slow the next round.
+// finishRound verifies and deletes a topic.
 func (c *cluster) finishRound(ctx context.Context, topic traffic.Topic, producers ...*traffic.Producer) error {
 	if err := c.persist(ctx, func() error { return c.verify(topic, producers...) }); err != nil {
 		return err
 	}
+	return c.deleteTopic(ctx, topic)
+}
+
+// deleteTopic returns once the disk has nothing left to do that could slow the next round.
+func (c *cluster) deleteTopic(ctx context.Context, topic traffic.Topic) error {
 	if err := c.admin.DeleteTopic(topic); err != nil {
 		return err
 	}
@@ -196,10 +201,10 @@ func (c *cluster) finishRound(ctx context.Context, topic traffic.Topic, producer
 }
 
 func holdsNoTopic(node *process.Broker) error {
-	// Each broker renames a directory before deleting it. Kafka's metadata log stays.
+	// Each broker renames a directory before deleting it. Its internal topics stay.
 	segments, err := filepath.Glob(filepath.Join(node.DataDir, "*", "[0-9]*.log"))
 	for _, path := range segments {
-		if !strings.Contains(path, "__cluster_metadata") {
+		if !strings.HasPrefix(filepath.Base(filepath.Dir(path)), "__") {
 			return fmt.Errorf("%s outlives its deleted topic", path)
 		}
 	}

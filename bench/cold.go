@@ -100,7 +100,7 @@ func populate(ctx context.Context, c *cluster, topics, partitions int) (*fleet, 
 		})
 	}
 	steps = append(steps, func() (err error) {
-		id, err = c.admin.NewProducerID()
+		id, err = c.admin.NewProducerID(nil)
 		return err
 	})
 	if err := c.persist(ctx, steps...); err != nil {

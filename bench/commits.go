@@ -18,8 +18,6 @@ const (
 	// A million offsets.
 	storedGroups    = 10_000
 	offsetsPerGroup = 100
-	// offsetsPartitions is the default size of the offsets topic, on both brokers.
-	offsetsPartitions = 50
 )
 
 // commitsRound has the only member of each of a dozen groups commit one offset
@@ -38,7 +36,7 @@ func commitsRound(ctx context.Context, c *cluster, length time.Duration) (sample
 	for i := range members {
 		conn := traffic.NewConn(ctx, c.first.Addr)
 		defer conn.Close()
-		names[i] = c.newGroupName()
+		names[i] = c.newName()
 		members[i] = traffic.NewMember(conn, names[i], topic)
 		if err := joinAlone(ctx, c, names[i], topic, members[i]); err != nil {
 			return nil, err
@@ -103,55 +101,21 @@ func offsetsRound(ctx context.Context, c *cluster, _ time.Duration) (sample, err
 	}
 	// Each group's offsets are its place in names.
 	names := make([]string, storedGroups)
-	steps := []func() error{func() error { return c.admin.FindCoordinator(names[0]) }}
+	steps := []func() error{func() error { return c.admin.FindCoordinator(traffic.GroupCoordinator, names[0]) }}
 	for i := range names {
-		names[i] = c.newGroupName()
+		names[i] = c.newName()
 		steps = append(steps, func() error { return traffic.NewCommitter(c.admin, names[i], topic).Commit(int64(i)) })
 	}
 	if err := c.persist(ctx, steps...); err != nil {
 		return nil, err
 	}
-	c.admin.Close()
-	if err := errors.Join(c.Stop(), host.SyncDisks()); err != nil {
-		return nil, err
-	}
 
-	s, err := timeLoading(ctx, c, names, topic)
+	s, err := timeLoading(ctx, c, names, func(i int) error {
+		return c.admin.CheckCommitted(names[i], topic.Only(offsetsPerGroup-1), int64(i))
+	})
 	// The probes stand for all groups only if none is late, so nothing is retried here.
 	for i := 0; i < len(names) && err == nil; i++ {
 		err = c.admin.CheckCommitted(names[i], topic, int64(i))
 	}
 	return s, err
-}
-
-// timeLoading launches the node, and asks for the last offset of each partition
-// of the offsets topic until it has them all.
-func timeLoading(ctx context.Context, c *cluster, names []string, topic traffic.Topic) (sample, error) {
-	var last [offsetsPartitions]int
-	for i, name := range names {
-		last[offsetsPartition(name)] = i
-	}
-	var answered time.Time
-	steps := []func() error{func() error {
-		defer func() { answered = time.Now() }()
-		return c.admin.Ping()
-	}}
-	for _, i := range last {
-		steps = append(steps, func() error { return c.admin.CheckCommitted(names[i], topic.Only(offsetsPerGroup-1), int64(i)) })
-	}
-	began := time.Now()
-	if err := c.first.Launch(ctx); err != nil {
-		return nil, err
-	}
-	err := c.persist(ctx, steps...)
-	return sample{loadTime: milliseconds(time.Since(answered)), launchTime: milliseconds(time.Since(began))}, err
-}
-
-// offsetsPartition places a group whose name is ASCII, by Java's string hash.
-func offsetsPartition(group string) int {
-	var hash int32
-	for _, c := range group {
-		hash = 31*hash + c
-	}
-	return int(max(hash%offsetsPartitions, -(hash % offsetsPartitions)))
 }

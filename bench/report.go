@@ -117,7 +117,7 @@ func (r *report) notes() string {
 		"Producers are idempotent, at acks=all, with five requests in flight except in spread. A GB counts values before compression.",
 		"Kafka's time from an empty directory includes its format command, which Odradek does not need; the next row leaves that out.",
 		fmt.Sprintf("Members of groups send a heartbeat every %v, and both brokers have %s.", heartbeatInterval, describe(groupSettings())),
-		"Offsets are loaded after a clean stop, and so by a cold JVM. The time from the broker's first reply to any request leaves out "+
+		"Offsets and transactional ids are loaded after a clean stop, and so by a cold JVM. The time from the broker's first reply to any request leaves out "+
 			"the start of its process; the time from the launch includes it.")
 	notes = append(notes, fmt.Sprintf("Three nodes have %d replicas, `min.insync.replicas=%d` and default durability. "+
 		"Three JVMs on few cores starve each other, which flatters Odradek.", replicas, minISR))

@@ -61,7 +61,7 @@ func (p protocol) settleRound(ctx context.Context, c *cluster, length time.Durat
 // settle has all members, already connected, join at once, and returns the time
 // until each owns an equal share.
 func (p protocol) settle(ctx context.Context, c *cluster, topic traffic.Topic) (time.Duration, error) {
-	name := c.newGroupName()
+	name := c.newName()
 	ctx, cancel := context.WithTimeoutCause(ctx, settleTimeout, fmt.Errorf("group %s has not settled in %v", name, settleTimeout))
 	defer cancel()
 	// A member that fails closes the connections of all.

@@ -117,15 +117,58 @@ func (c *Conn) DeleteTopic(topic Topic) error {
 	return nil
 }
 
-// NewProducerID registers an idempotent producer, whose epoch is 0.
-func (c *Conn) NewProducerID() (ids.ProducerID, error) {
+// NewProducerID registers a producer, whose epoch is 0. One with no transactional id is only idempotent.
+func (c *Conn) NewProducerID(transactionalID *string) (ids.ProducerID, error) {
 	req := kmsg.NewPtrInitProducerIDRequest()
-	req.Version = 5
+	req.Version, req.TransactionalID, req.TransactionTimeoutMillis = 5, transactionalID, brokerTimeoutMillis
 	resp, err := call[*kmsg.InitProducerIDResponse](c, req)
 	if err != nil {
 		return ids.NoProducerID, err
 	}
 	return ids.ProducerID(resp.ProducerID), kerr.ErrorForCode(resp.ErrorCode)
+}
+
+// CheckProducers fails unless each transactional id has the producer id at its place.
+func (c *Conn) CheckProducers(transactionalIDs []string, producers []ids.ProducerID) error {
+	resp, err := call[*kmsg.DescribeTransactionsResponse](c, &kmsg.DescribeTransactionsRequest{TransactionalIDs: transactionalIDs})
+	if err != nil {
+		return err
+	}
+	if len(resp.TransactionStates) != len(producers) {
+		return fmt.Errorf("asked for %d transactional ids and heard of %d", len(producers), len(resp.TransactionStates))
+	}
+	for i, s := range resp.TransactionStates {
+		if err := kerr.ErrorForCode(s.ErrorCode); err != nil {
+			return fmt.Errorf("describe transactional id %s: %w", s.TransactionalID, err)
+		}
+		if ids.ProducerID(s.ProducerID) != producers[i] {
+			return fmt.Errorf("transactional id %s has producer id %d, but was given %d", s.TransactionalID, s.ProducerID, producers[i])
+		}
+	}
+	return nil
+}
+
+// A Coordinator is a kind of coordinator, numbered as in FindCoordinator.
+type Coordinator int8
+
+// The kinds of coordinator.
+const (
+	GroupCoordinator Coordinator = iota
+	TransactionCoordinator
+)
+
+// FindCoordinator succeeds once a group or transactional id has a coordinator, which
+// is the one node. The first call makes the broker create the coordinator's topic.
+func (c *Conn) FindCoordinator(kind Coordinator, key string) error {
+	req := &kmsg.FindCoordinatorRequest{Version: 6, CoordinatorType: int8(kind), CoordinatorKeys: []string{key}}
+	resp, err := call[*kmsg.FindCoordinatorResponse](c, req)
+	if err != nil {
+		return err
+	}
+	if len(resp.Coordinators) != 1 {
+		return fmt.Errorf("asked for one coordinator and heard of %d", len(resp.Coordinators))
+	}
+	return kerr.ErrorForCode(resp.Coordinators[0].ErrorCode)
 }
 
 // CountRecords returns how many records of a topic consumers can see.

@@ -2,7 +2,7 @@
 // broker that it measures, so it does as little as a client can: it encodes a
 // produce or commit request once, and afterwards changes only its sequence
 // numbers, checksums and offsets. It checks every reply, so that no failure is
-// counted as speed.
+// counted as speed. Only a Transactor is a real client, franz-go.
 //
 // It speaks the request versions of the Java client 4.4, and leaves routing to
 // its caller. No type is safe for concurrent use; give each goroutine its own Conn.
@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// replyTimeout is far above any healthy wait; it keeps a hung broker from hanging the run.
-	replyTimeout = 3 * time.Minute
+	// ReplyTimeout is far above any healthy wait; it keeps a hung broker from hanging the run.
+	ReplyTimeout = 3 * time.Minute
 	// brokerTimeoutMillis is the time that requests allow the broker.
 	brokerTimeoutMillis = 120_000
 	// maxReplyBytes is above the largest fetch that a Consumer asks for.
@@ -108,7 +108,7 @@ func (c *Conn) send(frame []byte) error {
 	}
 	binary.BigEndian.PutUint32(frame[correlationAt:], c.sent)
 	c.sent++
-	if err := c.socket.SetDeadline(time.Now().Add(replyTimeout)); err != nil {
+	if err := c.socket.SetDeadline(time.Now().Add(ReplyTimeout)); err != nil {
 		return c.broken(err)
 	}
 	if _, err := c.socket.Write(frame); err != nil {

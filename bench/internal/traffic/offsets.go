@@ -114,16 +114,3 @@ func (c *Conn) CheckCommitted(group string, topic Topic, offset int64) error {
 	}
 	return nil
 }
-
-// FindCoordinator succeeds once a group has a coordinator, which is the one
-// node. The first call makes the broker create its offsets topic.
-func (c *Conn) FindCoordinator(group string) error {
-	resp, err := call[*kmsg.FindCoordinatorResponse](c, &kmsg.FindCoordinatorRequest{Version: 6, CoordinatorKeys: []string{group}})
-	if err != nil {
-		return err
-	}
-	if len(resp.Coordinators) != 1 {
-		return fmt.Errorf("asked for one coordinator and heard of %d", len(resp.Coordinators))
-	}
-	return kerr.ErrorForCode(resp.Coordinators[0].ErrorCode)
-}

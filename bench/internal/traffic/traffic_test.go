@@ -120,3 +120,22 @@ func TestOnlyWhollyAcceptedCommitsCount(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyEachCommitOnceAndInOrderPasses(t *testing.T) {
+	p := Transactor{text: []byte("some text"), commits: 3}
+	read := func(transactions ...int64) error {
+		var values [][]byte
+		for _, transaction := range transactions {
+			values = append(values, p.value(transaction))
+		}
+		return p.accept(values)
+	}
+	if err := read(0, 1, 2); err != nil {
+		t.Error(err)
+	}
+	for _, wrong := range [][]int64{{0, 1}, {0, 1, 2, 3}, {0, 1, 1}, {0, 2, 1}} {
+		if read(wrong...) == nil {
+			t.Errorf("the transactions %v passed", wrong)
+		}
+	}
+}
