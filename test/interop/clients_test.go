@@ -18,6 +18,8 @@ type client struct {
 	codecs int
 	// bothProtocols is set if it has the consumer protocol as well as the classic one.
 	bothProtocols bool
+	// noIsolation is set if it hands out markers and aborted records whatever it is told.
+	noIsolation bool
 	// dropsOnLeaving is set if a record that arrives with the signal to leave is
 	// committed and never printed, so that none may be on its way then.
 	dropsOnLeaving bool
@@ -29,22 +31,26 @@ type client struct {
 	// records if it cannot send them as they are.
 	produce func(t *testing.T, want []partition)
 	// read fails unless the client finds exactly the partitions' records.
-	read func(t *testing.T, want []partition)
+	read func(t *testing.T, level isolation, want []partition)
 	// member returns a command that behaves as a program's member does.
 	member func(ctx context.Context, topic, group, protocol string) *exec.Cmd
+	// copy, if set, returns a command that behaves as a program's copy does.
+	copy func(ctx context.Context, input, output string) *exec.Cmd
 }
 
 func clients() []client {
 	all := len(codecs)
+	franz, confluent := command(bin+"/franz"), python("confluent.py")
+	kafkaJS, sarama := command("node", "node/kafkajs.js"), command(bin+"/go-clients", "sarama")
 	return []client{
-		client{name: "java", codecs: all, bothProtocols: true}.drivenBy(java),
+		client{name: "java", codecs: all, bothProtocols: true, copy: program(java).copy}.drivenBy(java),
 		{name: "kcat", codecs: all, dropsOnLeaving: true, produce: kcatProduce, read: kcatRead, member: kcatMember},
-		{name: "franz-go", codecs: all, bothProtocols: true, produce: franzProduce, read: franzRead, member: command(bin + "/franz").member},
-		client{name: "confluent-kafka", codecs: all, bothProtocols: true}.drivenBy(python("confluent.py")),
+		{name: "franz-go", codecs: all, bothProtocols: true, produce: franzProduce, read: franzRead, member: franz.member, copy: franz.copy},
+		client{name: "confluent-kafka", codecs: all, bothProtocols: true, copy: confluent.copy}.drivenBy(confluent),
 		client{name: "kafka-python", codecs: all, writes: kafkaPythonWrites}.drivenBy(python("kafka_python.py")),
-		client{name: "kafkajs", codecs: 2, writes: kafkaJSWrites, reads: headersByKey}.drivenBy(command("node", "node/kafkajs.js")),
-		client{name: "sarama", codecs: all}.drivenBy(command(bin+"/go-clients", "sarama")),
-		client{name: "kafka-go", codecs: all, reads: emptyAsNull}.drivenBy(command(bin+"/go-clients", "kafka-go")),
+		client{name: "kafkajs", codecs: 2, writes: kafkaJSWrites, reads: headersByKey, copy: kafkaJS.copy}.drivenBy(kafkaJS),
+		client{name: "sarama", codecs: all, copy: sarama.copy}.drivenBy(sarama),
+		client{name: "kafka-go", codecs: all, noIsolation: true, reads: emptyAsNull}.drivenBy(command(bin+"/go-clients", "kafka-go")),
 	}
 }
 
@@ -61,7 +67,7 @@ func TestEveryClientReadsWhatAnyWritesWithEveryCodec(t *testing.T) {
 			shared.createTopic(t, topic, c.codecs, nil)
 			var partitions []partition
 			for i := range c.codecs {
-				partitions = append(partitions, partition{topic, int32(i), samples()}.changed(c.writes))
+				partitions = append(partitions, partition{topic: topic, index: int32(i), records: samples()}.changed(c.writes))
 			}
 			c.produce(t, partitions)
 			written = append(written, partitions...)
@@ -82,7 +88,7 @@ func TestEveryClientReadsWhatAnyWritesWithEveryCodec(t *testing.T) {
 					want = append(want, p.changed(c.reads))
 				}
 			}
-			c.read(t, want)
+			c.read(t, readUncommitted, want)
 		})
 	}
 	t.Run("DumpLogSegments verifies the segments", func(t *testing.T) { checkDump(t, written) })

@@ -36,20 +36,28 @@ func (c cluster) franzWrite(t *testing.T, p partition, with codec) {
 	}
 }
 
-func franzRead(t *testing.T, want []partition) {
+func franzRead(t *testing.T, level isolation, want []partition) {
 	var got strings.Builder
 	for _, p := range want {
-		for _, r := range franzFetch(t, p) {
-			got.WriteString(p.line(r.Offset, record{r.Timestamp.UnixMilli(), r.Key, r.Value, r.Headers}))
+		for _, r := range franzFetch(t, level, p) {
+			got.WriteString(p.line(r.Offset, franzRecord(r)))
 		}
 	}
 	requireSame(t, got.String(), lines(want))
 }
 
-// franzFetch reads a partition up to its high watermark.
-func franzFetch(t *testing.T, p partition) (records []*kgo.Record) {
+func franzRecord(r *kgo.Record) record {
+	return record{r.Timestamp.UnixMilli(), r.Key, r.Value, r.Headers}
+}
+
+// franzFetch reads a partition up to its high watermark, just below which there must be no marker.
+func franzFetch(t *testing.T, level isolation, p partition) (records []*kgo.Record) {
 	t.Helper()
-	client := shared.connect(t, kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{p.topic: {p.index: kgo.NewOffset().AtStart()}}))
+	opts := []kgo.Opt{kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{p.topic: {p.index: kgo.NewOffset().AtStart()}})}
+	if level == readCommitted {
+		opts = append(opts, kgo.FetchIsolationLevel(kgo.ReadCommitted()))
+	}
+	client := shared.connect(t, opts...)
 	defer client.Close()
 	ctx := bounded(t)
 	for done := false; !done; {
@@ -65,4 +73,9 @@ func franzFetch(t *testing.T, p partition) (records []*kgo.Record) {
 		})
 	}
 	return records
+}
+
+// add appends a record that franz-go has read.
+func (p *partition) add(r *kgo.Record) {
+	p.records, p.offsets = append(p.records, franzRecord(r)), append(p.offsets, r.Offset)
 }

@@ -68,7 +68,7 @@ func kcatWrite(t *testing.T, p partition, c codec, records []record, flags ...st
 // cannot be told which to send. They must be of the time that it ran.
 func adoptTimestamps(t *testing.T, p partition, began time.Time) {
 	t.Helper()
-	stored := franzFetch(t, p)
+	stored := franzFetch(t, readUncommitted, p)
 	if len(stored) != len(p.records) {
 		t.Fatalf("%v has %d records, want %d", p, len(stored), len(p.records))
 	}
@@ -80,17 +80,22 @@ func adoptTimestamps(t *testing.T, p partition, began time.Time) {
 	}
 }
 
-func kcatRead(t *testing.T, want []partition) {
+func kcatRead(t *testing.T, level isolation, want []partition) {
 	for _, p := range want {
 		var expected strings.Builder
-		for offset, r := range p.records {
+		for offset, r := range p.all() {
 			fmt.Fprintf(&expected, "%v %d %s\n", p, offset, kcatText(r))
 		}
-		// kcat learns of the end from an empty fetch, so that should not wait long.
-		read := kcat(t, p, "-C", "-e", "-o", "beginning", "-X", "check.crcs=true", "-X", "fetch.wait.max.ms=10",
-			"-f", `%t-%p %o %T %K:%k %S:%s %h\n`)
-		requireSame(t, output(t, read), expected.String())
+		requireSame(t, kcatPrint(t, level, p, `%t-%p %o %T %K:%k %S:%s %h\n`), expected.String())
 	}
+}
+
+// kcatPrint formats each record up to the end, which read_committed puts at the last stable offset.
+func kcatPrint(t *testing.T, level isolation, p partition, format string) string {
+	t.Helper()
+	// kcat learns of the end from an empty fetch, so that should not wait long.
+	return output(t, kcat(t, p, "-C", "-e", "-o", "beginning", "-f", format,
+		"-X", "isolation.level="+string(level), "-X", "check.crcs=true", "-X", "fetch.wait.max.ms=10"))
 }
 
 // kcatMember needs -E, or it exits when the only broker is down.

@@ -16,18 +16,31 @@ import (
 // A program is a small driver for one client. All take the same commands:
 //
 //	produce SERVER TOPIC CODEC...
-//	consume SERVER TOPIC-PARTITION...
+//	consume SERVER ISOLATION TOPIC-PARTITION...
 //	member SERVER TOPIC GROUP PROTOCOL
+//	copy SERVER INPUT OUTPUT PARTITIONS
 //
 // produce writes the records on standard input, in the form of record.String,
 // to partition i with the i-th codec. consume prints each partition from its
-// start to its end, in the form of partition.line.
+// start to its end, in the form of partition.line. The end must not be a marker.
 //
 // member consumes in a group, with the classic or the consumer protocol, from
 // the start of a partition that has no commit. It prints "PARTITION OFFSET
 // VALUE" for each record before the client may commit it. On SIGTERM it leaves
 // the group and exits with 0. In the classic protocol its session times out
 // after sessionTimeout.
+//
+// copy is only for clients with transactions. Its group and its transactional id
+// have the name of OUTPUT. It takes a step for each line of standard input:
+//
+//	begin   begins a transaction. By then it has fenced any earlier copier.
+//	copy    writes the value of the first record of INPUT that it has not committed
+//	        to each partition of OUTPUT, and adds that record's offset. The
+//	        first such step joins the group.
+//	commit  ends the transaction, as does abort.
+//
+// It answers each with "ok" or, as its last word, "fenced". At the end of its
+// input it leaves the group and exits with 0.
 type program func(ctx context.Context, args ...string) *exec.Cmd
 
 // bin is where install puts Python's packages and the compiled programs.
@@ -43,7 +56,7 @@ func install(ctx context.Context) error {
 		exec.CommandContext(ctx, "./install"),
 		exec.CommandContext(ctx, "go", "build", "-C", "go", "-o", filepath.Join(out, "go-clients"), "."),
 		exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(out, "franz"), "./franz"),
-		kafka.Tool(ctx, "com.sun.tools.javac.Main", "-proc:none", "-d", filepath.Join(out, "java-client"), "java/JavaClient.java"),
+		kafka.Tool(ctx, "com.sun.tools.javac.Main", "-proc:none", "-d", filepath.Join(out, "java-client"), "java/JavaClient.java", "java/Copier.java"),
 	} {
 		if text, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("install the clients: %v: %w\n%s", cmd, err, text)
@@ -80,8 +93,8 @@ func (run program) produce(t *testing.T, want []partition) {
 	output(t, cmd)
 }
 
-func (run program) read(t *testing.T, want []partition) {
-	args := []string{"consume", shared.seed()}
+func (run program) read(t *testing.T, level isolation, want []partition) {
+	args := []string{"consume", shared.seed(), string(level)}
 	for _, p := range want {
 		args = append(args, p.String())
 	}
@@ -90,4 +103,8 @@ func (run program) read(t *testing.T, want []partition) {
 
 func (run program) member(ctx context.Context, topic, group, protocol string) *exec.Cmd {
 	return run(ctx, "member", shared.seed(), topic, group, protocol)
+}
+
+func (run program) copy(ctx context.Context, input, output string) *exec.Cmd {
+	return run(ctx, "copy", shared.seed(), input, output, fmt.Sprint(copyPartitions))
 }

@@ -4,6 +4,7 @@ package interop
 
 import (
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
@@ -42,11 +43,21 @@ type record struct {
 	headers    []kgo.RecordHeader
 }
 
-// A partition is what one should hold, from offset 0.
+// An isolation has the name that every client knows it by.
+type isolation string
+
+const (
+	readCommitted   isolation = "read_committed"
+	readUncommitted isolation = "read_uncommitted"
+)
+
+// A partition is what a reader should find in one.
 type partition struct {
 	topic   string
 	index   int32
 	records []record
+	// offsets are those of the records, unless these simply count from 0.
+	offsets []int64
 }
 
 // samples returns records that a client or broker is likely to confuse or damage.
@@ -115,6 +126,21 @@ func (r record) String() string {
 
 func (p partition) String() string { return fmt.Sprintf("%s-%d", p.topic, p.index) }
 
+// all yields the records with their offsets.
+func (p partition) all() iter.Seq2[int64, record] {
+	return func(yield func(int64, record) bool) {
+		for i, r := range p.records {
+			offset := int64(i)
+			if p.offsets != nil {
+				offset = p.offsets[i]
+			}
+			if !yield(offset, r) {
+				return
+			}
+		}
+	}
+}
+
 // changed returns the partition with each record passed through change, if there is one.
 func (p partition) changed(change func(record) record) partition {
 	if change != nil {
@@ -134,8 +160,8 @@ func (p partition) line(offset int64, r record) string {
 func lines(partitions []partition) string {
 	var text strings.Builder
 	for _, p := range partitions {
-		for offset, r := range p.records {
-			text.WriteString(p.line(int64(offset), r))
+		for offset, r := range p.all() {
+			text.WriteString(p.line(offset, r))
 		}
 	}
 	return text.String()

@@ -19,7 +19,7 @@ func TestReassignPartitionsCommandMovesAPartition(t *testing.T) {
 	// With one batch in each, the move outlasts the tools that look at it.
 	c := ownCluster(t, process.WithNodeSettings(2, map[string]string{"replica.fetch.max.bytes": "1024"}))
 	c.createPartition(t, "moved", 1)
-	one, whole := partition{"moved", 0, samples()}, partition{topic: "moved"}
+	one, whole := partition{topic: "moved", records: samples()}, partition{topic: "moved"}
 	for range 30 {
 		c.franzWrite(t, one, codecs[0])
 		whole.records = append(whole.records, one.records...)
@@ -45,7 +45,7 @@ func TestReassignPartitionsCommandMovesAPartition(t *testing.T) {
 	run("--execute --throttle 1000000000"+plan, `^Successfully started partition reassignment for moved-0`)
 	c.awaitPartition(t, "moved", "moved", ledBy(2, 2))
 	run("--verify"+plan, `^Reassignment of partition moved-0 is completed`, `^Clearing topic-level throttles on topic moved`)
-	requireSame(t, output(t, command(bin+"/go-clients", "sarama")(bounded(t), "consume", c.seed(), whole.String())), lines([]partition{whole}))
+	requireSame(t, output(t, command(bin+"/go-clients", "sarama")(bounded(t), "consume", c.seed(), string(readUncommitted), whole.String())), lines([]partition{whole}))
 }
 
 func TestLeaderElectionCommandElectsUncleanAndPreferredLeaders(t *testing.T) {
@@ -59,7 +59,7 @@ func TestLeaderElectionCommandElectsUncleanAndPreferredLeaders(t *testing.T) {
 	c.createPartition(t, topic, 2, 3)
 	c.Node(3).Kill()
 	c.awaitPartition(t, topic, "only its leader in sync", ledBy(2, 2))
-	c.franzWrite(t, partition{topic, 0, samples()}, codecs[0])
+	c.franzWrite(t, partition{topic: topic, records: samples()}, codecs[0])
 	c.Node(2).Kill()
 	if err := c.Node(3).Start(bounded(t)); err != nil {
 		t.Fatal(err)
@@ -134,7 +134,7 @@ func TestJavaConsumerReadsFromTheFollowerInItsRack(t *testing.T) {
 		}))
 	}
 	c := ownCluster(t, racks...)
-	p := partition{"nearby", 0, samples()}
+	p := partition{topic: "nearby", records: samples()}
 	c.createPartition(t, p.topic, 1, 2, 3)
 	c.franzWrite(t, p, codecs[0])
 	requireSame(t, output(t, java(bounded(t), "nearby", c.seed(), p.String(), "rack-3")), lines([]partition{p})+"replica 3\n")

@@ -5,7 +5,6 @@ package interop
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -86,20 +85,8 @@ func TestDumpLogSegmentsDecodesTheOffsetsTopic(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	files, err := filepath.Glob(filepath.Join(shared.Nodes[0].DataDir, "__consumer_offsets-*", "*.log"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	dump := output(t, kafka.Tool(bounded(t), "DumpLogSegments", "--offsets-decoder", "--files", strings.Join(files, ",")))
-
-	// The tool exits with 0 whatever it finds, so every line must be a good one.
-	good := regexp.MustCompile(`^(Dumping |Log starting offset: |baseOffset: .* isvalid: true$|` +
-		`\| offset: .* key: \{"type":"\d+",.* payload: (<DELETE>|\{"version":.*\})$)`)
 	var ours strings.Builder
-	for line := range strings.SplitSeq(strings.TrimSpace(dump), "\n") {
-		if !good.MatchString(line) {
-			t.Fatalf("the dump has the line %.1000q", line)
-		}
+	for line := range strings.SplitSeq(decodeTopic(t, "__consumer_offsets", "--offsets-decoder"), "\n") {
 		if _, record, _ := strings.Cut(line, " key: "); strings.Contains(record, "dumped-") {
 			fmt.Fprintln(&ours, record)
 		}

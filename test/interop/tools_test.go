@@ -52,7 +52,7 @@ func requireMatches(t *testing.T, out string, patterns ...string) {
 func topicWithSamples(t *testing.T, name string) partition {
 	t.Helper()
 	shared.createTopic(t, name, 2, nil)
-	p := partition{name, 0, samples()}
+	p := partition{topic: name, records: samples()}
 	shared.franzWrite(t, p, codecs[0])
 	return p
 }
@@ -131,7 +131,6 @@ func TestClusterToolPrintsTheClusterID(t *testing.T) {
 }
 
 // checkDump has Kafka's own reader check and unpack every batch of every replica.
-// The tool exits with 0 whatever it finds, so every line must be a good one.
 func checkDump(t *testing.T, partitions []partition) {
 	var files []string
 	var want strings.Builder
@@ -143,8 +142,14 @@ func checkDump(t *testing.T, partitions []partition) {
 			}
 		}
 	}
-	dump := kafka.Tool(bounded(t), "DumpLogSegments", "--deep-iteration", "--files", strings.Join(files, ","))
-	out, err := dump.CombinedOutput()
+	requireSame(t, regexp.MustCompile(` sequence: .*`).ReplaceAllString(dumpRecords(t, files), ""), want.String())
+}
+
+// dumpRecords returns a line for each record in the files. The tool exits with 0
+// whatever it finds, so its complaints are among those lines.
+func dumpRecords(t *testing.T, files []string) string {
+	t.Helper()
+	out, err := kafka.Tool(bounded(t), "DumpLogSegments", "--deep-iteration", "--files", strings.Join(files, ",")).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
@@ -154,9 +159,27 @@ func checkDump(t *testing.T, partitions []partition) {
 	var got strings.Builder
 	for line := range strings.SplitSeq(strings.TrimSpace(string(out)), "\n") {
 		if !harmless.MatchString(line) {
-			fields, _, _ := strings.Cut(line, " sequence: ")
-			fmt.Fprintln(&got, fields)
+			fmt.Fprintln(&got, line)
 		}
 	}
-	requireSame(t, got.String(), want.String())
+	return got.String()
+}
+
+// decodeTopic returns the dump of the first node's copy of a coordinator's topic.
+// The tool exits with 0 whatever it finds, so every line must be a good one.
+func decodeTopic(t *testing.T, topic, decoder string) string {
+	t.Helper()
+	files, err := filepath.Glob(filepath.Join(shared.Nodes[0].DataDir, topic+"-*", "*.log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	dump := strings.TrimSpace(output(t, kafka.Tool(bounded(t), "DumpLogSegments", decoder, "--files", strings.Join(files, ","))))
+	good := regexp.MustCompile(`^(Dumping |Log starting offset: |baseOffset: .* isvalid: true$|\| offset: .* (` +
+		`key: \{"type":"\d+",.* payload: (<DELETE>|\{"version":.*\})|endTxnMarker: (COMMIT|ABORT) coordinatorEpoch: \d+)$)`)
+	for line := range strings.SplitSeq(dump, "\n") {
+		if !good.MatchString(line) {
+			t.Fatalf("the dump has the line %.1000q", line)
+		}
+	}
+	return dump
 }

@@ -2,10 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log"
 
 	"github.com/segmentio/kafka-go"
 )
+
+// errNoTransactions is because its writer has none, and its reader hands out markers and aborted records.
+var errNoTransactions = errors.New("kafka-go has no transactions")
 
 type kafkaGoClient struct{ server string }
 
@@ -34,7 +38,10 @@ func (c kafkaGoClient) produce(topic string, partition int, codec string, record
 }
 
 // consume leaves its reader open, since closing waits for the last, empty fetch.
-func (c kafkaGoClient) consume(topic string, partition int, each func(int64, record)) error {
+func (c kafkaGoClient) consume(topic string, partition int, committed bool, each func(int64, record)) error {
+	if committed {
+		return errNoTransactions
+	}
 	reader := kafka.NewReader(kafka.ReaderConfig{Brokers: []string{c.server}, Topic: topic, Partition: partition})
 	for {
 		m, err := reader.ReadMessage(context.Background())
@@ -69,3 +76,5 @@ func (c kafkaGoClient) member(ctx context.Context, topic, group string) error {
 	}
 	return reader.Close()
 }
+
+func (kafkaGoClient) copy(string, string, int32) error { return errNoTransactions }

@@ -22,9 +22,11 @@ type client interface {
 	// produce writes to an empty partition.
 	produce(topic string, partition int, codec string, records []record) error
 	// consume reads a partition from its start to its end.
-	consume(topic string, partition int, each func(offset int64, r record)) error
+	consume(topic string, partition int, committed bool, each func(offset int64, r record)) error
 	// member reports what it reads in a group, and leaves when ctx ends.
 	member(ctx context.Context, topic, group string) error
+	// copy takes the steps of transactions from standard input.
+	copy(input, output string, partitions int32) error
 }
 
 func main() {
@@ -46,11 +48,17 @@ func run(c client, command string, args []string) error {
 	case "produce":
 		return produce(c, args[0], args[1:])
 	case "consume":
-		return consume(c, args)
+		return consume(c, args[0] == "read_committed", args[1:])
 	case "member":
 		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 		defer stop()
 		return c.member(ctx, args[0], args[1])
+	case "copy":
+		partitions, err := strconv.Atoi(args[2])
+		if err != nil {
+			return err
+		}
+		return c.copy(args[0], args[1], int32(partitions))
 	}
 	return fmt.Errorf("unknown command %q", command)
 }
@@ -76,12 +84,12 @@ func produce(c client, topic string, codecs []string) error {
 	return nil
 }
 
-func consume(c client, names []string) error {
+func consume(c client, committed bool, names []string) error {
 	for _, name := range names {
 		dash := strings.LastIndexByte(name, '-')
 		partition, err := strconv.Atoi(name[dash+1:])
 		if err == nil {
-			err = c.consume(name[:dash], partition, func(offset int64, r record) { fmt.Println(name, offset, r) })
+			err = c.consume(name[:dash], partition, committed, func(offset int64, r record) { fmt.Println(name, offset, r) })
 		}
 		if err != nil {
 			return fmt.Errorf("consume %s: %w", name, err)

@@ -49,8 +49,12 @@ func (c saramaClient) produce(topic string, partition int, codec string, records
 }
 
 // consume leaves its consumer open, since closing waits for the last, empty fetch.
-func (c saramaClient) consume(topic string, partition int, each func(int64, record)) error {
-	consumer, err := sarama.NewConsumer([]string{c.server}, sarama.NewConfig())
+func (c saramaClient) consume(topic string, partition int, committed bool, each func(int64, record)) error {
+	config := sarama.NewConfig()
+	if committed {
+		config.Consumer.IsolationLevel = sarama.ReadCommitted
+	}
+	consumer, err := sarama.NewConsumer([]string{c.server}, config)
 	if err != nil {
 		return err
 	}

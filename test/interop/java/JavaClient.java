@@ -37,8 +37,9 @@ public final class JavaClient {
     List<String> rest = List.of(args).subList(2, args.length);
     switch (args[0]) {
       case "produce" -> produce(args[1], rest.get(0), rest.subList(1, rest.size()));
-      case "consume" -> consume(args[1], rest);
+      case "consume" -> consume(args[1], rest.get(0), rest.subList(1, rest.size()));
       case "member" -> member(args[1], rest.get(0), rest.get(1), rest.get(2));
+      case "copy" -> copy(args[1], rest.get(0), rest.get(1), Integer.parseInt(rest.get(2)));
       case "nearby" -> nearby(args[1], rest.get(0), rest.get(1));
       default -> throw new IllegalArgumentException("unknown command " + args[0]);
     }
@@ -66,9 +67,10 @@ public final class JavaClient {
     }
   }
 
-  private static void consume(String server, List<String> names) {
+  private static void consume(String server, String isolation, List<String> names) {
     // A partition's first fetch waits behind the last, empty one of the partition before it.
-    Map<String, Object> settings = Map.of("bootstrap.servers", server, "fetch.max.wait.ms", 10);
+    Map<String, Object> settings =
+        Map.of("bootstrap.servers", server, "isolation.level", isolation, "fetch.max.wait.ms", 10);
     var bytes = new ByteArrayDeserializer();
     try (var consumer = new KafkaConsumer<>(settings, bytes, bytes)) {
       for (String name : names) {
@@ -138,6 +140,13 @@ public final class JavaClient {
       status.complete(1);
     }
     status.complete(0);
+  }
+
+  private static void copy(String server, String input, String output, int partitions)
+      throws IOException, InterruptedException, ExecutionException {
+    try (var copier = new Copier(server, input, output, partitions)) {
+      copier.run();
+    }
   }
 
   private static ProducerRecord<byte[], byte[]> parse(String topic, int partition, String line) {

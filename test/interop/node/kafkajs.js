@@ -4,10 +4,12 @@ import { Buffer } from "node:buffer";
 import console from "node:console";
 import { once } from "node:events";
 import process from "node:process";
+import { createInterface } from "node:readline";
+import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
 import kafkajs from "kafkajs";
 
-/** @import { Kafka, KafkaMessage, Message, PartitionAssigner } from "kafkajs" */
+/** @import { Consumer, EachMessagePayload, Kafka, KafkaMessage, Message, PartitionAssigner, Transaction } from "kafkajs" */
 
 const SESSION_TIMEOUT_MS = 10_000;
 
@@ -36,18 +38,24 @@ async function produce(kafka, topic, codecs) {
 
 /**
  * @param {Kafka} kafka
+ * @param {string} isolation
  * @param {string[]} names
  * @returns {Promise<void>}
  */
-async function consume(kafka, names) {
+async function consume(kafka, isolation, names) {
   /** @type {Record<string, number[]>} */
   const wanted = {};
   for (const name of names) {
     const dash = name.lastIndexOf("-");
     (wanted[name.slice(0, dash)] ??= []).push(Number(name.slice(dash + 1)));
   }
-  // The last, empty fetch holds up the disconnect.
-  const consumer = kafka.consumer({ groupId: "kafkajs-reads", partitionAssigners: [only(wanted)], maxWaitTimeInMs: 100 });
+  const consumer = kafka.consumer({
+    groupId: `kafkajs-reads-${process.pid}`,
+    partitionAssigners: [only(wanted)],
+    readUncommitted: isolation === "read_uncommitted",
+    // The last, empty fetch holds up the disconnect.
+    maxWaitTimeInMs: 100,
+  });
   await consumer.connect();
   await consumer.subscribe({ topics: Object.keys(wanted), fromBeginning: true });
 
@@ -115,6 +123,69 @@ async function member(kafka, topic, groupId) {
 }
 
 /**
+ * @param {Kafka} kafka
+ * @param {string} input
+ * @param {string} output
+ * @param {number} partitions
+ * @returns {Promise<void>}
+ */
+async function copy(kafka, input, output, partitions) {
+  const producer = kafka.producer({ transactionalId: output });
+  const consumer = kafka.consumer({ groupId: output, maxWaitTimeInMs: 100 });
+  await producer.connect();
+  const arrivals = arrivalsOf(consumer, input);
+  /** @type {Transaction} */
+  let transaction;
+  /** @type {EachMessagePayload | undefined} Taken, and not yet in a committed transaction. */
+  let pending;
+
+  /** @type {Record<string, () => Promise<unknown>>} */
+  const steps = {
+    begin: async () => (transaction = await producer.transaction()),
+    copy: async () => {
+      const { topic, partition, message } = (pending ??= (await arrivals.next()).value);
+      const messages = Array.from({ length: partitions }, (_, index) => ({ partition: index, value: message.value }));
+      await transaction.send({ topic: output, messages });
+      const offset = String(Number(message.offset) + 1);
+      await transaction.sendOffsets({ consumerGroupId: output, topics: [{ topic, partitions: [{ partition, offset }] }] });
+    },
+    commit: async () => {
+      await transaction.commit();
+      pending = undefined;
+    },
+    abort: () => transaction.abort(),
+  };
+  try {
+    for await (const step of createInterface(process.stdin)) {
+      await steps[step]();
+      process.stdout.write("ok\n");
+    }
+  } catch (error) {
+    // Its requests are older than the code PRODUCER_FENCED.
+    if (!(error instanceof kafkajs.KafkaJSProtocolError && error.type === "INVALID_PRODUCER_EPOCH")) {
+      throw error;
+    }
+    process.stdout.write("fenced\n");
+  }
+  await Promise.all([consumer.disconnect(), producer.disconnect()]);
+}
+
+/**
+ * Joins the consumer's group when the first record is asked for.
+ *
+ * @param {Consumer} consumer
+ * @param {string} topic
+ * @returns {AsyncGenerator<EachMessagePayload>}
+ */
+async function* arrivalsOf(consumer, topic) {
+  const arrived = new PassThrough({ objectMode: true });
+  await consumer.connect();
+  await consumer.subscribe({ topics: [topic], fromBeginning: true });
+  await consumer.run({ autoCommit: false, eachMessage: async (payload) => void arrived.write(payload) });
+  yield* arrived;
+}
+
+/**
  * @param {string} line
  * @returns {Message}
  */
@@ -150,10 +221,13 @@ switch (command) {
     await produce(kafka, args[0], args.slice(1));
     break;
   case "consume":
-    await consume(kafka, args);
+    await consume(kafka, args[0], args.slice(1));
     break;
   case "member":
     await member(kafka, args[0], args[1]);
+    break;
+  case "copy":
+    await copy(kafka, args[0], args[1], Number(args[2]));
     break;
   default:
     throw new Error(`unknown command ${command}`);

@@ -30,9 +30,14 @@ def produce(server: str, topic: str, partition: int, codec: str, records: list[l
     return offsets
 
 
-def consume(server: str, topic: str, partition: int) -> Iterator[tuple[int, lines.Record]]:
+def consume(server: str, topic: str, partition: int, isolation: str) -> Iterator[tuple[int, lines.Record]]:
     # The client demands a group even where it joins none.
-    settings = {"bootstrap.servers": server, "group.id": "unused", "enable.auto.commit": False}
+    settings = {
+        "bootstrap.servers": server,
+        "group.id": "unused",
+        "enable.auto.commit": False,
+        "isolation.level": isolation,
+    }
     with closing(Consumer(settings)) as consumer:
         _, end = consumer.get_watermark_offsets(TopicPartition(topic, partition))
         consumer.assign([TopicPartition(topic, partition, OFFSET_BEGINNING)])
@@ -67,5 +72,50 @@ def member(server: str, m: lines.Membership) -> None:
                 lines.report(message.partition(), message.offset(), message.value())
 
 
+def copy(server: str, c: lines.Copying) -> None:
+    producer = Producer({"bootstrap.servers": server, "transactional.id": c.output})
+    producer.init_transactions()
+    settings = {
+        "bootstrap.servers": server,
+        "group.id": c.output,
+        "enable.auto.commit": False,
+        "auto.offset.reset": "earliest",
+    }
+    with closing(Consumer(settings)) as consumer:
+        try:
+            _take_steps(consumer, producer, c)
+        except KafkaException as e:
+            if e.args[0].code() != KafkaError._FENCED:
+                raise
+            print("fenced")
+
+
+def _take_steps(consumer: Consumer, producer: Producer, c: lines.Copying) -> None:
+    pending: Message | None = None  # taken, and not yet in a committed transaction
+    for step in lines.steps():
+        match step:
+            case "begin":
+                producer.begin_transaction()
+            case "copy":
+                if not consumer.assignment():
+                    consumer.subscribe([c.source])
+                while pending is None:
+                    pending = consumer.poll(POLL_SECONDS)
+                if pending.error():
+                    raise KafkaException(pending.error())
+                for partition in range(c.partitions):
+                    producer.produce(c.output, pending.value(), partition=partition)
+                producer.flush()
+                consumed = consumer.position(consumer.assignment())
+                producer.send_offsets_to_transaction(consumed, consumer.consumer_group_metadata())
+            case "commit":
+                producer.commit_transaction()
+                pending = None
+            case "abort":
+                producer.abort_transaction()
+            case _:
+                sys.exit(f"unknown step {step}")
+
+
 if __name__ == "__main__":
-    lines.run(produce, consume, member)
+    lines.run(produce, consume, member, copy)

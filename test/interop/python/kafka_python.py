@@ -17,9 +17,10 @@ def produce(server: str, topic: str, partition: int, codec: str, records: list[l
         return [future.get().offset for future in sent]
 
 
-def consume(server: str, topic: str, partition: int) -> Iterator[tuple[int, lines.Record]]:
+def consume(server: str, topic: str, partition: int, isolation: str) -> Iterator[tuple[int, lines.Record]]:
     wanted = TopicPartition(topic, partition)
-    with closing(KafkaConsumer(bootstrap_servers=server, auto_offset_reset="earliest")) as consumer:
+    consumer = KafkaConsumer(bootstrap_servers=server, auto_offset_reset="earliest", isolation_level=isolation)
+    with closing(consumer):
         consumer.assign([wanted])
         end = consumer.end_offsets([wanted])[wanted]
         for r in consumer:

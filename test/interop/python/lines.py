@@ -25,10 +25,18 @@ class Membership:
     leave: threading.Event
 
 
+@dataclass(frozen=True)
+class Copying:
+    source: str
+    output: str
+    partitions: int
+
+
 def run(
     produce: Callable[[str, str, int, str, list[Record]], Iterable[int]],
-    consume: Callable[[str, str, int], Iterator[tuple[int, Record]]],
+    consume: Callable[[str, str, int, str], Iterator[tuple[int, Record]]],
     member: Callable[[str, Membership], None],
+    copy: Callable[[str, Copying], None] | None = None,
 ) -> None:
     """Runs the command that the arguments name. produce and consume each do one partition."""
     match sys.argv[1:]:
@@ -38,15 +46,17 @@ def run(
                 offsets = list(produce(server, topic, partition, codec, records))
                 if offsets != list(range(len(records))):
                     sys.exit(f"partition {partition} acknowledged the records at {offsets}")
-        case ["consume", server, *names]:
+        case ["consume", server, isolation, *names]:
             for name in names:
                 topic, _, index = name.rpartition("-")
-                for offset, record in consume(server, topic, int(index)):
+                for offset, record in consume(server, topic, int(index), isolation):
                     print(name, offset, _format(record))
         case ["member", server, topic, group, protocol]:
             leave = threading.Event()
             signal.signal(signal.SIGTERM, lambda *_: leave.set())
             member(server, Membership(topic, group, protocol, leave))
+        case ["copy", server, source, output, partitions] if copy:
+            copy(server, Copying(source, output, int(partitions)))
         case arguments:
             sys.exit(f"unknown command {arguments}")
 
@@ -54,6 +64,13 @@ def run(
 def report(partition: int | None, offset: int | None, value: bytes | None) -> None:
     """Tells of a record that a member has read."""
     print(partition, offset, (value or b"").decode(), flush=True)
+
+
+def steps() -> Iterator[str]:
+    """Yields the steps of a copier. Asking for the next one tells that the last has succeeded."""
+    for line in sys.stdin:
+        yield line.strip()
+        print("ok", flush=True)
 
 
 def _parse(line: str) -> Record:
