@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -32,14 +33,31 @@ var testTopicID = ids.TopicID{1}
 type table struct {
 	rig    *rig
 	values map[string]string
+	staged map[ids.ProducerID][]Record
 }
 
 func (m *table) Replay(r Record) error {
 	if m.rig.unreadable.Load() {
 		return errors.New("unreadable")
 	}
-	m.values[string(r.Key)] = string(r.Value)
+	m.apply(r)
 	return nil
+}
+
+func (m *table) apply(r Record) {
+	switch r.Role {
+	case Plain:
+		m.values[string(r.Key)] = string(r.Value)
+	case Staged:
+		m.staged[r.Producer] = append(m.staged[r.Producer], Record{Key: bytes.Clone(r.Key), Value: bytes.Clone(r.Value)})
+	case Committed:
+		for _, staged := range m.staged[r.Producer] {
+			m.apply(staged)
+		}
+		delete(m.staged, r.Producer)
+	case Aborted:
+		delete(m.staged, r.Producer)
+	}
 }
 
 func (m *table) Resume(*Op) { m.rig.resumed.Add(1) }
@@ -61,6 +79,8 @@ type rig struct {
 	replicas *replica.Manager
 	runtime  *Runtime[*table]
 	stop     func()
+
+	plainMachine bool // from the next start, the machine takes no part in transactions
 
 	resumed    atomic.Int32
 	unreadable atomic.Bool
@@ -97,7 +117,10 @@ func (r *rig) start() {
 	})
 	r.runtime = New(Options[*table]{
 		Topic: testTopic, CommitTimeout: commitTimeout, Replicas: r.replicas, Now: time.Now, Logger: logger,
-		NewMachine: func() *table { return &table{rig: r, values: make(map[string]string)} },
+		Transactional: !r.plainMachine,
+		NewMachine: func() *table {
+			return &table{rig: r, values: make(map[string]string), staged: make(map[ids.ProducerID][]Record)}
+		},
 	})
 	r.stop = func() {
 		r.runtime.Close()
@@ -164,6 +187,22 @@ func (r *rig) hold(matches func(vfs.Op) bool) (release func()) {
 		return nil
 	})
 	return sync.OnceFunc(func() { close(gate) })
+}
+
+// fillDisk leaves no room for a large batch, until free is called.
+func (r *rig) fillDisk() (free func()) {
+	space, err := r.disk.Space("/data")
+	r.must(err)
+	r.disk.SetCapacity(space.Total - space.Usable)
+	return func() { r.disk.SetCapacity(space.Total) }
+}
+
+func (r *rig) wantLoads(want int32) {
+	r.Helper()
+	synctest.Wait()
+	if got := r.resumed.Load(); got != want {
+		r.Errorf("the shard was loaded %d times, want %d", got, want)
+	}
 }
 
 func isSync(op vfs.Op) bool { return op.Kind == vfs.OpSync }

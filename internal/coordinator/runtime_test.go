@@ -175,9 +175,7 @@ func TestAFailedAppendDropsWhatTheLogDoesNotHave(t *testing.T) {
 			return nil
 		}), "")
 
-		space, err := r.disk.Space("/data")
-		r.must(err)
-		r.disk.SetCapacity(space.Total - space.Usable)
+		free := r.fillDisk()
 		large := strings.Repeat("x", maxBatch/2)
 		r.wantError(r.set("k", large), kerr.NotCoordinator)
 		r.wantError(parked, kerr.NotCoordinator)
@@ -187,10 +185,8 @@ func TestAFailedAppendDropsWhatTheLogDoesNotHave(t *testing.T) {
 		for range 3 {
 			r.wantError(r.set("k", large), kerr.CoordinatorNotAvailable)
 		}
-		if loads := r.resumed.Load(); loads != 2 {
-			r.Errorf("the shard was loaded %d times", loads)
-		}
-		r.disk.SetCapacity(space.Total)
+		r.wantLoads(2)
+		free()
 		r.want(r.set("k", large), "")
 		time.Sleep(time.Minute)
 	})

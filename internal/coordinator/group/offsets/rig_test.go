@@ -8,6 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/coordinator"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
@@ -15,6 +18,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
 // failer is what *testing.T and *rapid.T share.
@@ -82,6 +86,36 @@ func (r *rig) at(topic string, partition int32, offset ids.Offset) offsets.Posit
 
 func commitOf(group string, positions ...offsets.Position) *offsets.Commit {
 	return &offsets.Commit{Group: group, RetentionMs: offsets.BrokersRetention, Partitions: positions}
+}
+
+// stagedBy makes c part of a producer's transaction.
+func stagedBy(by ids.ProducerID, c *offsets.Commit) *offsets.Commit {
+	c.By.Transactional, c.Transaction.Producer.ID = true, by
+	return c
+}
+
+func (r *rig) end(by ids.ProducerID, commit bool) {
+	r.Helper()
+	r.Run(func(op *coordinator.Op) {
+		r.expectErr(op.Mark(producer.Ending{Producer: ids.Producer{ID: by}, Marker: batch.Marker{Commit: commit}}), nil)
+	})
+	r.store.End(by, commit)
+}
+
+// unstable lists the partitions, of the first ten of each topic, that require_stable refuses.
+func (r *rig) unstable(group string) string {
+	partitions := []int32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}
+	answers := r.store.Fetch(group, []offsets.Query{{Topic: "a", Partitions: partitions}, {Topic: "b", Partitions: partitions}})
+	r.store.HideUnstable(group, answers)
+	var words []string
+	for _, t := range answers {
+		for _, p := range t.Partitions {
+			if p.ErrorCode == kerr.UnstableOffsetCommit.Code {
+				words = append(words, fmt.Sprint(t.Topic, p.Partition))
+			}
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 func (r *rig) try(c *offsets.Commit, check kind.PartitionCheck) (refusals offsets.Refusals, err error) {
