@@ -28,7 +28,7 @@ func (b Batch) EachKey(visit func(Keyed)) error {
 	})
 }
 
-// DeleteHorizon returns the time from which the batch's tombstones may be
+// DeleteHorizon returns the time from which the batch's tombstones or marker may be
 // removed, if compaction has set one. It takes the place of the base timestamp.
 func (b Batch) DeleteHorizon() (ms int64, ok bool) {
 	return b.baseTimestamp(), b.attributes()&deleteHorizonFlag != 0
@@ -36,8 +36,8 @@ func (b Batch) DeleteHorizon() (ms int64, ok bool) {
 
 // Filter returns a whole batch with only the records to keep, which may be none.
 // The offsets and sequences that it spans stay as they are. If it keeps a
-// tombstone and has no delete horizon, it gets horizonMs. If nothing changes, the
-// result is b itself.
+// tombstone or a marker and has no delete horizon, it gets horizonMs. If nothing
+// changes, the result is b itself.
 func (b Batch) Filter(keep func(Keyed) bool, horizonMs int64) (Batch, error) {
 	type survivor struct {
 		rawRecord
@@ -56,7 +56,7 @@ func (b Batch) Filter(keep func(Keyed) bool, horizonMs int64) (Batch, error) {
 		return true
 	})
 	base, hasHorizon := b.DeleteHorizon()
-	stamp := tombstones && !hasHorizon
+	stamp := (tombstones || b.Control()) && !hasHorizon
 	if err != nil || len(kept) == int(b.Count()) && !stamp {
 		return b, err
 	}

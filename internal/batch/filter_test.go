@@ -3,6 +3,8 @@ package batch
 import (
 	"reflect"
 	"testing"
+
+	"github.com/odradek-mq/odradek/internal/ids"
 )
 
 func TestFilterKeepsTheSurvivorsExactlyAndTheBatchsSpan(t *testing.T) {
@@ -44,5 +46,17 @@ func TestFilterKeepsTheSurvivorsExactlyAndTheBatchsSpan(t *testing.T) {
 				t.Errorf("%v, mask %04b: a second pass rewrote the batch", codec, mask)
 			}
 		}
+	}
+}
+
+func TestFilterGivesAMarkerAHorizonAndChangesNothingElse(t *testing.T) {
+	want := Marker{Commit: true, CoordinatorEpoch: 3}
+	b, err := BuildMarker(ids.Producer{ID: 7}, want, 10).Filter(func(Keyed) bool { return true }, 5000)
+	if err != nil || b.Verify() != nil {
+		t.Fatal(err, b.Verify())
+	}
+	got, _ := b.Marker()
+	if ms, stamped := b.DeleteHorizon(); !stamped || ms != 5000 || got != want || b.MaxTimestamp() != 10 {
+		t.Errorf("the marker is %+v at %d, with the horizon %d, %t", got, b.MaxTimestamp(), ms, stamped)
 	}
 }

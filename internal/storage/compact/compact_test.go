@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -25,8 +26,8 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
-	"github.com/odradek-mq/odradek/internal/vfs"
 	"github.com/odradek-mq/odradek/internal/storage/producer"
+	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 var unlimited = Limits{MapBytes: 1 << 20, BytesPerSecond: math.MaxFloat64}
@@ -91,8 +92,10 @@ func (f *fixture) restart(disk *vfs.Mem) {
 	f.open()
 }
 
-// putAs appends and syncs one batch of records like "key=value", or "key" for a tombstone.
-func (f *fixture) putAs(h batch.Header, pairs ...string) {
+func (f *fixture) putAs(h batch.Header, pairs ...string) { f.putWith(producer.Claim{}, h, pairs...) }
+
+// putWith appends and syncs one batch of records like "key=value", or "key" for a tombstone.
+func (f *fixture) putWith(claim producer.Claim, h batch.Header, pairs ...string) {
 	f.t.Helper()
 	var records []batch.Record
 	for _, pair := range pairs {
@@ -103,7 +106,7 @@ func (f *fixture) putAs(h batch.Header, pairs ...string) {
 		}
 		records, f.written = append(records, r), append(f.written, r)
 	}
-	_, err := f.log.Append(batch.Build(h, records...), producer.Claim{}, 0, &f.settings, f.nowMs)
+	_, err := f.log.Append(batch.Build(h, records...), claim, 0, &f.settings, f.nowMs)
 	f.must(err)
 	_, err = f.log.Sync()
 	f.must(err)
@@ -173,7 +176,7 @@ func (f *fixture) check() (offsets []ids.Offset) {
 	records, _, err := fetchAll(f.log)
 	f.must(err)
 	for _, r := range records {
-		if want := f.written[r.Offset]; fmt.Sprint(r) != fmt.Sprint(want) {
+		if want := f.written[r.Offset]; !reflect.DeepEqual(r, want) {
 			f.t.Fatalf("read %v where %v was written", r, want)
 		}
 		offsets = append(offsets, r.Offset)

@@ -1,5 +1,6 @@
 // Package compact removes the records of a log that a later record with the same
-// key has replaced. Offsets never change: what is removed leaves a gap.
+// key has replaced, and those of aborted transactions. Offsets never change: what is
+// removed leaves a gap.
 //
 // It works on a log's sealed segments through package logdir, and keeps no state
 // of its own. Passes over different logs may run at once; those over one may not.
@@ -32,8 +33,8 @@ type Plan struct {
 
 // Assess returns the pass that a log is due for, or nil. Records from stable on
 // may yet be withdrawn, so they neither go nor replace others. Some replica may
-// lack those from replicated on, so tombstones there wait for a later pass: it
-// would otherwise keep the values that they delete.
+// lack those from replicated on, so tombstones and markers there wait for a later
+// pass: it would otherwise keep the values that they delete, or a transaction open.
 func Assess(l *logdir.Log, settings *config.Topic, stable, replicated ids.Offset, nowMs int64) (*Plan, error) {
 	// The active segment is never compacted, so an idle one has to be sealed
 	// for its records to meet their deadline.
@@ -45,6 +46,10 @@ func Assess(l *logdir.Log, settings *config.Topic, stable, replicated ids.Offset
 			return nil, err
 		}
 		all = l.Extents()
+	}
+	// A cut since the caller looked may have taken a marker. A later one voids the pass.
+	if open := l.OpenTransactions(); len(open) > 0 {
+		stable = min(stable, open[0].First)
 	}
 
 	p := &Plan{log: l, settings: settings, dirty: max(l.Cleaned(), l.Start()), stable: stable, replicated: replicated}

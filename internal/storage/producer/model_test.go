@@ -33,10 +33,11 @@ func (h history) batchesOfEpoch() []event {
 }
 
 func (h history) info() Info {
-	info := Info{h.last().id, h.last().epoch, -1, int64(h.last().offset), -1, ids.NoOffset, ids.NoOffset, -1}
+	info := Info{h.last().id, h.last().epoch, -1, int64(h.last().offset), -1, ids.NoOffset, ids.NoOffset, ids.NoOffset, -1}
 	if batches := h.batchesOfEpoch(); len(batches) > 0 {
 		oldest := batches[max(0, len(batches)-5)]
 		info.RetriesFrom, info.RetriesFromSequence = oldest.offset, oldest.sequence
+		info.LastBatch = batches[len(batches)-1].offset
 	}
 	for _, e := range h {
 		if e.isMarker {

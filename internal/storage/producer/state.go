@@ -72,17 +72,21 @@ func newEntry() *entry {
 
 func (e *entry) inTransaction() bool { return e.openedAt != ids.NoOffset }
 
-// lastSequence is batch.NoSequence until the epoch has a batch.
-func (e *entry) lastSequence() int32 {
+// unwritten stands for the batches of an epoch that has none yet.
+var unwritten = written{baseOffset: ids.NoOffset, baseSequence: batch.NoSequence, lastSequence: batch.NoSequence}
+
+func (e *entry) lastSequence() int32 { return e.newest().lastSequence }
+
+func (e *entry) newest() written {
 	if e.count == 0 {
-		return batch.NoSequence
+		return unwritten
 	}
-	return e.recent[e.count-1].lastSequence
+	return e.recent[e.count-1]
 }
 
 func (e *entry) oldest() written {
 	if e.count == 0 {
-		return written{baseOffset: ids.NoOffset, baseSequence: batch.NoSequence}
+		return unwritten
 	}
 	return e.recent[0]
 }
@@ -176,6 +180,8 @@ type Info struct {
 	CoordinatorEpoch int32
 	// TransactionStart is the first offset of the producer's open transaction.
 	TransactionStart ids.Offset
+	// LastBatch is where its last batch of this epoch begins, markers aside.
+	LastBatch ids.Offset
 	// RetriesFrom and RetriesFromSequence begin its oldest batch that is recognised if
 	// it comes again.
 	RetriesFrom         ids.Offset
@@ -194,6 +200,7 @@ func (s *State) Describe() []Info {
 			LastTimestamp:       e.timestamp,
 			CoordinatorEpoch:    e.coordinatorEpoch,
 			TransactionStart:    e.openedAt,
+			LastBatch:           e.newest().baseOffset,
 			RetriesFrom:         e.oldest().baseOffset,
 			RetriesFromSequence: e.oldest().baseSequence,
 		})
