@@ -16,6 +16,7 @@ func (c *client) awaitISR(p partition, leader int32, isr ...int32) {
 		now := c.stateOf(p)
 		return state{leader: now.leader, isr: now.isr}
 	})
+	c.awaitPublished()
 }
 
 func (c *client) paged(p partition) kmsg.DescribeTopicPartitionsResponseTopicPartition {
@@ -151,7 +152,6 @@ func TestClusterCommitsNothingBelowTheMinimumISR(t *testing.T) {
 	for _, p := range list(p, capped, lenient) {
 		c.awaitState(p, state{1, 0, ids(1, 2), ids(1)})
 	}
-	c.settle()
 	c.awaitEligible(p, 2)
 	c.awaitEligible(lenient)
 	c.append(lenient, counted(1))
@@ -198,7 +198,6 @@ func TestClusterTruncatesAFollowerUntilAnEpochMatches(t *testing.T) {
 	c.stop(2)
 	first := c.on(1)
 	first.awaitISR(p, 1, 1)
-	first.settle()
 	first.appendAlone(p, counted(2))
 	kept := swap(1, 2).appendAlone(p, stamped(t0+1))
 

@@ -21,6 +21,7 @@ func (c *client) newPartitionOn(replicas []int32, settings ...string) partition 
 func (c *client) awaitState(p partition, want state) {
 	c.Helper()
 	eventually(c, "the partition", want, func() state { return c.stateOf(p) })
+	c.awaitPublished()
 }
 
 // awaitCopy waits until the client's node, leader or follower, shows consumers exactly these batches.

@@ -79,9 +79,11 @@ func (c *client) overrides(r resource) settings {
 	return set
 }
 
+// awaitOverrides waits until the resource has exactly these, and they are in force.
 func (c *client) awaitOverrides(r resource, want settings) {
 	c.Helper()
 	eventually(c, "overrides", want, func() settings { return c.overrides(r) })
+	c.awaitPublished()
 }
 
 func source(from kmsg.ConfigSource, name, value string) synonym {

@@ -165,7 +165,6 @@ func TestConsumerGroupDescribeLeavesOutDeletedTopics(t *testing.T) {
 	c := begin(t)
 	m, orders := c.soleConsumer(1)
 	c.remove(orders)
-	c.settle()
 	shown := only(c, m.g.described().Members)
 	equal(c, "assignments", slices.Concat(shown.Assignment.TopicPartitions, shown.TargetAssignment.TopicPartitions), nil)
 	equal(c, "subscription", shown.SubscribedTopics, namesOf(orders))

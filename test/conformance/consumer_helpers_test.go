@@ -132,7 +132,7 @@ func (c *client) newConsumerGroup() *consumerGroup {
 	return g
 }
 
-// configure adds key=value settings to the group's, and waits until they are shown.
+// configure adds key=value settings to the group's, and waits until they are in force.
 func (g *consumerGroup) configure(pairs ...string) {
 	g.c.Helper()
 	r := groupResource(g.id)

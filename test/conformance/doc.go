@@ -20,6 +20,7 @@
 // broker does and docs/compatibility.md gives the reason.
 //
 // Tests run in parallel, each on topics and groups of its own. Kafka applies
-// metadata after it has answered the request that changed it, so a test waits for
-// what it needs.
+// metadata after it has answered the request that changed it, and shows it before
+// it acts on it. The helpers that change or await metadata wait for both, through
+// awaitPublished. A test that sends such a request itself must use one of them next.
 package conformance

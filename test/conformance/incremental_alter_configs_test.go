@@ -41,8 +41,6 @@ func (c *client) expectEdit(v int16, req *kmsg.IncrementalAlterConfigsRequest, c
 func (c *client) alter(r resource, edits ...edit) {
 	c.Helper()
 	c.expectEdit(newest(kmsg.IncrementalAlterConfigs), editing(r.edited(edits...)), none)
-	// Kafka shows a setting before its logs obey it, but is done with one change before it shows the next.
-	c.settle()
 	c.settle()
 }
 

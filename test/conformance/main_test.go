@@ -111,7 +111,14 @@ func startShared(dir string) (*cluster, error) {
 	case *addrFlag != "":
 		return &cluster{addrs: strings.Split(*addrFlag, ","), close: func() error { return nil }}, nil
 	case onKafka():
-		return startKafka(dir, layout{nodes: *nodesFlag, settings: settings{initialDelay: "0"}})
+		// These nodes never fail, so a time-out or a sweep could only be the work of a slow machine.
+		never := fmt.Sprint(forever.Milliseconds())
+		return startKafka(dir, layout{nodes: *nodesFlag, settings: settings{
+			initialDelay:                          "0",
+			"broker.session.timeout.ms":           never,
+			"offsets.commit.timeout.ms":           never,
+			"offsets.retention.check.interval.ms": never,
+		}})
 	default:
 		return startOnDisk(dir, *nodesFlag)
 	}

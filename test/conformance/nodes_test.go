@@ -144,10 +144,11 @@ func startInMemory(t *testing.T, l layout) *cluster {
 }
 
 func startKafka(dir string, l layout) (*cluster, error) {
-	with, options := settings{}, list(process.WithDynamicQuorum())
+	// By default every change to the metadata takes 25 ms, and the tests make thousands, one after another.
+	with, options := settings{"controller.quorum.append.linger.ms": "0"}, list(process.WithDynamicQuorum())
 	if l.nodes > 1 {
 		// By default a follower takes up to a second to begin on a new partition, and a node two to stop or to serve.
-		with = settings{"replica.fetch.wait.max.ms": "50", "replica.fetch.backoff.ms": "20", "broker.heartbeat.interval.ms": "250"}
+		maps.Copy(with, settings{"replica.fetch.wait.max.ms": "50", "replica.fetch.backoff.ms": "20", "broker.heartbeat.interval.ms": "250"})
 	}
 	maps.Copy(with, l.settings)
 	for i, rack := range l.racks {

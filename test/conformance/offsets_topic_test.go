@@ -57,13 +57,13 @@ func groupOnPartition(index int32) string {
 	return groupWhere("", func(group string) bool { return offsetsPartitionOf(group, offsetsPartitions) == index })
 }
 
-// loggedUnder returns the values that a group's partition of the offsets topic holds for a key. A tombstone's is nil.
-func (c *client) loggedUnder(group string, key []byte) (values [][]byte) {
+// loggedUnder returns the values that a coordinator has written for a key, outside any transaction. A tombstone's is nil.
+func (c *client) loggedUnder(p partition, key []byte) (values [][]byte) {
 	c.Helper()
-	for _, b := range c.readAll(c.offsetsPartition(group)) {
-		require(c, "attributes and producer", list(int64(b.Attributes), b.ProducerID), []int64{0, -1})
+	for _, b := range c.readAll(p) {
 		for _, r := range c.recordsOf(b) {
 			if slices.Equal(r.Key, key) {
+				require(c, "attributes and producer", list(int64(b.Attributes), b.ProducerID), []int64{0, -1})
 				values = append(values, r.Value)
 			}
 		}
@@ -73,13 +73,13 @@ func (c *client) loggedUnder(group string, key []byte) (values [][]byte) {
 
 func (c *client) loggedOffsets(group string, p partition) [][]byte {
 	c.Helper()
-	return c.loggedUnder(group, (&kmsg.OffsetCommitKey{Version: 1, Group: group, Topic: p.name, Partition: p.index}).AppendTo(nil))
+	return c.loggedUnder(c.offsetsPartition(group), (&kmsg.OffsetCommitKey{Version: 1, Group: group, Topic: p.name, Partition: p.index}).AppendTo(nil))
 }
 
 // lastLoggedGroup returns the latest record of a classic group's members.
 func (c *client) lastLoggedGroup(group string) []byte {
 	c.Helper()
-	values := c.loggedUnder(group, (&kmsg.GroupMetadataKey{Version: 2, Group: group}).AppendTo(nil))
+	values := c.loggedUnder(c.offsetsPartition(group), (&kmsg.GroupMetadataKey{Version: 2, Group: group}).AppendTo(nil))
 	require(c, "the group has a record", len(values) > 0, true)
 	return values[len(values)-1]
 }

@@ -79,19 +79,14 @@ func (c *client) newPartition(settings ...string) partition {
 	return c.newTopic(1, settings...).partition(0)
 }
 
-// awaitPartitions waits until the leaders of the topic's first n partitions serve them.
+// awaitPartitions waits until the leaders of the topic's first n partitions
+// serve them, and the coordinators on the client's node know of them.
 func (c *client) awaitPartitions(t topic, n int32) {
 	c.Helper()
 	for i := range n {
 		c.atLeader(t.partition(i))
 	}
-}
-
-// settle waits until the broker has applied every change that it has
-// acknowledged, so that a test can check that something did not happen.
-func (c *client) settle() {
-	c.Helper()
-	c.newTopic(1)
+	c.awaitPublished()
 }
 
 // describe returns a topic's metadata without creating it.
@@ -115,6 +110,7 @@ func (c *client) remove(t topic) {
 func (c *client) awaitGone(t topic) {
 	c.Helper()
 	eventually(c, "ListOffsets error", unknownTopicOrPartition, func() int16 { return c.lookUp(t.partition(0), latest).ErrorCode })
+	c.awaitPublished()
 }
 
 // append writes batches that must be accepted, and returns them as they are stored.
