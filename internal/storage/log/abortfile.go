@@ -7,15 +7,14 @@ import (
 	"sort"
 
 	"github.com/odradek-mq/odradek/internal/ids"
-	"github.com/odradek-mq/odradek/internal/storage/producer"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 const (
 	// checkpointAborts entries in memory are worth a write at a checkpoint.
 	checkpointAborts = 128
-	// replayAborts is how many entries a replay gathers before it writes them.
-	replayAborts = 4096
+	// maxGatheredAborts is how many entries a replay or a rewrite keeps before it writes them.
+	maxGatheredAborts = 4096
 	// abortWindow is how many entries are read at once.
 	abortWindow = 512
 )
@@ -77,19 +76,15 @@ func (l *Log) scanAborts(s *segment, filed abortSummary, from ids.Offset, visit 
 	return err
 }
 
-// fileAborts moves the entries of x from memory to the file of s, if there are at
+// fileAborts moves the entries of x from memory to its file, if there are at
 // least that many. l.maintaining is held.
-func (l *Log) fileAborts(s *segment, x *abortIndex, atLeast int) (err error) {
-	if x == nil {
-		return nil
-	}
+func (l *Log) fileAborts(path string, x *abortIndex, atLeast int) (err error) {
 	l.mu.Lock()
-	seen := *x
+	seen := x.copied()
 	l.mu.Unlock()
 	if len(seen.tail) < atLeast {
 		return nil
 	}
-	path := l.path(s.base, abortsExt)
 	f, err := l.env.FS.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		f, err = l.env.FS.Create(path)
@@ -113,7 +108,7 @@ func (l *Log) fileAborts(s *segment, x *abortIndex, atLeast int) (err error) {
 
 // spillAborts is fileAborts for work that has to go on when the disk is full.
 func (l *Log) spillAborts(s *segment, x *abortIndex, atLeast int) error {
-	if err := l.fileAborts(s, x, atLeast); !vfs.IsFull(err) {
+	if err := l.fileAborts(l.path(s.base, abortsExt), x, atLeast); !vfs.IsFull(err) {
 		return err
 	}
 	return nil
@@ -122,10 +117,10 @@ func (l *Log) spillAborts(s *segment, x *abortIndex, atLeast int) error {
 // spillReplayed bounds the memory of a replay that has just added to x. On a full disk
 // it does not try again at every entry.
 func (l *Log) spillReplayed(s *segment, x *abortIndex) error {
-	if x == nil || len(x.tail)%replayAborts != 0 {
+	if x == nil || len(x.tail)%maxGatheredAborts != 0 {
 		return nil
 	}
-	return l.spillAborts(s, x, replayAborts)
+	return l.spillAborts(s, x, maxGatheredAborts)
 }
 
 // fileAllAborts is fileAborts for every segment.
@@ -134,8 +129,10 @@ func (l *Log) fileAllAborts(atLeast int) error {
 	segments := l.segments
 	l.mu.Unlock()
 	for _, s := range segments {
-		if err := l.fileAborts(s, l.abortsOf(s), atLeast); err != nil {
-			return err
+		if x := l.abortsOf(s); x != nil {
+			if err := l.fileAborts(l.path(s.base, abortsExt), x, atLeast); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -145,66 +142,4 @@ func (l *Log) abortsOf(s *segment) *abortIndex {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return s.aborts
-}
-
-// checkAborts compares the file of s with what it should hold, and rebuilds it if they
-// differ. It does nothing if another goroutine has done so, or if s has gone.
-func (l *Log) checkAborts(s *segment) error {
-	l.maintaining.Lock()
-	defer l.maintaining.Unlock()
-	l.mu.Lock()
-	x := s.aborts
-	due := x != nil && x.unchecked && !l.closed
-	l.mu.Unlock()
-	if !due || l.replaced(s) {
-		return nil
-	}
-	var found abortSummary
-	err := l.scanAborts(s, x.filed, s.base, func(e abortEntry) bool {
-		found.add(e)
-		return true
-	})
-	if errors.Is(err, errBadIndex) || err == nil && found != x.filed {
-		return l.rebuildAborts(s, x)
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	x.unchecked = err != nil
-	return err
-}
-
-// rebuildAborts finds the entries that old has filed again, by a replay from the last
-// snapshot before s. Appends go on meanwhile. l.maintaining is held.
-func (l *Log) rebuildAborts(s *segment, old *abortIndex) error {
-	l.logger().Warn("rebuilding an index of aborted transactions", "file", l.path(s.base, abortsExt))
-	from, err := l.replayStart(s.base)
-	if err != nil {
-		return err
-	}
-	l.mu.Lock()
-	end := Mark{Segment: s.base, Position: s.size}
-	l.mu.Unlock()
-	var x *abortIndex
-	for _, p := range l.partsBetween(from.at, end) {
-		err := p.replay(&from.producers, l.env.Now().UnixMilli(), func(e producer.Ended) error {
-			if p.segment != s || e.Last > old.filed.last {
-				return nil
-			}
-			x = x.withEnded(e)
-			return l.spillReplayed(s, x)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	if err := l.spillAborts(s, x, 1); err != nil {
-		return err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for _, e := range old.tail {
-		x = x.with(e)
-	}
-	s.aborts = x
-	return nil
 }

@@ -84,6 +84,14 @@ type abortIndex struct {
 	unchecked bool
 }
 
+// copied returns what x is now, for use without the log's lock. x may be nil.
+func (x *abortIndex) copied() abortIndex {
+	if x == nil {
+		return abortIndex{}
+	}
+	return *x
+}
+
 // with returns x, or a new index if x is nil, with one more entry.
 func (x *abortIndex) with(e abortEntry) *abortIndex {
 	if x == nil {

@@ -40,10 +40,6 @@ func (m *model) cut(offset ids.Offset) {
 	}
 }
 
-func (m *model) drawOffset(t *rapid.T, from, to ids.Offset) ids.Offset {
-	return ids.Offset(rapid.Int64Range(int64(from), int64(to)).Draw(t, "offset"))
-}
-
 func (m *model) appendSome(t *rapid.T) {
 	size := rapid.SampledFrom([]int{1, 100, 3000}).Draw(t, "size")
 	times := rapid.SliceOfN(rapid.Int64Range(0, 1000), 1, 3).Draw(t, "times")
@@ -54,7 +50,7 @@ func (m *model) appendSome(t *rapid.T) {
 }
 
 func (m *model) read(t *rapid.T) {
-	from, maxBytes := m.drawOffset(t, m.start-1, m.end()+1), rapid.IntRange(0, 10_000).Draw(t, "maxBytes")
+	from, maxBytes := drawOffset(t, m.start-1, m.end()+1), rapid.IntRange(0, 10_000).Draw(t, "maxBytes")
 	atLeastOne := rapid.Bool().Draw(t, "atLeastOne")
 	r, _, err := m.Read(from, m.End(), maxBytes, atLeastOne)
 	if from < m.start || from > m.end() {
@@ -130,12 +126,12 @@ func TestLogBehavesLikeAListThroughCrashesTrimsAndTruncations(t *testing.T) {
 				m.synced = m.end()
 			},
 			"trim": func(t *rapid.T) {
-				m.start = m.drawOffset(t, m.start, m.end())
+				m.start = drawOffset(t, m.start, m.end())
 				m.must(m.Trim(m.start))
 				m.synced = max(m.synced, m.start)
 			},
 			"truncate": func(t *rapid.T) {
-				offset := m.drawOffset(t, m.start, m.end())
+				offset := drawOffset(t, m.start, m.end())
 				m.must(m.Truncate(offset, m.record))
 				m.cut(offset)
 				m.start, m.synced = min(m.start, m.end()), min(m.synced, m.end())

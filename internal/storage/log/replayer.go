@@ -85,8 +85,7 @@ func (l *Log) replayStart(limit ids.Offset) (snapshot, error) {
 type rewound struct {
 	producers producer.State
 	holds     holds
-	aborts    *abortIndex // of the segment that the boundary is in
-	from      Mark        // where it was replayed from
+	from      Mark // where it was replayed from
 }
 
 // rewind returns the log's state at a boundary. l.maintaining and l.writing are held.
@@ -95,30 +94,20 @@ func (l *Log) rewind(end Mark) (rewound, error) {
 	if err != nil {
 		return rewound{}, err
 	}
-	n := holding(l.segments, end.Segment)
-	r := rewound{producers: from.producers, holds: from.holds, aborts: restoreAborts(from.aborts, l.segments, n), from: from.at}
-	committed, nowMs, damaged := l.Committed(), l.env.Now().UnixMilli(), false
+	r := rewound{producers: from.producers, holds: from.holds, from: from.at}
+	committed, nowMs := l.Committed(), l.env.Now().UnixMilli()
 	for _, p := range l.partsBetween(from.at, end) {
 		err := p.replay(&r.producers, nowMs, func(e producer.Ended) error {
 			r.holds = r.holds.add(e).release(committed)
-			if p.segment == l.segments[n] {
-				r.aborts = r.aborts.withEnded(e)
-			}
 			return nil
 		})
 		if isDamage(err) {
 			// Forgetting some producers is better than a follower that cannot go on.
-			// Forgetting aborts is not, so who needs them will meet the damage.
 			l.reportDamage(err)
 			r.producers.ForgetTransactions()
-			damaged = true
 		} else if err != nil {
 			return rewound{}, err
 		}
-	}
-	if known := l.abortsOf(l.segments[n]); damaged && known != nil {
-		lost := abortSummary{count: 1, first: known.all.first, last: end.Offset - 1}
-		r.aborts = &abortIndex{all: lost, filed: lost, unchecked: true}
 	}
 	return r, nil
 }

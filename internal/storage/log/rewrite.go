@@ -116,6 +116,8 @@ type rewrite struct {
 	swap swap
 	file vfs.File // nil once the log has taken it over
 	next *segment
+
+	aborts abortCarrier
 }
 
 func (w *rewrite) tempPath() string { return w.log.swapPath(w.swap) + diskfile.TempSuffix }
@@ -129,6 +131,7 @@ func (w *rewrite) begin() (err error) {
 		return ErrClosed
 	}
 	w.next = l.emptySegment(w.swap.from)
+	w.aborts = abortCarrier{log: l, next: w.next}
 	w.file, err = l.env.FS.Create(w.tempPath())
 	return err
 }
@@ -144,21 +147,19 @@ func (w *rewrite) abandon() error {
 	if l.Closed() {
 		return w.file.Close()
 	}
-	return errors.Join(w.file.Close(), remove(l.env.FS, w.tempPath()))
+	return errors.Join(w.file.Close(), remove(l.env.FS, w.tempPath()), remove(l.env.FS, w.aborts.tempPath()))
 }
 
 func (w *rewrite) copy(run []Extent, filter Filter) error {
 	out := bufio.NewWriterSize(io.NewOffsetWriter(w.file, 0), walkWindow)
 	for _, e := range run {
-		aborts, err := w.log.newAbortCarrier(e)
-		if err != nil {
-			return err
-		}
-		err = w.log.Walk(e, func(b batch.Batch) (err error) {
+		err := w.log.Walk(e, func(b batch.Batch) (err error) {
 			if b, err = filter(b); b == nil || err != nil {
 				return err
 			}
-			aborts.carry(b, w.next)
+			if err := w.aborts.carry(b, e.segment); err != nil {
+				return err
+			}
 			w.next.index.add(b, w.next.size, defaultIndexInterval)
 			w.next.size += int64(len(b))
 			_, err = out.Write(b)
@@ -211,7 +212,7 @@ func (w *rewrite) commit(run []Extent, record func() error) error {
 		return &UnfinishedError{err}
 	}
 	l.setResizing(false)
-	if err := l.writeIndex(w.next); err != nil {
+	if err := errors.Join(w.aborts.finish(), l.writeIndex(w.next)); err != nil {
 		return err
 	}
 	// The newest snapshot would have the next start rebuild the index of aborts.

@@ -12,7 +12,11 @@ import (
 	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
-var snapshotFormat = diskfile.Format{Magic: "ODST", Version: 1}
+var snapshotFormat = diskfile.Format{Magic: "ODST", Version: 2}
+
+// transactionsFrom is the first version of a snapshot that has holds and aborts. No log
+// with an earlier one had a transaction.
+const transactionsFrom = 2
 
 // snapshot is the state that replaying the log up to a mark would give. It is
 // written only after the log is synced that far.
@@ -50,12 +54,23 @@ func (s *snapshot) encode() []byte {
 	return s.producers.AppendSnapshot(b)
 }
 
-func decodeSnapshot(payload []byte) (s snapshot, err error) {
+func decodeSnapshot(payload []byte, version uint16) (s snapshot, err error) {
 	r := kbin.Reader{Src: payload}
 	s.at = Mark{Offset: ids.Offset(r.Int64()), Segment: ids.Offset(r.Int64()), Position: r.Int64()}
 	for range r.ArrayLen() {
 		s.epochs = s.epochs.begin(ids.LeaderEpoch(r.Int32()), ids.Offset(r.Int64()), ids.Offset(r.Int64()))
 	}
+	if version >= transactionsFrom {
+		s.decodeTransactions(&r)
+	}
+	if !r.Ok() || s.at.Position < 0 {
+		return s, errors.New("the snapshot is malformed")
+	}
+	s.producers, err = producer.Restore(r.Src)
+	return s, err
+}
+
+func (s *snapshot) decodeTransactions(r *kbin.Reader) {
 	for range r.ArrayLen() {
 		s.holds = append(s.holds, hold{first: ids.Offset(r.Int64()), last: ids.Offset(r.Int64())})
 	}
@@ -64,11 +79,6 @@ func decodeSnapshot(payload []byte) (s snapshot, err error) {
 			count: r.Int64(), first: ids.Offset(r.Int64()), last: ids.Offset(r.Int64()), digest: uint64(r.Int64()),
 		}})
 	}
-	if !r.Ok() || s.at.Position < 0 {
-		return s, errors.New("the snapshot is malformed")
-	}
-	s.producers, err = producer.Restore(r.Src)
-	return s, err
 }
 
 // skipTo has a replay go on from the head of the log's first segment, if s is from
@@ -183,13 +193,13 @@ func (l *Log) removeSnapshots(match func(ids.Offset) bool) error {
 // It removes the damaged ones that it comes across.
 func (l *Log) readSnapshot(limit ids.Offset) (snapshot, bool, error) {
 	for offset := l.snapshots.upTo(limit); offset != ids.NoOffset; offset = l.snapshots.upTo(limit) {
-		payload, err := snapshotFormat.Read(l.env.FS, l.path(offset, snapshotExt))
+		payload, version, err := snapshotFormat.ReadVersioned(l.env.FS, l.path(offset, snapshotExt))
 		if err != nil && !isDamage(err) {
 			return snapshot{}, false, err
 		}
 		if err == nil {
 			var s snapshot
-			if s, err = decodeSnapshot(payload); err == nil {
+			if s, err = decodeSnapshot(payload, version); err == nil {
 				return s, true, nil
 			}
 		}

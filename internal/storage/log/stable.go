@@ -58,15 +58,22 @@ func (l *Log) LastStable(watermark ids.Offset) ids.Offset {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.holds = l.holds.release(watermark)
-	switch {
-	case len(l.holds) > 0:
-		return min(watermark, l.holds[0].first)
-	case l.firstOpen != ids.NoOffset:
-		return min(watermark, l.firstOpen)
+	if l.holds = l.holds.release(watermark); len(l.holds) == 0 && l.firstOpen == ids.NoOffset {
+		l.unstable.Store(false)
 	}
-	l.unstable.Store(false)
-	return watermark
+	return l.stableUpTo(watermark)
+}
+
+// stableUpTo returns limit, or where a transaction that is open or held begins if
+// that is less. l.mu is held.
+func (l *Log) stableUpTo(limit ids.Offset) ids.Offset {
+	if len(l.holds) > 0 {
+		limit = min(limit, l.holds[0].first)
+	}
+	if l.firstOpen != ids.NoOffset {
+		limit = min(limit, l.firstOpen)
+	}
+	return limit
 }
 
 // showOpen lets readers know of the oldest open transaction. It precedes any move of

@@ -56,10 +56,13 @@ func (l *Log) truncateAt(at Mark, in *segment, record func() error) error {
 
 	n := holding(l.segments, at.Segment)
 	c := &cut{log: l, start: l.start, end: at.Offset, kept: l.segments[:n], dropped: l.segments[n:]}
+	var err error
 	if in.base < at.Offset {
 		c.shortened, c.position, c.dropped = in, at.Position, c.dropped[1:]
+		if c.aborts, err = l.abortsBefore(in, at.Offset); err != nil {
+			return err
+		}
 	}
-	var err error
 	if c.rewound, err = l.rewind(at); err != nil {
 		return err
 	}
@@ -126,6 +129,7 @@ type cut struct {
 	kept      []*segment
 	shortened *segment // to position; nil if the cut falls between segments
 	position  int64
+	aborts    *abortIndex // what is left of the shortened one's
 	dropped   []*segment
 
 	// rewound.from is the newest snapshot that stays, or else where the first segment begins.
