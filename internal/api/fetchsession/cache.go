@@ -143,8 +143,7 @@ func (c *Cache) create(f Fetch, results []wire.FetchResult, now time.Time) int32
 		byKey: make(map[Key]*entry, len(f.Wants)),
 	}
 	for i, want := range f.Wants {
-		e := s.put(want)
-		e.highWatermark, e.logStart = results[i].HighWatermark, results[i].LogStart
+		s.put(want).told = boundsOf(&results[i])
 	}
 	// Ids are random so that one from before a restart finds no session.
 	for s.id == noSession || c.sessions[s.id] != nil {

@@ -114,6 +114,15 @@ func TestASessionReportsOnlyNews(t *testing.T) {
 	w.fetch(Request{SessionID: id, Epoch: 5, Wants: wants(9, 0)}, append(all, 9), []int32{9})
 }
 
+func TestALastStableOffsetThatMovesAloneIsNews(t *testing.T) {
+	w := newWorld(t, 1, MaxBytes)
+	w.state[0] = wire.FetchResult{HighWatermark: 5, LastStable: 5}
+	id := w.open(0)
+	w.state[0] = wire.FetchResult{HighWatermark: 5, LastStable: 2}
+	w.fetch(Request{SessionID: id, Epoch: 1}, []int32{0}, []int32{0})
+	w.fetch(Request{SessionID: id, Epoch: 2}, []int32{0}, nil)
+}
+
 func TestPartitionsThatReturnedRecordsGoToTheBack(t *testing.T) {
 	w := newWorld(t, 1, MaxBytes)
 	w.state[0], w.state[2] = wire.FetchResult{Records: someRecords{}}, wire.FetchResult{Records: someRecords{}}

@@ -31,11 +31,15 @@ type Want struct {
 
 // entry is a session's memory of one partition.
 type entry struct {
-	want Want
-	// What the client was last told, or ids.NoOffset.
-	highWatermark, logStart ids.Offset
-	moving                  bool // set only while the session's order is rearranged
+	want   Want
+	told   bounds
+	moving bool // set only while the session's order is rearranged
 }
+
+// bounds are the offsets that a reply gives for a partition, whatever its records.
+type bounds struct{ highWatermark, lastStable, logStart ids.Offset }
+
+func boundsOf(r *wire.FetchResult) bounds { return bounds{r.HighWatermark, r.LastStable, r.LogStart} }
 
 // entrySize is roughly the memory of an entry and its places in a session.
 const entrySize = 256
@@ -66,7 +70,7 @@ func nextEpoch(epoch int32) int32 {
 func (s *session) put(want Want) *entry {
 	e := s.byKey[want.Key]
 	if e == nil {
-		e = &entry{want: want, highWatermark: ids.NoOffset, logStart: ids.NoOffset}
+		e = &entry{want: want, told: bounds{ids.NoOffset, ids.NoOffset, ids.NoOffset}}
 		s.byKey[want.Key] = e
 		s.order = append(s.order, e)
 		s.size += want.size()
@@ -127,11 +131,11 @@ func (s *session) news(wants []Want, results []wire.FetchResult) []wire.FetchRes
 			served = append(served, e)
 		}
 		if result.Records != nil || result.ErrorCode != 0 || result.Diverging != nil || result.Preferred != nil ||
-			result.HighWatermark != e.highWatermark || result.LogStart != e.logStart {
+			boundsOf(&result) != e.told {
 			news = append(news, result)
 		}
 		// An error comes with no offsets, so its end is news too.
-		e.highWatermark, e.logStart = result.HighWatermark, result.LogStart
+		e.told = boundsOf(&result)
 	}
 	if len(served) > 0 {
 		s.order = append(slices.DeleteFunc(s.order, isMoving), served...)
