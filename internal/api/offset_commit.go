@@ -19,15 +19,28 @@ import (
 const offsetsByTopicID = 10
 
 func (s *Service) offsetCommit(r *Request, req *kmsg.OffsetCommitRequest) *kmsg.OffsetCommitResponse {
-	resp := &kmsg.OffsetCommitResponse{Topics: make([]kmsg.OffsetCommitResponseTopic, 0, len(req.Topics))}
-	commit := &offsets.Commit{
-		Group:       req.Group,
-		By:          kind.Committer{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation, Version: r.Version},
-		RetentionMs: req.RetentionTimeMillis,
+	answers, positions := s.screenCommit(r, req.Topics, r.Version >= offsetsByTopicID, r.Authorize(req.Group))
+	if len(positions) > 0 {
+		answers.settle(s.Groups.CommitOffsets(&offsets.Commit{
+			Group:       req.Group,
+			By:          kind.Committer{MemberID: req.MemberID, InstanceID: req.InstanceID, Epoch: req.Generation, Version: r.Version},
+			RetentionMs: req.RetentionTimeMillis,
+			Partitions:  positions,
+		}).Wait(r.Context))
 	}
-	image, denied := s.Member.Image(), r.Authorize(req.Group)
-	for _, asked := range req.Topics {
-		topic, refusal := readableTopic(r, image, asked.Topic, asked.TopicID, r.Version >= offsetsByTopicID)
+	return &kmsg.OffsetCommitResponse{Topics: answers}
+}
+
+// commitAnswers has a result for each partition of a commit.
+type commitAnswers []kmsg.OffsetCommitResponseTopic
+
+// screenCommit refuses the partitions that are unknown or forbidden, or all of them
+// with denied. It returns the rest as positions, which are for the coordinator to judge.
+func (s *Service) screenCommit(r *Request, topics []kmsg.OffsetCommitRequestTopic, byID bool, denied error) (answers commitAnswers, positions []offsets.Position) {
+	answers = make(commitAnswers, 0, len(topics))
+	image := s.Member.Image()
+	for _, asked := range topics {
+		topic, refusal := readableTopic(r, image, asked.Topic, asked.TopicID, byID)
 		refusal = cmp.Or(denied, refusal)
 		if refusal == nil && len(asked.Partitions) == 0 {
 			continue // as Kafka does
@@ -36,18 +49,18 @@ func (s *Service) offsetCommit(r *Request, req *kmsg.OffsetCommitRequest) *kmsg.
 		for i, p := range asked.Partitions {
 			results[i].Partition = p.Partition
 			if results[i].ErrorCode = partitionCode(topic, p.Partition, refusal); results[i].ErrorCode == 0 {
-				commit.Partitions = append(commit.Partitions, position(topic, p))
+				positions = append(positions, position(topic, p))
 			}
 		}
-		resp.Topics = append(resp.Topics, kmsg.OffsetCommitResponseTopic{Topic: asked.Topic, TopicID: asked.TopicID, Partitions: results})
+		answers = append(answers, kmsg.OffsetCommitResponseTopic{Topic: asked.Topic, TopicID: asked.TopicID, Partitions: results})
 	}
-	if len(commit.Partitions) == 0 {
-		return resp
-	}
+	return answers, positions
+}
 
-	refusals, err := s.Groups.CommitOffsets(commit).Wait(r.Context)
-	next := 0 // in commit.Partitions
-	for _, topic := range resp.Topics {
+// settle fills in what the coordinator said of the positions.
+func (answers commitAnswers) settle(refusals offsets.Refusals, err error) {
+	next := 0 // among the positions
+	for _, topic := range answers {
 		for i := range topic.Partitions {
 			if result := &topic.Partitions[i]; result.ErrorCode == 0 {
 				result.ErrorCode = reject.Code(cmp.Or(err, refusals.Of(next)))
@@ -55,7 +68,6 @@ func (s *Service) offsetCommit(r *Request, req *kmsg.OffsetCommitRequest) *kmsg.
 			}
 		}
 	}
-	return resp
 }
 
 func position(topic *metadata.Topic, p kmsg.OffsetCommitRequestTopicPartition) offsets.Position {

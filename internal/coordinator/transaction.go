@@ -42,6 +42,9 @@ type Transaction struct {
 	log   replica.Tenure // which gave the guard
 }
 
+// Partition returns the shard's partition, which has to be part of the transaction.
+func (t Transaction) Partition() int32 { return t.log.ID().Index }
+
 // Guard begins a transactional write to the shard that holds key, loaded or not.
 // If needed is set, the producer's coordinator has to agree before t is used. A
 // marker that comes in between makes t void.

@@ -17,6 +17,9 @@ func (s *Service) Guard(groupID string, by ids.Producer, v2 bool) (t coordinator
 	if err := checkID(groupID); err != nil {
 		return t, false, err
 	}
+	if _, ok := s.PartitionFor(groupID); !ok {
+		return t, false, kerr.CoordinatorNotAvailable
+	}
 	return s.shards.Guard(groupID, by, v2)
 }
 
