@@ -99,6 +99,8 @@ func (m *machine) produce(t *rapid.T, s send) {
 	if got := m.real.produce(s); got != want {
 		t.Fatalf("%+v: got %+v, want %+v", s, got, want)
 	}
+	// The history has no place for a batch that was refused, so its guard must not linger.
+	m.real.RevokeAll()
 	if want == stored(end) {
 		m.model[s.id] = append(m.model[s.id], event{send: s, offset: end, nowMs: m.real.nowMs})
 	}

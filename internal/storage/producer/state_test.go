@@ -20,6 +20,11 @@ type send struct {
 	sequence      int32
 	count         int
 	transactional bool
+	v2            bool
+}
+
+func (s send) applicant() Applicant {
+	return Applicant{Producer: ids.Producer{ID: s.id, Epoch: s.epoch}, FirstSequence: s.sequence, V2: s.v2}
 }
 
 // at returns the batch at an offset, which doubles as its timestamp.
@@ -53,9 +58,21 @@ type partition struct {
 	nowMs int64
 }
 
+// produce sends a batch that its coordinator, if it has to be asked, allows at once.
 func (p *partition) produce(s send) outcome {
+	var claim Claim
+	if s.transactional {
+		var err error
+		if claim.Guard, _, err = p.Guard(s.applicant(), 0, p.nowMs); err != nil {
+			return outcome{ids.NoOffset, reject.Code(err)}
+		}
+	}
+	return p.produceWith(s, claim)
+}
+
+func (p *partition) produceWith(s send, claim Claim) outcome {
 	b := s.at(p.end)
-	dup, isDup, err := p.Check(b, Claim{}, p.end == 0)
+	dup, isDup, err := p.Check(b, claim, p.end == 0)
 	switch {
 	case err != nil:
 		return outcome{ids.NoOffset, reject.Code(err)}
