@@ -51,6 +51,11 @@ func (m *Manager) newPartition(id ids.Partition, rules *rules) *Partition {
 	p.log = m.opts.Dirs.Take(id, p.onStored)
 	p.stored = p.log.End() // recovery has synced it all
 	p.setWatermark(p.log.Committed())
+	if _, lost := p.log.FirstLost(); lost {
+		// Without its marker, an aborted transaction passes for part of its producer's
+		// next. So nothing is stable until the log is cut at the loss, or has to lead.
+		p.stable = 0
+	}
 	p.log.OnCheckpoint(p.onCheckpoint)
 	return p
 }

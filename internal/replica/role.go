@@ -122,6 +122,9 @@ func (p *Partition) install(image *metadata.Image, state metadata.Partition, nex
 	if newEpoch || !next.replicated() {
 		p.lead = nil
 	}
+	if newEpoch && next.leads {
+		p.setWatermark(p.watermark) // a repaired log had nothing stable so far
+	}
 	if reassigned {
 		p.everywhere = 0
 		if next.replicated() {
