@@ -50,7 +50,8 @@ type Broker struct {
 	InitialTaskDelay                  time.Duration
 	RecoveryThreadsPerDir             int
 
-	Groups Groups
+	Groups       Groups
+	Transactions Transactions
 
 	static map[string]string // every setting that was given, as it was written
 }
@@ -122,4 +123,5 @@ func (b *Broker) fill() {
 	}
 
 	b.Groups = b.newGroups()
+	b.Transactions = b.newTransactions()
 }

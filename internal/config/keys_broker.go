@@ -1,7 +1,7 @@
 package config
 
 // brokerKeys is every broker setting.
-var brokerKeys = [...][]key{nodeKeys, clusterKeys, coordinatorKeys, topicDefaultKeys, refusedKeys, idleKeys}
+var brokerKeys = [...][]key{nodeKeys, clusterKeys, coordinatorKeys, transactionKeys, topicDefaultKeys, refusedKeys, idleKeys}
 
 // nodeKeys is the honoured settings that concern the node as a whole.
 //
@@ -59,5 +59,6 @@ var refusedKeys = []key{
 	{"remote.log.storage.system.enable", boolT, "false", "", 0, refuseTiering, "Turns tiered storage on."},
 	{"security.inter.broker.protocol", textT, "PLAINTEXT", "PLAINTEXT|SSL|SASL_PLAINTEXT|SASL_SSL", 0, refuseSecurity, "Protocol between nodes."},
 	{"ssl.client.auth", textT, "none", "required|requested|none", perBroker, refuseSecurity, "Asks clients for certificates."},
+	{"transaction.two.phase.commit.enable", boolT, "false", "", 0, refuseTwoPhase, "Lets a producer leave the outcome of a transaction to an outside coordinator."},
 	{"zookeeper.connect", textT, null, "", hidden, refuseZooKeeper, "The ZooKeeper ensemble of Kafka before 4.0."},
 }

@@ -29,6 +29,8 @@ type Live struct {
 	DefaultReplicationFactor int16
 	ProducerIDExpiration     time.Duration
 	Cleaner                  Cleaner
+	// VerifyTransactions has a write of the older protocol checked with its coordinator.
+	VerifyTransactions bool
 	// LeaderThrottle and FollowerThrottle are the bytes a second that throttled
 	// replicas may send and fetch; math.MaxInt64 for no limit.
 	LeaderThrottle, FollowerThrottle int64
@@ -59,6 +61,7 @@ func (b *Broker) Live(d Dynamic) *Live {
 	l.LeaderThrottle = toInt(l.resolve(brokerKey("leader.replication.throttled.rate")).value)
 	l.FollowerThrottle = toInt(l.resolve(brokerKey("follower.replication.throttled.rate")).value)
 	l.ProducerIDExpiration = toDuration(l.resolve(brokerKey("producer.id.expiration.ms")).value)
+	l.VerifyTransactions = l.resolve(brokerKey("transaction.partition.verification.enable")).value == "true"
 	l.Cleaner = l.newCleaner()
 	for i := range topicKeys {
 		l.topicDefaults[topicKeys[i].name] = l.inherit(&topicKeys[i])

@@ -111,6 +111,11 @@ func TestNoSettingsGiveALoopbackNode(t *testing.T) {
 		InitialTaskDelay:                  30 * time.Second,
 		RecoveryThreadsPerDir:             16,
 
+		Transactions: Transactions{
+			TopicPartitions: 50, TopicReplicationFactor: 3, TopicSegmentBytes: 100 << 20,
+			MaxTimeout: 15 * time.Minute, AbortInterval: 10 * time.Second,
+			IDExpiration: 7 * 24 * time.Hour, ExpiryInterval: time.Hour, Patience: 100 * time.Millisecond,
+		},
 		static: map[string]string{},
 	})
 }

@@ -21,7 +21,6 @@ const (
 	noShareGroups
 	noStreamsGroups
 	noTiering
-	noTransactions
 
 	// These are refused unless they have their default value.
 	refuseCordon
@@ -30,6 +29,7 @@ const (
 	refuseSecurity
 	refuseShareGroups
 	refuseTiering
+	refuseTwoPhase
 	refuseZooKeeper
 )
 
@@ -43,7 +43,6 @@ var reasons = [...]string{
 	noShareGroups:   "it tunes share groups, which this release lacks",
 	noStreamsGroups: "it tunes streams groups, which this release lacks",
 	noTiering:       "it tunes tiered storage, which this release lacks",
-	noTransactions:  "it tunes transactions, which this release lacks",
 
 	refuseCordon:      "this release cannot cordon a directory",
 	refusePlugin:      "Odradek cannot load Java plug-ins",
@@ -51,6 +50,7 @@ var reasons = [...]string{
 	refuseSecurity:    "this release has no TLS, SASL or ACLs",
 	refuseShareGroups: "this release has no share groups",
 	refuseTiering:     "this release has no tiered storage",
+	refuseTwoPhase:    "this release has no two-phase commit",
 	refuseZooKeeper:   "Odradek keeps its own metadata and cannot join a ZooKeeper cluster",
 }
 

@@ -75,6 +75,7 @@ Generated from the table in internal/config by ` + "`go test ./internal/config -
 	table("The node", "Alter", nodeKeys, alterCell)
 	table("The cluster", "Alter", clusterKeys, alterCell)
 	table("Groups and offsets", "Alter", coordinatorKeys, alterCell)
+	table("Transactions", "Alter", transactionKeys, alterCell)
 	table("Defaults for topics", "Alter", topicDefaultKeys, alterCell)
 	table("Refused", "Alter", refusedKeys, alterCell)
 
