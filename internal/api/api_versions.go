@@ -41,13 +41,12 @@ func (s *Service) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) *kmsg.Ap
 				kmsg.ApiVersionsResponseSupportedFeature{Name: feature.Name, MinVersion: feature.Min, MaxVersion: feature.Max})
 		}
 	}
-	// Clients only compare epochs, to keep the newest levels. Levels never fall,
-	// so their sum grows with every change, and is the same on every node.
-	resp.FinalizedFeaturesEpoch = 0
+	resp.FinalizedFeaturesEpoch = image.FeaturesEpoch()
 	for name, level := range image.Features() {
-		resp.FinalizedFeaturesEpoch += int64(level)
-		resp.FinalizedFeatures = append(resp.FinalizedFeatures,
-			kmsg.ApiVersionsResponseFinalizedFeature{Name: name, MinVersionLevel: level, MaxVersionLevel: level})
+		if level > 0 { // a feature that is off is not finalized
+			resp.FinalizedFeatures = append(resp.FinalizedFeatures,
+				kmsg.ApiVersionsResponseFinalizedFeature{Name: name, MinVersionLevel: level, MaxVersionLevel: level})
+		}
 	}
 	return resp
 }

@@ -31,6 +31,8 @@ type Registration struct {
 	MinISR int32
 	// OffsetsReplicas is its offsets.topic.replication.factor.
 	OffsetsReplicas int32
+	// TransactionsReplicas is its transaction.state.log.replication.factor.
+	TransactionsReplicas int32
 }
 
 // Register replaces a broker's registration with an unfenced one at a higher
@@ -45,10 +47,13 @@ func Register(image *metadata.Image, settings *config.Live, r Registration) ([]m
 	if old != nil && old.Incarnation == r.Incarnation {
 		return nil, old.Epoch
 	}
+	if image.Feature(metadata.FormatFeature) < metadata.TransactionsFormatLevel {
+		r.TransactionsReplicas = 0
+	}
 	epoch := image.LastBrokerEpoch + 1
 	d := newDecision(image, settings, metadata.BrokerRecord{Broker: metadata.Broker{
 		ID: r.Node, Epoch: epoch, Endpoints: r.Endpoints, Rack: r.Rack, Dirs: r.Dirs,
-		Incarnation: r.Incarnation, MinISR: r.MinISR, OffsetsReplicas: r.OffsetsReplicas,
+		Incarnation: r.Incarnation, MinISR: r.MinISR, OffsetsReplicas: r.OffsetsReplicas, TransactionsReplicas: r.TransactionsReplicas,
 	}})
 	d.reviseAll(newRestart(old, r).edit)
 	return d.records, epoch

@@ -33,7 +33,10 @@ func UpdateFeatures(image *metadata.Image, updates []FeatureUpdate) ([]metadata.
 	for _, update := range updates {
 		byName[update.Name] = update
 	}
-	var records []metadata.Record
+	var (
+		records []metadata.Record
+		lost    int64
+	)
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		update := byName[name]
 		if err := update.check(image); err != nil {
@@ -42,7 +45,11 @@ func UpdateFeatures(image *metadata.Image, updates []FeatureUpdate) ([]metadata.
 		}
 		if update.Level != image.Feature(name) {
 			records = append(records, metadata.FeatureRecord{Name: name, Level: update.Level})
+			lost += int64(max(0, image.Feature(name)-update.Level))
 		}
+	}
+	if lost > 0 {
+		records = append(records, metadata.LevelsLostRecord{Total: image.LevelsLost + lost})
 	}
 	return records, nil
 }
@@ -57,10 +64,14 @@ func (u FeatureUpdate) check(image *metadata.Image) error {
 		return errors.New("there is no such feature")
 	case u.Level < supported.Min || u.Level > supported.Max:
 		return fmt.Errorf("the controller supports levels %d to %d", supported.Min, supported.Max)
-	case u.Level < current:
-		return fmt.Errorf("it is at level %d, and Odradek cannot lower a feature's level", current)
+	case u.Level < current && u.Name != metadata.TransactionFeature: // whose levels are all served at any time
+		return fmt.Errorf("it is at level %d, and Odradek cannot lower this feature's level", current)
+	case u.Level < current && u.UpgradeType == Upgrade:
+		return fmt.Errorf("it is at level %d, so ask for a downgrade and not an upgrade", current)
 	case u.Level > current && u.UpgradeType != Upgrade:
 		return fmt.Errorf("it is at level %d, so ask for an upgrade and not a downgrade", current)
+	case u.Level > current && u.Name == metadata.TransactionFeature && image.Feature(metadata.FormatFeature) < metadata.TransactionsFormatLevel:
+		return fmt.Errorf("raise %s to %d first", metadata.FormatFeature, metadata.TransactionsFormatLevel)
 	}
 	if u.Name == metadata.FormatFeature {
 		for member := range image.Members() {
@@ -79,6 +90,6 @@ func supportedLevels(name string) (metadata.SupportedFeature, bool) {
 		}
 	}
 	// Kafka's other features are off, and a request to turn one off succeeds.
-	off := name == "share.version" || name == "streams.version" || name == "transaction.version"
+	off := name == "share.version" || name == "streams.version"
 	return metadata.SupportedFeature{Name: name}, off
 }

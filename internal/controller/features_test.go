@@ -57,3 +57,40 @@ func TestFeaturesRiseTogetherAndOnlyIfEveryMemberCan(t *testing.T) {
 	c.commit(metadata.MemberRecord{Member: metadata.Member{Node: 2, FormatLevel: 1}})
 	update(nil, 1, feature(group.Name, 9, controller.Upgrade), group, format)
 }
+
+func TestTheTransactionVersionGoesDownAndUpUnderARisingEpoch(t *testing.T) {
+	c := newCluster(t, 1, 0)
+	for _, step := range []struct {
+		level       int16
+		upgradeType int8
+		err         *kerr.Error
+		then        int16
+	}{
+		{2, controller.Upgrade, nil, 2},
+		{3, controller.Upgrade, kerr.InvalidUpdateVersion, 2},
+		{1, controller.Upgrade, kerr.InvalidUpdateVersion, 2},
+		{1, controller.SafeDowngrade, nil, 1},
+		{0, controller.UnsafeDowngrade, nil, 0},
+		{2, controller.SafeDowngrade, kerr.InvalidUpdateVersion, 0},
+		{2, controller.Upgrade, nil, 2},
+	} {
+		level, epoch := c.image.Feature(metadata.TransactionFeature), c.image.FeaturesEpoch()
+		records, err := controller.UpdateFeatures(c.image, []controller.FeatureUpdate{feature(metadata.TransactionFeature, step.level, step.upgradeType)})
+		wantCode(t, err, step.err)
+		c.commit(records...)
+		if got := c.image.Feature(metadata.TransactionFeature); got != step.then || (c.image.FeaturesEpoch() > epoch) != (got != level) {
+			t.Errorf("%+v leads from level %d at epoch %d to level %d at epoch %d", step, level, epoch, got, c.image.FeaturesEpoch())
+		}
+	}
+}
+
+func TestAClusterOfTheFirstFormatIsToldNothingOfTransactions(t *testing.T) {
+	c := newCluster(t, 1, 0)
+	c.commit(metadata.FeatureRecord{Name: metadata.FormatFeature, Level: 1}, metadata.FeatureRecord{Name: metadata.TransactionFeature})
+	_, err := controller.UpdateFeatures(c.image, []controller.FeatureUpdate{feature(metadata.TransactionFeature, 2, controller.Upgrade)})
+	wantCode(t, err, kerr.InvalidUpdateVersion)
+	c.register(controller.Registration{Node: 2, TransactionsReplicas: 3})
+	if got := c.image.Broker(2).TransactionsReplicas; got != 0 {
+		t.Errorf("the registration has %d replicas for transactions, which older nodes cannot read", got)
+	}
+}

@@ -69,29 +69,3 @@ func (p *draft) cancelMove() error {
 	p.moveTo(without(nodesOf(p.Replicas), func(node ids.NodeID) bool { return !isOriginal(node) }))
 	return nil
 }
-
-// GrowInternalTopics starts moves that give the topic of committed offsets the
-// replicas that the brokers' settings call for, as far as there are live brokers.
-// It never takes a replica away, and leaves alone a partition that is being moved.
-func GrowInternalTopics(image *metadata.Image, settings *config.Live) []metadata.Record {
-	topic := image.Topic(metadata.OffsetsTopic)
-	if topic == nil {
-		return nil
-	}
-	d, placer := newDecision(image, settings), newPlacer(image)
-	wanted := 0
-	for broker := range image.Brokers() {
-		wanted = max(wanted, int(broker.OffsetsReplicas))
-	}
-	wanted = min(wanted, len(placer.active))
-	d.reviseTopic(topic, func(p *draft) {
-		if p.Move != nil || len(p.Replicas) >= wanted {
-			return
-		}
-		nodes := nodesOf(p.Replicas)
-		spares := appendRotated(nil, without(placer.active, among(nodes)), int(p.index))
-		// Turning the target spreads the preferred leaders, and so the coordinators.
-		p.moveTo(appendRotated(nil, sorted(placer.fill(nodes, spares, wanted)), int(p.index)))
-	})
-	return d.records
-}

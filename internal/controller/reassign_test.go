@@ -157,28 +157,3 @@ func TestSurvivingReplicasKeepTheirDirectories(t *testing.T) {
 		t.Errorf("the replicas are %v, want %v", p.Replicas, want)
 	}
 }
-
-func TestTheOffsetsTopicGrowsAsBrokersJoin(t *testing.T) {
-	c := inRacks(t, "a")
-	grow := func(want ...string) {
-		t.Helper()
-		c.commit(controller.GrowInternalTopics(c.image, c.settings)...)
-		if records := controller.GrowInternalTopics(c.image, c.settings); len(records) > 0 {
-			t.Errorf("growing again writes %+v", records)
-		}
-		for index, text := range want {
-			if p, _ := c.image.Topic(metadata.OffsetsTopic).Partition(int32(index)); describe(p) != text {
-				t.Errorf("partition %d is %s, want %s", index, describe(p), text)
-			}
-		}
-	}
-	grow()
-	c.mustCreate(sized(metadata.OffsetsTopic, 2, 1))
-	grow("1 1@0 min=1 isr=1")
-
-	for i, rack := range []string{"a", "b", "c", "d"} {
-		c.register(controller.Registration{Node: ids.NodeID(i + 2), Rack: rack, OffsetsReplicas: 3})
-	}
-	c.commit(controller.Fence(c.image, c.settings, 5)...)
-	grow("1,3,4 1@0 min=1 isr=1 add=3,4", "3,4,1 1@0 min=1 isr=1 add=3,4")
-}

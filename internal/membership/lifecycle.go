@@ -100,6 +100,7 @@ func (m *Member) Register(ctx context.Context, settings *config.Broker, b Broker
 			Node: settings.NodeID, Incarnation: m.incarnation, CleanEpoch: b.CleanEpoch,
 			Endpoints: b.Endpoints, Rack: settings.Rack, Dirs: b.Dirs,
 			MinISR: settings.Replication.MinISR, OffsetsReplicas: int32(settings.Groups.TopicReplicationFactor),
+			TransactionsReplicas: int32(settings.Transactions.TopicReplicationFactor),
 		})
 		if err != nil {
 			return 0, fmt.Errorf("register as a broker: %w", err)

@@ -67,6 +67,11 @@ func (r FeatureRecord) apply(e *edit) error {
 	return nil
 }
 
+func (r LevelsLostRecord) apply(e *edit) error {
+	e.After.LevelsLost = r.Total
+	return nil
+}
+
 func (r BrokerRecord) apply(e *edit) error {
 	e.After.brokers.set(e.generation, r.Broker.ID, &r.Broker)
 	e.After.LastBrokerEpoch = max(e.After.LastBrokerEpoch, r.Broker.Epoch)

@@ -27,6 +27,9 @@ type Broker struct {
 	MinISR int32
 	// OffsetsReplicas is its offsets.topic.replication.factor.
 	OffsetsReplicas int32
+	// TransactionsReplicas is its transaction.state.log.replication.factor, or 0 if it
+	// registered below TransactionsFormatLevel.
+	TransactionsReplicas int32
 }
 
 // Endpoint is the address that a broker advertises for one of its listeners.

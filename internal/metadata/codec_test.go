@@ -18,6 +18,7 @@ func everyField() []metadata.Record {
 	return []metadata.Record{
 		metadata.ClusterRecord{ID: "c", Founder: 7},
 		metadata.FeatureRecord{Name: "f", Level: 33},
+		metadata.LevelsLostRecord{Total: 2},
 		metadata.ProducerIDsRecord{Next: 1 << 40},
 		metadata.BrokerEpochsRecord{Last: 5},
 		metadata.MemberRecord{Member: metadata.Member{
@@ -26,7 +27,7 @@ func everyField() []metadata.Record {
 		}},
 		metadata.BrokerRecord{Broker: metadata.Broker{
 			ID: 1, Epoch: 2, Rack: "r", Dirs: []ids.DirID{{0xd1}}, Fenced: true,
-			Stopping: true, Incarnation: [16]byte{0xd1}, MinISR: 2, OffsetsReplicas: 3,
+			Stopping: true, Incarnation: [16]byte{0xd1}, MinISR: 2, OffsetsReplicas: 3, TransactionsReplicas: 4,
 			Endpoints: []metadata.Endpoint{{Listener: "L", Host: "h", Port: 9092, Protocol: "P"}},
 		}},
 		metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: map[string]string{"b": "", "a": "1"}},
@@ -52,16 +53,29 @@ func TestEveryFieldSurvivesEncodingAndASnapshot(t *testing.T) {
 	}
 }
 
+func TestABrokerOfTheFirstFormatIsReadAndWrittenAsItWas(t *testing.T) {
+	old, _ := hex.DecodeString("03000204000000" + "0000" + strings.Repeat("00", 16) + "0406")
+	want := metadata.Broker{ID: 1, Epoch: 2, MinISR: 2, OffsetsReplicas: 3}
+	change, err := new(metadata.Image).Replay(old)
+	if err != nil || !reflect.DeepEqual(change.After.Broker(1), &want) {
+		t.Fatalf("got %+v, %v", change.After, err)
+	}
+	if got := metadata.Encode(slices.Values([]metadata.Record{metadata.BrokerRecord{Broker: want}})); !slices.Equal(got, old) {
+		t.Errorf("got  %x\nwant %x", got, old)
+	}
+}
+
 // Clusters have these bytes on disk: a change to them needs a new record version.
 func TestTheEncodingIsAsDocumented(t *testing.T) {
 	const topic, dir = "aa000000000000000000000000000000", "d1000000000000000000000000000000"
 	want := strings.ReplaceAll(strings.Join([]string{
 		"01 00 0263 0e",
 		"02 00 0266 42",
+		"0f 00 04",
 		"09 00 808080808040",
 		"0c 00 0a",
 		"0d 00 0e 02", dir, "024c 0268 888e01 0250 01 01 04 06 01 02",
-		"03 00 02 04 02 024c 0268 888e01 0250 0272 02", dir, "01 01", dir, "04 06",
+		"03 01 02 04 02 024c 0268 888e01 0250 0272 02", dir, "01 01", dir, "04 06 08",
 		"04 00 01 04 0261 0231 0262 00",
 		"0a 00 0267 02 026b 0276",
 		"05 00", topic, "0274",

@@ -38,14 +38,17 @@ type decoder struct {
 
 func (d *decoder) record() (Record, error) {
 	kind, version := kind(d.Int8()), uint8(d.Int8())
-	var record Record
+	var (
+		record Record
+		newest uint8
+	)
 	switch kind {
 	case clusterKind:
 		record = ClusterRecord{ID: d.VarintString(), Founder: ids.RaftID(d.Varlong())}
 	case featureKind:
 		record = FeatureRecord{Name: d.VarintString(), Level: int16(d.Varint())}
 	case brokerKind:
-		record = BrokerRecord{Broker: d.broker()}
+		record, newest = BrokerRecord{Broker: d.broker(version)}, 1
 	case brokerConfigsKind:
 		record = BrokerConfigsRecord{Node: d.node(), Configs: d.configs()}
 	case topicKind:
@@ -68,12 +71,14 @@ func (d *decoder) record() (Record, error) {
 		record = MemberRecord{Member: d.member()}
 	case removeMemberKind:
 		record = RemoveMemberRecord{Node: d.node()}
+	case levelsLostKind:
+		record = LevelsLostRecord{Total: d.Varlong()}
 	default:
 		return nil, fmt.Errorf("%w: record type %d is unknown", ErrNewerFormat, kind)
 	}
-	if version > recordVersion {
+	if version > newest {
 		return nil, fmt.Errorf("%w: %T is at version %d, and this build knows up to %d",
-			ErrNewerFormat, record, version, recordVersion)
+			ErrNewerFormat, record, version, newest)
 	}
 	if !d.Ok() {
 		return nil, fmt.Errorf("%T is cut short or malformed", record)
@@ -81,8 +86,8 @@ func (d *decoder) record() (Record, error) {
 	return record, nil
 }
 
-func (d *decoder) broker() Broker {
-	return Broker{
+func (d *decoder) broker(version uint8) Broker {
+	b := Broker{
 		ID:              d.node(),
 		Epoch:           ids.BrokerEpoch(d.Varlong()),
 		Endpoints:       list(d, d.endpoint),
@@ -94,6 +99,10 @@ func (d *decoder) broker() Broker {
 		MinISR:          d.Varint(),
 		OffsetsReplicas: d.Varint(),
 	}
+	if version >= 1 {
+		b.TransactionsReplicas = d.Varint()
+	}
+	return b
 }
 
 func (d *decoder) member() Member {

@@ -10,15 +10,21 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
-// recordVersion is the version of every record type at FormatLevel 1.
-const recordVersion = 0
+// versionOf returns the oldest version that holds a record, so that a cluster which
+// uses nothing new writes nothing that an older node cannot read.
+func versionOf(record Record) uint8 {
+	if r, ok := record.(BrokerRecord); ok && r.Broker.TransactionsReplicas != 0 {
+		return 1
+	}
+	return 0
+}
 
 // Encode returns records in the form that docs/metadata.md describes. Equal
 // records give equal bytes.
 func Encode(records iter.Seq[Record]) []byte {
 	var e encoder
 	for record := range records {
-		e.buf = append(e.buf, byte(record.kind()), recordVersion)
+		e.buf = append(e.buf, byte(record.kind()), versionOf(record))
 		record.encode(&e)
 	}
 	return e.buf
@@ -66,6 +72,8 @@ func (r FeatureRecord) encode(e *encoder) {
 	e.int(int64(r.Level))
 }
 
+func (r LevelsLostRecord) encode(e *encoder) { e.int(r.Total) }
+
 func (r BrokerRecord) encode(e *encoder) {
 	e.int(int64(r.Broker.ID))
 	e.int(int64(r.Broker.Epoch))
@@ -83,6 +91,9 @@ func (r BrokerRecord) encode(e *encoder) {
 	e.id(r.Broker.Incarnation)
 	e.int(int64(r.Broker.MinISR))
 	e.int(int64(r.Broker.OffsetsReplicas))
+	if versionOf(r) >= 1 {
+		e.int(int64(r.Broker.TransactionsReplicas))
+	}
 }
 
 func (r BrokerConfigsRecord) encode(e *encoder) {

@@ -23,10 +23,19 @@ const (
 	// ELRLevel is the level that has them.
 	ELRLevel int16 = 1
 
+	// TransactionFeature is what producers read to choose their protocol for transactions.
+	TransactionFeature = "transaction.version"
+	// TransactionLevel is the level at which writes add their partitions, and every
+	// transaction has an epoch of its own.
+	TransactionLevel int16 = 2
+
 	// FormatFeature governs Odradek's own records and files.
 	FormatFeature = "odradek.format.version"
 	// FormatLevel is the newest format that this build reads and writes.
-	FormatLevel int16 = 1
+	FormatLevel int16 = 2
+	// TransactionsFormatLevel is the format that has LevelsLostRecord and
+	// Broker.TransactionsReplicas. Every build that knows it serves transactions.
+	TransactionsFormatLevel int16 = 2
 )
 
 // oldestKafkaVersionLevel is 3.3-IV3, where the range that Kafka 4.4 shows begins.
@@ -47,5 +56,16 @@ func SupportedFeatures() []SupportedFeature {
 		{QuorumFeature, 0, QuorumLevel},
 		{KafkaVersionFeature, oldestKafkaVersionLevel, KafkaVersionLevel},
 		{FormatFeature, 1, FormatLevel},
+		{TransactionFeature, 0, TransactionLevel},
 	}
+}
+
+// FeaturesEpoch grows with every change of a level, by as much as the level changes.
+// Clients only compare epochs, to keep the newest levels.
+func (im *Image) FeaturesEpoch() int64 {
+	epoch := 2 * im.LevelsLost // once to make up for the loss, and once to count it
+	for _, level := range im.Features() {
+		epoch += int64(level)
+	}
+	return epoch
 }

@@ -25,6 +25,8 @@ type Image struct {
 	NextProducerID ids.ProducerID
 	// LastBrokerEpoch is the highest broker epoch that was ever given to a node.
 	LastBrokerEpoch ids.BrokerEpoch
+	// LevelsLost is by how many levels features were ever lowered, in all.
+	LevelsLost int64
 
 	generation    generation
 	features      tree[string, int16]
@@ -157,6 +159,9 @@ func (im *Image) Records() iter.Seq[Record] {
 		}
 		for name, level := range im.Features() {
 			emit(FeatureRecord{Name: name, Level: level})
+		}
+		if im.LevelsLost > 0 {
+			emit(LevelsLostRecord{Total: im.LevelsLost})
 		}
 		emit(ProducerIDsRecord{Next: im.NextProducerID})
 		emit(BrokerEpochsRecord{Last: im.LastBrokerEpoch})

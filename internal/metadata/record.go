@@ -25,6 +25,11 @@ type FeatureRecord struct {
 	Level int16
 }
 
+// LevelsLostRecord sets Image.LevelsLost.
+type LevelsLostRecord struct {
+	Total int64
+}
+
 // BrokerRecord registers a broker, replacing its earlier registration.
 type BrokerRecord struct {
 	Broker Broker
@@ -111,6 +116,7 @@ const (
 	brokerEpochsKind
 	memberKind
 	removeMemberKind
+	levelsLostKind
 )
 
 func (ClusterRecord) kind() kind       { return clusterKind }
@@ -127,3 +133,4 @@ func (RemoveBrokerRecord) kind() kind  { return removeBrokerKind }
 func (BrokerEpochsRecord) kind() kind  { return brokerEpochsKind }
 func (MemberRecord) kind() kind        { return memberKind }
 func (RemoveMemberRecord) kind() kind  { return removeMemberKind }
+func (LevelsLostRecord) kind() kind    { return levelsLostKind }
