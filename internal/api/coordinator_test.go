@@ -45,7 +45,8 @@ func TestOnlyAnAllowedGroupKeyCreatesTheOffsetsTopic(t *testing.T) {
 			return ask[*kmsg.FindCoordinatorResponse](r, &kmsg.FindCoordinatorRequest{Version: 6, CoordinatorType: keyType, CoordinatorKeys: keys}).Coordinators
 		}
 		r.wantCode(find(0, "secret")[0].ErrorCode, kerr.GroupAuthorizationFailed)
-		r.wantCode(find(1, "g")[0].ErrorCode, kerr.UnsupportedVersion)
+		r.wantCode(find(1, "g")[0].ErrorCode, nil)
+		r.wantCode(find(2, "g")[0].ErrorCode, kerr.UnsupportedVersion)
 		r.wantCode(find(9, "g")[0].ErrorCode, kerr.InvalidRequest)
 		r.wantListed(kmsg.ListGroupsRequest{})
 		if r.service.Member.Image().Topic(group.Topic) != nil {

@@ -4,7 +4,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/coordinator/group"
+	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/reject"
@@ -23,7 +25,7 @@ func (s *Service) findCoordinator(r *Request, req *kmsg.FindCoordinatorRequest) 
 	if r.Version < batchedFrom {
 		keys = []string{req.CoordinatorKey}
 	}
-	q := coordinatorQuery{service: s, r: r, view: s.view(r), refusal: s.checkKeyType(r, req.CoordinatorType)}
+	q := s.newCoordinatorQuery(r, req.CoordinatorType)
 	resp := kmsg.NewPtrFindCoordinatorResponse()
 	for i, key := range keys {
 		node, endpoint, err := q.find(key)
@@ -44,45 +46,50 @@ func (s *Service) findCoordinator(r *Request, req *kmsg.FindCoordinatorRequest) 
 	return resp
 }
 
-// checkKeyType refuses all but groups. librdkafka retries a refusal in silence, so
-// the log has it too.
-func (s *Service) checkKeyType(r *Request, keyType int8) error {
-	const sharesFrom = 6
-	var err error
-	switch {
-	case keyType == groupKey:
-		return nil
-	case keyType == transactionKey:
-		err = reject.With(kerr.UnsupportedVersion, "this broker has no transactions: set no transactional.id")
-	case keyType == shareKey && r.Version >= sharesFrom:
-		err = reject.With(kerr.UnsupportedVersion, "this broker has no share groups: use a consumer group")
-	default:
-		err = reject.With(kerr.InvalidRequest, "FindCoordinator v%d has no key type %d", r.Version, keyType)
-	}
-	s.refusals.Warn("refused to name a coordinator", "client", r.ClientID, "reason", err)
-	return err
-}
-
 // coordinatorQuery answers for the keys of one request.
 type coordinatorQuery struct {
 	service *Service
 	r       *Request
-	view    *clusterView
 	refusal error // of every key
 
-	triedToCreate bool
+	kind         auth.Kind // of the keys
+	topic        string
+	partitionFor func(key string) (int32, bool)
+
+	view *clusterView // nil until a key is allowed
 }
 
-func (q *coordinatorQuery) find(groupID string) (ids.NodeID, metadata.Endpoint, error) {
-	err := q.refusal
-	if err == nil {
-		err = q.r.Authorize(groupID)
+func (s *Service) newCoordinatorQuery(r *Request, keyType int8) coordinatorQuery {
+	const sharesFrom = 6
+	q := coordinatorQuery{service: s, r: r}
+	switch {
+	case keyType == groupKey:
+		q.kind, q.topic, q.partitionFor = auth.Group, group.Topic, s.Groups.PartitionFor
+	case keyType == transactionKey:
+		q.kind, q.topic, q.partitionFor = auth.TransactionalID, txn.Topic, s.Transactions.PartitionFor
+	case keyType == shareKey && r.Version >= sharesFrom:
+		q.refusal = reject.With(kerr.UnsupportedVersion, "this broker has no share groups: use a consumer group")
+	default:
+		q.refusal = reject.With(kerr.InvalidRequest, "FindCoordinator v%d has no key type %d", r.Version, keyType)
 	}
-	if err != nil {
-		return ids.NoNode, metadata.Endpoint{}, err
+	if q.refusal != nil { // which librdkafka retries in silence
+		s.refusals.Warn("refused to name a coordinator", "client", r.ClientID, "reason", q.refusal)
 	}
-	topic := q.topic()
-	index, ok := q.service.Groups.PartitionFor(groupID)
+	return q
+}
+
+func (q *coordinatorQuery) find(key string) (ids.NodeID, metadata.Endpoint, error) {
+	switch {
+	case q.refusal != nil:
+		return ids.NoNode, metadata.Endpoint{}, q.refusal
+	case !q.r.Allowed(q.r.rule.operation, q.kind.Named(key)):
+		return ids.NoNode, metadata.Endpoint{}, q.kind.Denied()
+	case q.view == nil:
+		q.service.ensureTopic(q.r, q.topic)
+		q.view = q.service.view(q.r)
+	}
+	topic := q.view.image.Topic(q.topic)
+	index, ok := q.partitionFor(key)
 	if topic == nil || !ok {
 		return ids.NoNode, metadata.Endpoint{}, kerr.CoordinatorNotAvailable
 	}
@@ -92,14 +99,4 @@ func (q *coordinatorQuery) find(groupID string) (ids.NodeID, metadata.Endpoint, 
 	}
 	endpoint, _ := q.view.image.Broker(partition.Leader).Endpoint(q.r.Listener)
 	return partition.Leader, endpoint, nil
-}
-
-// topic returns the groups' topic, or nil. The first request to need it creates
-// it, and waits, which spares its client a round of backing off.
-func (q *coordinatorQuery) topic() *metadata.Topic {
-	if s := q.service; q.view.image.Topic(group.Topic) == nil && !q.triedToCreate {
-		s.autoCreate(q.r, []kmsg.CreateTopicsRequestTopic{group.NewTopic(q.view.image, &s.Settings.Groups)})
-		q.view, q.triedToCreate = s.view(q.r), true
-	}
-	return q.view.image.Topic(group.Topic)
 }

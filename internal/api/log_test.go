@@ -13,8 +13,7 @@ import (
 func TestAClientCannotFloodTheLog(t *testing.T) {
 	long := strings.Repeat("x", 30_000)
 	for line, request := range map[string]func(i int) kmsg.Request{
-		"no transactions":          func(int) kmsg.Request { return &kmsg.FindCoordinatorRequest{Version: 1, CoordinatorType: 1} },
-		"a transactional producer": func(int) kmsg.Request { return &kmsg.InitProducerIDRequest{TransactionalID: new("t")} },
+		"no share groups": func(int) kmsg.Request { return &kmsg.FindCoordinatorRequest{Version: 6, CoordinatorType: 2} },
 		"on first use": func(int) kmsg.Request {
 			return &kmsg.MetadataRequest{Topics: []kmsg.MetadataRequestTopic{{Topic: new("t")}}}
 		},

@@ -10,9 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
-	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/controller"
-	"github.com/odradek-mq/odradek/internal/coordinator/group"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/reject"
@@ -23,7 +21,7 @@ func (s *Service) metadata(r *Request, req *kmsg.MetadataRequest) *kmsg.Metadata
 	if err != nil {
 		return refuseMetadata(req, err)
 	}
-	q := metadataQuery{r: r, req: req, view: s.view(r), groups: &s.Settings.Groups}
+	q := metadataQuery{service: s, r: r, req: req, view: s.view(r)}
 	resp := kmsg.NewPtrMetadataResponse()
 	switch {
 	case req.Topics == nil || r.Version == 0 && len(req.Topics) == 0:
@@ -94,10 +92,10 @@ func failedMetadata(name *string, id ids.TopicID, err error) kmsg.MetadataRespon
 
 // metadataQuery answers for the topics of one request, from one image.
 type metadataQuery struct {
-	r      *Request
-	req    *kmsg.MetadataRequest
-	view   *clusterView
-	groups *config.Groups
+	service *Service
+	r       *Request
+	req     *kmsg.MetadataRequest
+	view    *clusterView
 
 	autoCreate bool
 	missing    []kmsg.CreateTopicsRequestTopic // to be created
@@ -143,10 +141,12 @@ func (q *metadataQuery) byName(name string) kmsg.MetadataResponseTopic {
 	}
 	switch {
 	case !q.autoCreate || !errors.Is(err, kerr.UnknownTopicOrPartition):
-	case name == group.Topic:
-		q.missing = append(q.missing, group.NewTopic(q.view.image, q.groups))
-	case !entry.IsInternal: // the others have no coordinator here
+	case !entry.IsInternal:
 		q.missing = append(q.missing, controller.DefaultTopic(name))
+	default:
+		if topic, ok := q.service.newInternalTopic(q.view.image, name); ok {
+			q.missing = append(q.missing, topic)
+		}
 	}
 	q.addOperations(&entry)
 	return entry

@@ -11,14 +11,13 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/replica"
-	"github.com/odradek-mq/odradek/internal/wire"
 	"github.com/odradek-mq/odradek/internal/storage/producer"
+	"github.com/odradek-mq/odradek/internal/wire"
 )
 
 func produceHandler() handler {
@@ -31,7 +30,7 @@ func produceHandler() handler {
 }
 
 // produce appends, and leaves the wait for the commit to the Reply. It
-// allocates nothing unless a partition fails.
+// allocates nothing unless a partition fails or a transaction opens.
 func (s *Service) produce(r *Request, body []byte) (Reply, error) {
 	p := s.newProduceReply(r)
 	if err := p.req.Decode(r.Version, body); err != nil {
@@ -67,6 +66,7 @@ func (p *produceReply) appendAll(r *Request) {
 		topic    *metadata.Topic
 		echo     wire.Topic // a copy that does not point into the frame
 		topicErr error
+		openings []opening
 	)
 	for start, end := 0, 0; start < len(entries); start = end {
 		first := entries[start]
@@ -76,11 +76,26 @@ func (p *produceReply) appendAll(r *Request) {
 		if start == 0 || first.Topic != echo {
 			topic, echo, topicErr = findProduceTopic(r, image, first.Topic)
 		}
-		appended, err := notAppended(), cmp.Or(verdict, topicErr)
+		at := p.add(echo, first.Index)
+		w, opens, err := write{topic: topic, index: first.Index}, false, cmp.Or(verdict, topicErr)
 		if err == nil {
-			appended, err = p.appendPartition(topic, entries[start:end])
+			err = w.choose(entries[start:end], p.version)
 		}
-		p.add(echo, first.Index, appended, err)
+		if err == nil {
+			opens, err = p.opensTransaction(&w)
+		}
+		switch {
+		case err != nil:
+			p.settle(at, &w, notAppended(), err)
+		case opens:
+			openings = append(openings, opening{w, at})
+		default:
+			appended, err := p.appendBatch(&w)
+			p.settle(at, &w, appended, err)
+		}
+	}
+	if len(openings) > 0 {
+		p.appendOpenings(r, openings)
 	}
 }
 
@@ -93,28 +108,6 @@ func compareEntries(a, b wire.ProducePartition) int {
 
 func notAppended() replica.Appended {
 	return replica.Appended{BaseOffset: ids.NoOffset, LogStart: ids.NoOffset, LogAppendTime: ids.NoTimestamp}
-}
-
-// checkTransaction looks for transactional batches, before anything else. What
-// it finds wrong on the way fails every partition of the request, as in Kafka.
-func checkTransaction(r *Request, req *wire.ProduceRequest) error {
-	var owner batch.Batch
-	for _, entry := range req.Partitions {
-		b, err := batch.First(entry.Records)
-		switch {
-		case err != nil && owner == nil:
-			return err
-		case b == nil || !b.Transactional():
-		case owner == nil:
-			if !req.HasTransactionalID || !r.Allowed(auth.Write, auth.TransactionalID.Named(req.TransactionalID)) {
-				return kerr.TransactionalIDAuthorizationFailed
-			}
-			owner = b
-		case b.ProducerID() != owner.ProducerID() || b.ProducerEpoch() != owner.ProducerEpoch():
-			return reject.With(kerr.InvalidProducerIDMapping, "one request holds transactional batches of several producers")
-		}
-	}
-	return nil
 }
 
 // findProduceTopic returns the topic, and how to refer to it in the response.
@@ -134,63 +127,54 @@ func findProduceTopic(r *Request, image *metadata.Image, asked wire.Topic) (*met
 	return topic, wire.Topic{Name: topic.Name}, r.Authorize(topic.Name)
 }
 
-// appendPartition takes all of a request's entries for one partition. As in
-// Kafka, the last well-framed one is appended, and an ill-framed one decides
-// the answer even so.
-func (p *produceReply) appendPartition(topic *metadata.Topic, entries []wire.ProducePartition) (replica.Appended, error) {
-	index := entries[0].Index
-	if index < 0 || index >= topic.NumPartitions() {
-		return notAppended(), kerr.UnknownTopicOrPartition
-	}
-	var (
-		records   []byte
-		illFramed error
-	)
-	for _, entry := range entries {
-		if err := batch.CheckFraming(entry.Records, p.version); err != nil {
-			illFramed = err
-		} else {
-			records = entry.Records
-		}
-	}
-	if records == nil {
-		return notAppended(), illFramed
-	}
-	appended, err := p.appendBatch(topic, index, records)
-	if illFramed != nil {
-		return notAppended(), illFramed
-	}
-	return appended, err
+// write is what a request holds for one partition.
+type write struct {
+	topic     *metadata.Topic
+	index     int32
+	records   []byte
+	illFramed error // of an entry that was passed over
+	guard     producer.Guard
 }
 
-func (p *produceReply) appendBatch(topic *metadata.Topic, index int32, records []byte) (replica.Appended, error) {
-	b := batch.Batch(records)
+// choose takes all of a request's entries for w's partition. As in Kafka, the last
+// well-framed one is appended, and an ill-framed one decides the answer even so.
+func (w *write) choose(entries []wire.ProducePartition, version int16) error {
+	if w.index < 0 || w.index >= w.topic.NumPartitions() {
+		return kerr.UnknownTopicOrPartition
+	}
+	for _, entry := range entries {
+		if err := batch.CheckFraming(entry.Records, version); err != nil {
+			w.illFramed = err
+		} else {
+			w.records = entry.Records
+		}
+	}
+	if w.records == nil {
+		return w.illFramed
+	}
+	return nil
+}
+
+func (p *produceReply) appendBatch(w *write) (replica.Appended, error) {
 	switch acks := p.req.Acks; {
-	case len(b) >= batch.HeaderSize && b.Transactional() && b.ProducerID() > ids.NoProducerID:
-		return notAppended(), noSuchTransaction(p.req.TransactionalID)
 	case acks < -1 || acks > 1:
 		return notAppended(), kerr.InvalidRequiredAcks
-	case metadata.IsInternal(topic.Name):
-		return notAppended(), reject.With(kerr.InvalidTopicException, "topic %q is written only by the broker", topic.Name)
+	case metadata.IsInternal(w.topic.Name):
+		return notAppended(), reject.With(kerr.InvalidTopicException, "topic %q is written only by the broker", w.topic.Name)
 	}
-	partition, err := p.service.Replicas.PartitionByID(topic.ID, index)
-	if errors.Is(err, kerr.UnknownTopicID) && !wire.UsesTopicIDs(p.version) {
-		err = kerr.UnknownTopicOrPartition // it was deleted just now
-	}
+	partition, err := p.partition(w)
 	if err != nil {
 		return notAppended(), err
 	}
-	return partition.Append(records, p.req.Acks, &p.allowance, producer.Guard{})
+	return partition.Append(w.records, p.req.Acks, &p.allowance, w.guard)
 }
 
-// noSuchTransaction is what a coordinator says, at every version of Produce,
-// about a transactional id that it has never given a producer id.
-func noSuchTransaction(transactionalID string) error {
-	if transactionalID == "" {
-		return reject.With(kerr.InvalidRequest, "a transactional id cannot be empty")
+func (p *produceReply) partition(w *write) (*replica.Partition, error) {
+	partition, err := p.service.Replicas.PartitionByID(w.topic.ID, w.index)
+	if errors.Is(err, kerr.UnknownTopicID) && !wire.UsesTopicIDs(p.version) {
+		err = kerr.UnknownTopicOrPartition // it was deleted just now
 	}
-	return reject.With(kerr.InvalidProducerIDMapping,
-		"transactional id %.200q has no producer: this broker does not support transactions", transactionalID)
+	return partition, err
 }
 
 // firstFailure describes the first partition that has an error, if any has.

@@ -75,22 +75,25 @@ func emptied[T any](list []T) []T {
 	return list[:0]
 }
 
-// add records the outcome for one partition.
-func (p *produceReply) add(topic wire.Topic, index int32, appended replica.Appended, err error) {
+// add makes room for a partition's outcome, and returns where.
+func (p *produceReply) add(topic wire.Topic, index int32) (at int) {
+	p.commits = append(p.commits, replica.Commit{})
+	p.resp.Partitions = append(p.resp.Partitions, wire.ProduceResult{Topic: topic, Index: index})
+	return len(p.commits) - 1
+}
+
+// settle records the outcome of a write.
+func (p *produceReply) settle(at int, w *write, appended replica.Appended, err error) {
+	if w.illFramed != nil {
+		appended, err = notAppended(), w.illFramed
+	}
+	result := &p.resp.Partitions[at]
 	if err != nil {
 		appended = replica.Appended{BaseOffset: ids.NoOffset, LogAppendTime: ids.NoTimestamp, LogStart: appended.LogStart}
+		p.fail(result, err)
 	}
-	p.commits = append(p.commits, appended.Commit)
-	p.resp.Partitions = append(p.resp.Partitions, wire.ProduceResult{
-		Topic:         topic,
-		Index:         index,
-		BaseOffset:    appended.BaseOffset,
-		LogAppendTime: appended.LogAppendTime,
-		LogStart:      appended.LogStart,
-	})
-	if err != nil {
-		p.fail(&p.resp.Partitions[len(p.commits)-1], err)
-	}
+	p.commits[at] = appended.Commit
+	result.BaseOffset, result.LogAppendTime, result.LogStart = appended.BaseOffset, appended.LogAppendTime, appended.LogStart
 }
 
 func (p *produceReply) fail(result *wire.ProduceResult, err error) {

@@ -85,34 +85,6 @@ func TestProduceWithoutTheRightDoesNotRevealWhetherATopicExists(t *testing.T) {
 	})
 }
 
-func TestTransactionalBatchesAreNeverWritten(t *testing.T) {
-	run(t, func(r *rig) {
-		r.createTopic("t", 2)
-		r.denied = []auth.Resource{auth.TransactionalID.Named("denied")}
-		of := func(h batch.Header) []byte {
-			h.Transactional = true
-			return batchOf(h, 1)
-		}
-		for _, c := range []struct {
-			id          *string
-			second      []byte
-			first, next *kerr.Error
-		}{
-			{nil, plainBatch(1), kerr.TransactionalIDAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed},
-			{new("denied"), plainBatch(1), kerr.TransactionalIDAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed},
-			{new(""), plainBatch(1), kerr.InvalidRequest, nil},
-			{new("txn"), plainBatch(1), kerr.InvalidProducerIDMapping, nil},
-			{new(""), of(batch.Header{ProducerID: 2}), kerr.InvalidProducerIDMapping, kerr.InvalidProducerIDMapping},
-		} {
-			req := produceRequest("t", of(batch.Header{ProducerID: 1}), c.second)
-			req.TransactionID = c.id
-			partitions := ask[*kmsg.ProduceResponse](r, req).Topics[0].Partitions
-			r.wantCode(partitions[0].ErrorCode, c.first)
-			r.wantCode(partitions[1].ErrorCode, c.next)
-		}
-	})
-}
-
 func TestRecordErrorsAreBoundedOverTheWholeResponse(t *testing.T) {
 	run(t, func(r *rig) {
 		const partitions, bound = 20, 4096

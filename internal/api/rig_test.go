@@ -23,6 +23,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/coordinator/group"
+	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/metadata"
@@ -119,16 +120,24 @@ func openRig(t *testing.T, network *network, disk vfs.FS, dir string, set []stri
 		NodeID: settings.NodeID, Dirs: dirs, Settings: settings, Cluster: member, Dial: network.dial, Now: time.Now, Logger: logger,
 	})
 	groups := group.NewService(group.Options{Replicas: replicas, Settings: settings, Now: time.Now, Logger: logger})
+	transactions := txn.NewService(txn.Options{
+		Node: settings.NodeID, Replicas: replicas, Groups: groups, Settings: settings,
+		NextProducerID: member.NextProducerID, CatchUp: member.CatchUp, Dial: network.dial, Now: time.Now, Logger: logger,
+	})
 	unplug := network.plug(endpoints[0].Host, func(ctx context.Context, call *peer.Call) {
-		if call.Purpose == peer.Quorum {
+		switch call.Purpose {
+		case peer.Quorum:
 			member.Serve(ctx, call)
-		} else {
+		case peer.Transactions:
+			transactions.ServePeer(ctx, call)
+		default:
 			replicas.ServeFollower(ctx, call)
 		}
 	})
 	r.kill = sync.OnceFunc(func() {
 		unplug()
 		member.Close()
+		transactions.Close()
 		groups.Close()
 		replicas.Close()
 	})
@@ -142,11 +151,12 @@ func openRig(t *testing.T, network *network, disk vfs.FS, dir string, set []stri
 			func(change metadata.Change) {
 				replicas.Apply(change)
 				groups.Apply(change)
+				transactions.Apply(change)
 			})
 		r.must(err)
 	}
 	r.service = api.New(api.Options{
-		Member: member, Replicas: replicas, Groups: groups, Settings: settings, Now: time.Now,
+		Member: member, Replicas: replicas, Groups: groups, Transactions: transactions, Settings: settings, Now: time.Now,
 		Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
 		Authorizer: func(_ auth.Principal, _ auth.Operation, resource auth.Resource) bool {
 			return !slices.Contains(r.denied, resource)

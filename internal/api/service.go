@@ -19,6 +19,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/coordinator/group"
+	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/quietlog"
 	"github.com/odradek-mq/odradek/internal/replica"
@@ -26,13 +27,14 @@ import (
 
 // Options are the parts of a node that handlers call.
 type Options struct {
-	Member     *membership.Member
-	Replicas   *replica.Manager
-	Groups     *group.Service
-	Settings   *config.Broker  // the fixed ones; Member has those in force
-	Authorizer auth.Authorizer // nil allows everything
-	Logger     *slog.Logger
-	Now        func() time.Time
+	Member       *membership.Member
+	Replicas     *replica.Manager
+	Groups       *group.Service
+	Transactions *txn.Service
+	Settings     *config.Broker  // the fixed ones; Member has those in force
+	Authorizer   auth.Authorizer // nil allows everything
+	Logger       *slog.Logger
+	Now          func() time.Time
 }
 
 // Service answers the requests of all of a node's connections.

@@ -67,7 +67,8 @@ func TestCreationOnFirstUseNeedsTheRightToCreateAndANameThatIsServed(t *testing.
 			{"t", []auth.Operation{auth.Describe}, kerr.TopicAuthorizationFailed, false},
 			{"t", []auth.Operation{auth.Describe, auth.Create}, kerr.UnknownTopicOrPartition, true},
 			{"__consumer_offsets", []auth.Operation{auth.Describe, auth.Create}, kerr.UnknownTopicOrPartition, true},
-			{"__transaction_state", []auth.Operation{auth.Describe, auth.Create}, kerr.UnknownTopicOrPartition, false},
+			{"__transaction_state", []auth.Operation{auth.Describe, auth.Create}, kerr.UnknownTopicOrPartition, true},
+			{"__share_group_state", []auth.Operation{auth.Describe, auth.Create}, kerr.UnknownTopicOrPartition, false},
 		} {
 			r.grant(auth.Topic.Named(test.name), test.ops...)
 			r.wantCode(r.metadata(12, kmsg.MetadataRequestTopic{Topic: &test.name}).Topics[0].ErrorCode, test.want)
@@ -147,7 +148,7 @@ func TestDeletingATopicNeedsItsRightsAndRevealsNoMoreThanTheyAllow(t *testing.T)
 	}
 }
 
-func TestAProducerIDNeedsARightToWriteAndNoTransaction(t *testing.T) {
+func TestAProducerIDNeedsARightToWrite(t *testing.T) {
 	run(t, func(r *rig) {
 		for _, test := range []struct {
 			on            auth.Resource
@@ -159,7 +160,7 @@ func TestAProducerIDNeedsARightToWriteAndNoTransaction(t *testing.T) {
 			{auth.Topic.Any(), auth.Write, nil, nil},
 			{auth.TheCluster(), auth.IdempotentWrite, nil, nil},
 			{auth.Topic.Any(), auth.Write, new("x"), kerr.TransactionalIDAuthorizationFailed},
-			{auth.TransactionalID.Named("x"), auth.Write, new("x"), kerr.UnsupportedVersion},
+			{auth.TransactionalID.Named("x"), auth.Write, new("x"), kerr.InvalidTransactionTimeout},
 		} {
 			r.grant(test.on, test.op)
 			req := &kmsg.InitProducerIDRequest{TransactionalID: test.transactional}

@@ -19,7 +19,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/peer"
-	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -46,8 +45,8 @@ type Node struct {
 	member *membership.Member
 	addr   string
 
-	// replicas is nil until the node has registered as a broker.
-	replicas atomic.Pointer[replica.Manager]
+	// broker is nil until the node has registered as a broker.
+	broker atomic.Pointer[brokerParts]
 
 	// closers undo the steps of the start, and run in reverse.
 	closers []func() error

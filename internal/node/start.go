@@ -11,6 +11,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/coordinator/group"
+	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/metadata"
@@ -27,6 +28,12 @@ type parts struct {
 	listeners *listeners
 	member    *membership.Member
 	server    *server.Server
+}
+
+// brokerParts is what other brokers call, once it has been given the metadata.
+type brokerParts struct {
+	replicas     *replica.Manager
+	transactions *txn.Service
 }
 
 func (n *Node) start(ctx context.Context) error {
@@ -97,15 +104,17 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 }
 
 func (n *Node) servePeer(ctx context.Context, member *membership.Member, call *peer.Call) {
-	switch replicas := n.replicas.Load(); {
+	switch broker := n.broker.Load(); {
 	case call.Purpose == peer.Quorum:
 		member.Serve(ctx, call)
-	case call.Purpose != peer.Replication:
+	case call.Purpose != peer.Replication && call.Purpose != peer.Transactions:
 		call.Refuse(fmt.Errorf("its release has no stream for %.40q", call.Purpose))
-	case replicas == nil:
+	case broker == nil:
 		call.Refuse(errors.New("it has not registered as a broker"))
+	case call.Purpose == peer.Replication:
+		broker.replicas.ServeFollower(ctx, call)
 	default:
-		replicas.ServeFollower(ctx, call)
+		broker.transactions.ServePeer(ctx, call)
 	}
 }
 
@@ -128,15 +137,22 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	n.onStop(infallible(replicas.Close))
 	groups := group.NewService(group.Options{Replicas: replicas, Settings: settings, Now: n.opts.Now, Logger: logger})
 	n.onStop(infallible(groups.Close))
+	transactions := txn.NewService(txn.Options{
+		Node: n.id, Replicas: replicas, Groups: groups, Settings: settings,
+		NextProducerID: p.member.NextProducerID, CatchUp: p.member.CatchUp, Dial: n.opts.Dial, Now: n.opts.Now, Logger: logger,
+	})
+	n.onStop(infallible(transactions.Close))
 	// These two call into the others, so they have to stop before them.
 	n.onStop(p.member.Close)
 	n.onStop(infallible(p.server.Close))
 
+	callable := &brokerParts{replicas: replicas, transactions: transactions}
 	broker := membership.Broker{CleanEpoch: p.dirs.CleanEpoch(), Endpoints: p.listeners.clients, Dirs: p.dirs.IDs()}
 	epoch, err := p.member.Register(ctx, settings, broker, func(change metadata.Change) {
 		replicas.Apply(change)
-		n.replicas.Store(replicas)
 		groups.Apply(change)
+		transactions.Apply(change)
+		n.broker.Store(callable)
 	})
 	if err != nil {
 		return err
@@ -151,7 +167,8 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 		return err
 	}
 	p.server.Open(api.New(api.Options{
-		Member: p.member, Replicas: replicas, Groups: groups, Settings: settings, Now: n.opts.Now, Logger: logger,
+		Member: p.member, Replicas: replicas, Groups: groups, Transactions: transactions,
+		Settings: settings, Now: n.opts.Now, Logger: logger,
 	}))
 	return nil
 }
