@@ -55,8 +55,8 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 			continue
 		}
 		compacted = true
-		watermark, everywhere := p.cleanable()
-		plan, err := compact.Assess(p.log, p.Config(), watermark, everywhere, m.opts.Now().UnixMilli())
+		stable, everywhere := p.cleanable()
+		plan, err := compact.Assess(p.log, p.Config(), stable, everywhere, m.opts.Now().UnixMilli())
 		if m.judgePass(p, err) && plan != nil {
 			plan.Copied = p.role.Load().replicated()
 			jobs = append(jobs, job{p, plan})

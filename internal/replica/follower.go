@@ -23,14 +23,9 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 	case stream.Continue:
 	}
 
-	if end := p.log.End().Offset; news.Purged > max(end, p.log.Purged()) {
-		// The leader has dropped tombstones that this log never got, and what they
-		// deleted may be in it. They were committed, so no election relies on this log.
-		if end > p.log.Start() && !p.role.Load().eligible {
-			defer p.subscription.moved()
-			return p.restart(news.Start)
-		}
-		p.log.RaisePurged(news.Purged)
+	if cut, err := p.heedPurge(news); cut {
+		p.subscription.moved()
+		return err
 	}
 	if len(records) > 0 {
 		if err := p.copy(records); err != nil {

@@ -15,7 +15,8 @@ type subscription struct {
 	fetcher   *fetcher
 	epoch     ids.LeaderEpoch
 
-	leaderStart ids.Offset // guarded by Partition.reshaping
+	// Guarded by Partition.reshaping. All of the log from inherited on was copied under this subscription.
+	leaderStart, inherited ids.Offset
 
 	// Guarded by fetcher.mu. One that has ended is sent once more, to be forgotten;
 	// a second time would take its successor out of the stream.
@@ -28,7 +29,7 @@ type subscription struct {
 // subscribe begins to follow a leader. p.reshaping is held.
 func (p *Partition) subscribe(leader ids.NodeID, epoch ids.LeaderEpoch) {
 	f := p.m.fetcherFor(leader)
-	s := &subscription{partition: p, fetcher: f, epoch: epoch}
+	s := &subscription{partition: p, fetcher: f, epoch: epoch, inherited: p.log.End().Offset}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.subscription = s

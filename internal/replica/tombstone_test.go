@@ -2,6 +2,7 @@ package replica
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -23,13 +24,26 @@ func (c *cluster) purge(leader ids.NodeID) {
 	}
 }
 
+// withoutFiller joins the keys that purge did not write.
+func withoutFiller(keys []string) string {
+	return strings.Join(slices.DeleteFunc(keys, func(key string) bool { return key == "z" }), " ")
+}
+
+func (c *cluster) stopCleaner(id ids.NodeID) {
+	c.write(metadata.BrokerConfigsRecord{Node: id, Configs: map[string]string{"log.cleaner.threads": "0"}})
+}
+
+func (c *cluster) throttleLeaders(bytesPerSecond int) {
+	c.write(metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: map[string]string{"leader.replication.throttled.rate": strconv.Itoa(bytesPerSecond)}})
+}
+
 // wantKeys checks what some nodes hold, apart from what purge wrote.
 func (c *cluster) wantKeys(want string, nodes ...ids.NodeID) {
 	c.t.Helper()
 	for _, id := range nodes {
 		keys, err := c.on(id).keys(true)
 		c.must(err)
-		if got := strings.Join(slices.DeleteFunc(keys, func(key string) bool { return key == "z" }), " "); got != want {
+		if got := withoutFiller(keys); got != want {
 			c.t.Fatalf("node %d has %q, want %q: %v", id, got, want, c)
 		}
 	}
@@ -96,17 +110,14 @@ func TestAFollowerThatIsCutAtAGapBringsNoKeyBack(t *testing.T) {
 
 func TestAFirstCopyBeginsAgainOnlyUnderALeaderThatHasDroppedMore(t *testing.T) {
 	withCluster(t, eagerCleaner, func(t *testing.T, c *cluster) {
-		throttle := func(rate string) {
-			c.write(metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: map[string]string{"leader.replication.throttled.rate": rate}})
-		}
-		c.write(metadata.BrokerConfigsRecord{Node: 1, Configs: map[string]string{"log.cleaner.threads": "0"}})
+		c.stopCleaner(1)
 		c.create(1, compacted+" leader.replication.throttled.replicas=*", 1, 2)
 		c.commit(1, "a b c d e f")
 		c.commit(1, "a!")
 		c.purge(1)
 		c.wantKeys("b c d e f", 2)
 
-		throttle("10")
+		c.throttleLeaders(10)
 		c.reassign(1, 2, 3)
 		c.pass(time.Second)
 		c.wantKeys("a", 3)
@@ -118,7 +129,7 @@ func TestAFirstCopyBeginsAgainOnlyUnderALeaderThatHasDroppedMore(t *testing.T) {
 		if now := c.on(3).log.End(); now.Offset < end.Offset || end.Offset < 3 {
 			t.Errorf("the copy had reached %d, and %d after a new epoch", end.Offset, now.Offset)
 		}
-		throttle("1000000")
+		c.throttleLeaders(1_000_000)
 		c.wantKeys("b c d e f", 3)
 	})
 }

@@ -74,7 +74,7 @@ func (p *Partition) onStored(upTo log.Mark) {
 	}
 }
 
-// onCheckpoint passes on how far the log is durable, which tombstones wait for.
+// onCheckpoint passes on how far the log is durable, which tombstones and markers wait for.
 func (p *Partition) onCheckpoint() {
 	if !p.Config().Compact {
 		return

@@ -23,7 +23,7 @@ type Status struct {
 	Start, Watermark ids.Offset
 	// Everywhere is the offset that every assigned replica has synced up to.
 	Everywhere ids.Offset
-	// Purged is the offset below which the leader's log may lack tombstones.
+	// Purged is the offset below which the leader's log may lack tombstones and markers.
 	Purged ids.Offset
 	// Sync says that only what is synced counts as stored.
 	Sync bool
