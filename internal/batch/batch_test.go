@@ -77,6 +77,16 @@ func TestReadingDamagedRecordsFails(t *testing.T) {
 	}
 }
 
+func TestAMarkerIsAControlBatchOfOneRecordInKafkasLayout(t *testing.T) {
+	header := Header{LeaderEpoch: -1, ProducerID: 7, ProducerEpoch: 3, BaseSequence: NoSequence, Transactional: true, Control: true}
+	for kind, commit := range []bool{false, true} {
+		want := Build(header, Record{Timestamp: 1234, Key: []byte{0, 0, 0, byte(kind)}, Value: []byte{0, 0, 0, 0, 1, 2}})
+		if got := BuildMarker(ids.Producer{ID: 7, Epoch: 3}, Marker{Commit: commit, CoordinatorEpoch: 258}, 1234); !slices.Equal(got, want) {
+			t.Errorf("type %d: got %x, want %x", kind, got, want)
+		}
+	}
+}
+
 func TestMarkerReadsOnlyTheEndsOfTransactions(t *testing.T) {
 	marker := func(kind byte) Batch {
 		return Build(Header{Control: true}, Record{Key: []byte{0, 0, 0, kind}, Value: []byte{0, 0, 0, 0, 1, 2}})

@@ -93,6 +93,19 @@ func TestATransactionStaysOpenWhenItsRecordsAreDeleted(t *testing.T) {
 	f.wantStable(4, 4)
 }
 
+func TestALogWithNoTransactionUnderWayIsStableWithoutItsLock(t *testing.T) {
+	f := newFixture(t, 1)
+	f.abortMany(1)
+	f.wantStable(2, 2)
+	f.add(10, 0)
+	if f.unstable.Load() {
+		t.Fatal("a log whose transactions have ended is still taken for unstable")
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.wantStable(3, 3)
+}
+
 func TestHoldsAreBoundedAndStillKeepTheStableOffsetBack(t *testing.T) {
 	f := newFixture(t, 1)
 	aborts := f.abortMany(maxHolds + 2)
@@ -229,6 +242,24 @@ func TestAbortsSurviveAPowerCutAtEveryStepOfARewriteOrATruncation(t *testing.T) 
 			}
 		})
 	}
+}
+
+func TestNoSnapshotRevivesATransactionWhoseMarkerWasCompactedAway(t *testing.T) {
+	f := newFixture(t, 1)
+	f.transact(1, 1)
+	f.seal()
+	f.add(10, 0)
+	f.snapshot() // in a segment that is never rewritten
+	f.add(10, 0)
+	f.seal()
+	f.abort(1)
+	f.seal()
+	f.addMany(2, 10)
+	for _, i := range []int{0, 2} {
+		f.must(f.Rewrite(f.Extents()[i:i+1], func(batch.Batch) (batch.Batch, error) { return nil, nil }, f.record))
+	}
+	f.must(f.Truncate(5, f.record))
+	f.wantStable(5, 5)
 }
 
 func TestAReadDoesNotEnterATransactionThatACutHasReopened(t *testing.T) {
