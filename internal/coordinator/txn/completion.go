@@ -73,6 +73,18 @@ func (m *machine) prepare(op *coordinator.Op, id string, decided identity) error
 	return nil
 }
 
+// takeOver completes what an earlier coordinator decided, and records the decision
+// again first. The earlier one may hold a completion that this log never got. Were it
+// to lead again with that, it would write no marker that fences this one's, which
+// could then end the producer's next transaction.
+func (m *machine) takeOver(op *coordinator.Op, id string, pause time.Duration) {
+	op.Seal()
+	if m.prepare(op, id, *m.identity(id)) != nil {
+		pause = longer(pause)
+		op.After(dueTimer(id), pause, func(op *coordinator.Op) { m.takeOver(op, id, pause) })
+	}
+}
+
 // mark writes the markers that are outstanding, once the decision is committed, and
 // completes the transaction. pause is the one that came before this attempt.
 func (m *machine) mark(op *coordinator.Op, id string, pause time.Duration) {

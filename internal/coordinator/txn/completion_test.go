@@ -76,6 +76,18 @@ func TestMarkersAreTriedUntilEachPartitionHasOne(t *testing.T) {
 	r.expectState("x", CompleteCommit)
 }
 
+func TestANewCoordinatorMarksOnlyOnceARecordOfItsOwnIsCommitted(t *testing.T) {
+	r := inState(t, PrepareCommit, v1)
+	clear(r.unreachable)
+	r.Refusal = kerr.CoordinatorNotAvailable
+	r.failOver()
+	r.pass(time.Minute)
+	r.expectMarkers()
+	r.Refusal = nil
+	r.pass(longestPause)
+	r.expectMarkers("a 1/5 commit 1")
+}
+
 func TestIdleIDsExpireAndLeaveNothingBehind(t *testing.T) {
 	r := inState(t, PrepareCommit, v2)
 	for n := range maxExpiredAtOnce + 1 {

@@ -72,7 +72,7 @@ func (m *machine) Resume(op *coordinator.Op) {
 		if m.identity(id).state == Ongoing {
 			m.scheduleTimeout(op, id)
 		} else {
-			m.mark(op, id, 0)
+			m.takeOver(op, id, 0)
 		}
 	}
 	// At once, or a shard that moves often would never get to it.

@@ -95,7 +95,7 @@ func (r *rig) failOver() {
 	r.t.Helper()
 	old := r.Sim
 	r.Sim, r.m = coordinator.NewSim(old.Now()), r.replay(old.Log)
-	r.Log, r.Epoch = old.Log, old.Epoch+1
+	r.Log, r.Epoch, r.Refusal = old.Log, old.Epoch+1, old.Refusal
 	r.Run(r.m.Resume)
 }
 
