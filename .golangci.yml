@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [cluster, interop]
+  build-tags: [cluster, ecosystem, interop]
 
 linters:
   default: standard

@@ -10,7 +10,7 @@ SEEDS ?= 100
 # Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
 TESTFLAGS ?=
 
-.PHONY: build test race faults sim cluster lint cross conformance conformance-kafka interop franz-go fuzz bench
+.PHONY: build test race faults sim cluster lint cross conformance conformance-kafka interop ecosystem franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek
@@ -48,6 +48,9 @@ conformance-kafka:
 
 interop:
 	go test -count=1 -tags interop ./test/interop -nodes $(NODES) $(TESTFLAGS)
+
+ecosystem:
+	go test -count=1 -timeout 30m -tags ecosystem ./test/ecosystem $(TESTFLAGS)
 
 franz-go:
 	.ci/franz-go -nodes $(NODES) $(TESTFLAGS)
