@@ -46,12 +46,12 @@ func (p *Plan) Run(ctx context.Context, limits Limits, nowMs int64) (Outcome, er
 	outcome := Outcome{Cleaned: s.end, Partial: s.end < p.segments[len(p.segments)-1].Next}
 	mapped := slices.DeleteFunc(p.segments, func(e log.Extent) bool { return e.Base >= s.end })
 	for _, run := range runs(mapped, p.settings.SegmentBytes) {
-		aborted, err := p.abortsBetween(run[0].Base, run[len(run)-1].Next)
-		if err != nil {
-			return Outcome{}, err
-		}
-		err = p.log.Rewrite(run, func(b batch.Batch) (batch.Batch, error) {
-			kept, err := s.filter(b, aborted.has(b))
+		err := p.log.Rewrite(run, func(b batch.Batch) (batch.Batch, error) {
+			aborted, err := p.aborts.has(b)
+			if err != nil {
+				return nil, err
+			}
+			kept, err := s.filter(b, aborted)
 			p.log.RaisePurged(s.purged)
 			outcome.Before, outcome.After = outcome.Before+int64(len(b)), outcome.After+int64(len(kept))
 			return kept, errors.Join(err, pace.spend(ctx, len(b)+len(kept)))
@@ -71,18 +71,18 @@ func (p *Plan) mapKeys(ctx context.Context, s *sieve, maxBytes int64, pace *thro
 		if e.Next <= p.dirty {
 			continue
 		}
-		aborted, err := p.abortsBetween(e.Base, e.Next)
-		if err != nil {
-			return err
-		}
-		err = p.log.Walk(e, func(b batch.Batch) error {
+		err := p.log.Walk(e, func(b batch.Batch) error {
 			if b.NextOffset() <= p.dirty {
 				return pace.spend(ctx, len(b))
 			}
 			if s.bytes > maxBytes {
 				return errMapFull
 			}
-			return errors.Join(s.learn(b, aborted.has(b)), pace.spend(ctx, len(b)))
+			aborted, err := p.aborts.has(b)
+			if err != nil {
+				return err
+			}
+			return errors.Join(s.learn(b, aborted), pace.spend(ctx, len(b)))
 		})
 		if errors.Is(err, errMapFull) {
 			return nil
@@ -92,10 +92,4 @@ func (p *Plan) mapKeys(ctx context.Context, s *sieve, maxBytes int64, pace *thro
 		s.end = e.Next
 	}
 	return nil
-}
-
-// abortsBetween is asked for a segment's worth at a time, which bounds a pass's memory.
-func (p *Plan) abortsBetween(from, to ids.Offset) (aborts, error) {
-	list, err := p.log.Aborts(from, to)
-	return newAborts(list), err
 }

@@ -29,6 +29,7 @@ type Plan struct {
 	dirty      ids.Offset   // where the part begins that no pass has seen
 	stable     ids.Offset
 	replicated ids.Offset
+	aborts     aborts
 }
 
 // Assess returns the pass that a log is due for, or nil. Records from stable on
@@ -52,7 +53,10 @@ func Assess(l *logdir.Log, settings *config.Topic, stable, replicated ids.Offset
 		stable = min(stable, open[0].First)
 	}
 
-	p := &Plan{log: l, settings: settings, dirty: max(l.Cleaned(), l.Start()), stable: stable, replicated: replicated}
+	p := &Plan{
+		log: l, settings: settings, dirty: max(l.Cleaned(), l.Start()),
+		stable: stable, replicated: replicated, aborts: aborts{log: l, stable: stable},
+	}
 	var dirtyBytes, totalBytes int64
 	var late bool
 	for _, e := range all[:len(all)-1] {

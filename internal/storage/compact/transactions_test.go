@@ -206,6 +206,22 @@ func TestAPassKnowsOfAnAbortWhoseMarkerItDoesNotReach(t *testing.T) {
 	l.wantOutline("a=1 [a=3] abort")
 }
 
+func TestAPassKnowsOfAbortsThatLieFarApart(t *testing.T) {
+	x, y := &writer{}, &writer{Producer: ids.Producer{ID: 1}}
+	l := newLedger(t, 1, x, y)
+	defer l.close()
+	l.settings.SegmentBytes = 1 << 20
+	l.stage(x, "a=1")
+	l.stage(y, slices.Repeat([]string{"b=1"}, abortWindow)...)
+	l.end(y, commit)
+	l.stage(y, "b=2")
+	l.stage(x, "a=2")
+	l.end(x, abort)
+	l.end(y, abort)
+	l.clean()
+	l.wantOutline("[b=1] commit [] [] abort abort")
+}
+
 func TestAPassStopsAtAnOpenTransactionWhateverItIsTold(t *testing.T) {
 	w := &writer{}
 	l := newLedger(t, 1, w)
