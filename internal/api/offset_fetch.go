@@ -99,6 +99,9 @@ func (s *Service) fetchGroupOffsets(r *Request, groups []kmsg.OffsetFetchRequest
 
 func (s *Service) lookUpOffsets(r *Request, asked kmsg.OffsetFetchRequestGroup, stable bool) (lookup offsetLookup) {
 	query := group.OffsetQuery{Group: asked.Group, MemberID: asked.MemberID, MemberEpoch: asked.MemberEpoch, RequireStable: stable}
+	// A consumer that resumed from a replaced coordinator's offsets would process again
+	// what a transaction has committed, and no fencing would notice.
+	query.Confirm = stable && !s.Member.InTouch()
 	if asked.Topics != nil {
 		query.Topics = make([]offsets.Query, 0, len(asked.Topics))
 	}

@@ -13,22 +13,17 @@ import (
 	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 )
 
-// stageInBoth stages an offset of the group "g" in the topics "open" and "secret",
-// for a producer that no coordinator knows, and returns the two error codes.
-func (r *rig) stageInBoth(version int16) (open, secret int16) {
+// wantStaged stages an offset of the group "g" in the topics "open" and "secret",
+// for a producer that no coordinator knows.
+func (r *rig) wantStaged(version int16, open, secret *kerr.Error) {
+	r.Helper()
 	partitions := []kmsg.TxnOffsetCommitRequestTopicPartition{{Offset: 8}}
 	topics := ask[*kmsg.TxnOffsetCommitResponse](r, &kmsg.TxnOffsetCommitRequest{
 		Version: version, TransactionalID: "x", Group: "g", Generation: -1,
 		Topics: []kmsg.TxnOffsetCommitRequestTopic{{Topic: "open", Partitions: partitions}, {Topic: "secret", Partitions: partitions}},
 	}).Topics
-	return topics[0].Partitions[0].ErrorCode, topics[1].Partitions[0].ErrorCode
-}
-
-func (r *rig) wantStaged(version int16, wantOpen, wantSecret *kerr.Error) {
-	r.Helper()
-	open, secret := r.stageInBoth(version)
-	r.wantCode(open, wantOpen)
-	r.wantCode(secret, wantSecret)
+	r.wantCode(topics[0].Partitions[0].ErrorCode, open)
+	r.wantCode(topics[1].Partitions[0].ErrorCode, secret)
 }
 
 // leaderOf returns the node that leads the first partition of a topic, and the others.
@@ -70,7 +65,7 @@ func TestStagingIsRetriedWhileTheProducersCoordinatorIsOutOfReach(t *testing.T) 
 	runCluster(t, 2, func(nodes []*rig) {
 		nodes[0].createTopic("open", 1)
 		for node, topic := range []string{group.Topic, txn.Topic} {
-			_, err := nodes[0].service.Member.CreateTopics(t.Context(), []kmsg.CreateTopicsRequestTopic{{
+			_, err := nodes[0].service.Member.CreateTopics(nodes[0].Context(), []kmsg.CreateTopicsRequestTopic{{
 				Topic: topic, NumPartitions: -1, ReplicationFactor: -1,
 				ReplicaAssignment: []kmsg.CreateTopicsRequestTopicReplicaAssignment{{Replicas: []int32{int32(node + 1)}}},
 			}}, false)

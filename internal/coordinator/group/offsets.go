@@ -22,11 +22,21 @@ type OffsetQuery struct {
 	Topics      []offsets.Query // nil for all that it has
 	// RequireStable asks for UNSTABLE_OFFSET_COMMIT where a transaction has staged an offset.
 	RequireStable bool
+	// Confirm is for a node that may have been replaced as the coordinator. The reply
+	// then waits for a write, which only the present coordinator can commit.
+	Confirm bool
 }
 
 // FetchOffsets reads offsets. A group that does not exist has none.
 func (s *Service) FetchOffsets(q OffsetQuery) *coordinator.Reply[[]offsets.TopicOffsets] {
-	return do(s, q.Group, func(st *state, _ *coordinator.Op) ([]offsets.TopicOffsets, error) { return st.fetchOffsets(q) })
+	return do(s, q.Group, func(st *state, op *coordinator.Op) ([]offsets.TopicOffsets, error) {
+		if q.Confirm {
+			if err := op.Write(offsets.Probe(q.Group)); err != nil {
+				return nil, err
+			}
+		}
+		return st.fetchOffsets(q)
+	})
 }
 
 // DeleteOffsets removes some of a group's offsets.

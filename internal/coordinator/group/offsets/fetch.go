@@ -4,6 +4,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/odradek-mq/odradek/internal/coordinator"
+	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
@@ -70,6 +72,10 @@ func (s *Store) HideUnstable(groupID string, answers []TopicOffsets) {
 		}
 	}
 }
+
+// Probe returns a record that changes nothing and is in Kafka's format: the
+// tombstone of an offset that no topic can have.
+func Probe(groupID string) coordinator.Record { return kind.Tombstone(keyOf(groupID, "", 0)) }
 
 // Blank answers q with no offset, and that error code, for each partition.
 func Blank(q Query, code int16) TopicOffsets {
