@@ -2,7 +2,9 @@ package group
 
 import (
 	"errors"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -114,4 +116,48 @@ func TestOneSweepRemovesMoreGroupsThanABatchHolds(t *testing.T) {
 	r.change(metadata.RemoveTopicRecord{ID: ids.TopicID{1}}, metadata.RemoveTopicRecord{ID: ids.TopicID{2}})
 	r.Advance(time.Minute)
 	r.expectSweptClean()
+}
+
+func TestASweepWritesABoundedAmountInEachOperation(t *testing.T) {
+	const mostBytes = 512 << 10
+	long := strings.Repeat("g", 16<<10)
+	shapes := map[string]struct{ groups, partitions int }{"many groups": {50, 1}, "one large group": {1, 50}}
+	causes := map[string]func(*shardRig){
+		"expiry": func(r *shardRig) {
+			r.Advance(59 * time.Minute)
+			*r = *r.reloaded(r.Log) // which puts the next sweep on the hour
+			r.Advance(time.Minute)
+		},
+		"topic deletion": func(r *shardRig) { r.change(metadata.RemoveTopicRecord{ID: ids.TopicID{1}}) },
+	}
+	for shapeName, shape := range shapes {
+		for causeName, cause := range causes {
+			t.Run(causeName+" of "+shapeName, func(t *testing.T) {
+				r := newExpiryRig(t)
+				for i := range shape.groups * shape.partitions {
+					c := &offsets.Commit{
+						Group: long + strconv.Itoa(i%shape.groups), By: kind.Committer{Epoch: -1}, RetentionMs: offsets.BrokersRetention,
+						Partitions: []offsets.Position{{Topic: r.state.env.Image.Topic("used"), Partition: int32(i), CommitMs: record.NoTime}},
+					}
+					r.Run(func(op *coordinator.Op) {
+						if _, err := r.state.commitOffsets(op, c); err != nil {
+							t.Fatal(err)
+						}
+					})
+				}
+				seen := len(r.Log)
+				for cause(r); seen < len(r.Log); r.Advance(offsets.SweepPause) {
+					if written := (len(r.Log) - seen) * len(long); written > mostBytes {
+						t.Fatalf("one operation wrote %d bytes", written)
+					}
+					seen = len(r.Log)
+				}
+				if left := slices.Collect(r.state.offsets.Groups()); len(left) > 0 {
+					t.Errorf("the sweep ended with offsets in %d groups", len(left))
+				}
+				r.Advance(time.Minute + time.Second)
+				r.expectSweptClean()
+			})
+		}
+	}
 }

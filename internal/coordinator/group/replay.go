@@ -84,7 +84,5 @@ func (s *state) Resume(op *coordinator.Op) {
 	for _, g := range s.groups.All() {
 		g.Resume(op)
 	}
-	if s.groups.Len() > 0 {
-		s.scheduleExpiry(op)
-	}
+	s.scheduleExpiry(op)
 }

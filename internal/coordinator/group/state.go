@@ -9,10 +9,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
-// shardTimers is the Owner of the timers that are no group's. It is not UTF-8, so
-// no group has it as its id.
-const shardTimers = "\xff"
-
 // state is the state machine of one shard. Once it is loaded, every id that has
 // offsets, committed or staged, has a group.
 type state struct {
@@ -47,10 +43,9 @@ func (s *state) put(op *coordinator.Op, g kind.Group) {
 // remove deletes an empty group with its offsets and timers. The offsets go first,
 // so that whatever part of this a crash lets through, none is left without a group.
 func (s *state) remove(op *coordinator.Op, g kind.Group) error {
-	if err := op.WriteLoose(s.offsets.Tombstones(g.ID())...); err != nil {
+	if err := s.offsets.DeleteAll(op, g.ID()); err != nil {
 		return err
 	}
-	s.offsets.Forget(g.ID())
 	if err := op.WriteLoose(g.Tombstones()...); err != nil {
 		return err
 	}

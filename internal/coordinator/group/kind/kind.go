@@ -17,6 +17,10 @@ import (
 	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
+// ShardTimers is the Owner of the timers that are no group's. It is not UTF-8, so
+// no group has it as its id.
+const ShardTimers = "\xff"
+
 // MaxLogged is how many characters of a client's text a log line holds.
 const MaxLogged = 255
 

@@ -122,7 +122,7 @@ func (s *Store) clearNamesakes(op *coordinator.Op, c *Commit, refusals Refusals)
 	for i, p := range c.Partitions {
 		t, u := g.topic(p.Topic.Name), pending[p.Topic.Name]
 		if (t != nil && t.id != p.Topic.ID || u != nil && u.id != p.Topic.ID) && refusals.Of(i) == nil {
-			return s.removeGone(op, c.Group)
+			return s.removeGone(op, nil, c.Group)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package offsets
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -34,20 +35,20 @@ func (s *Store) Delete(op *coordinator.Op, owner kind.Group, partitions []Partit
 			}
 		}
 	}
-	if err := s.removeKeys(op, pending); err != nil {
+	if err := s.removeKeys(op, nil, pending); err != nil {
 		return nil, err
 	}
-	_, err := s.remove(op, s.group(owner.ID()), func(t *topic) selection {
+	_, err := s.remove(op, nil, s.group(owner.ID()), func(t *topic) selection {
 		return func(e entry) bool { return doomed[Partition{t.name, e.partition}] }
 	})
 	return refusals, err
 }
 
 // Expire removes those of a group's offsets whose time is up, and any that a
-// deleted topic has left behind. It spares partitions that have a staged offset,
-// which the tombstone would take along.
-func (s *Store) Expire(op *coordinator.Op, owner kind.Group) error {
-	if err := s.removeGone(op, owner.ID()); err != nil {
+// deleted topic has left behind, as far as the budget goes. It spares partitions
+// that have a staged offset, which the tombstone would take along.
+func (s *Store) Expire(op *coordinator.Op, budget *Budget, owner kind.Group) error {
+	if err := s.removeGone(op, budget, owner.ID()); err != nil {
 		return err
 	}
 	sinceMs, expires := owner.OffsetExpiry()
@@ -66,7 +67,7 @@ func (s *Store) Expire(op *coordinator.Op, owner kind.Group) error {
 			return e.commitMs <= cutoffMs
 		}
 	}
-	n, err := s.remove(op, s.group(owner.ID()), func(t *topic) selection {
+	n, err := s.remove(op, budget, s.group(owner.ID()), func(t *topic) selection {
 		if owner.Subscribed(t.name) {
 			return nil
 		}
@@ -104,16 +105,16 @@ func (s *Store) MetadataChanged(op *coordinator.Op, change metadata.Change) {
 
 // removeAllGone leaves what the log will not take to the next Expire.
 func (s *Store) removeAllGone(op *coordinator.Op) {
-	for id := range s.Groups() {
-		_ = s.removeGone(op, id)
-	}
+	Sweep(op, coordinator.TimerKey{Owner: kind.ShardTimers, Kind: "deleted topics"}, slices.Collect(s.Groups()),
+		func(op *coordinator.Op, id string, budget *Budget) { _ = s.removeGone(op, budget, id) },
+		func(*coordinator.Op) {})
 }
 
-func (s *Store) removeGone(op *coordinator.Op, groupID string) error {
-	if err := s.removeKeys(op, s.staging.keys(groupID, func(t *stagedTopic) bool { return s.gone(t.id) })); err != nil {
+func (s *Store) removeGone(op *coordinator.Op, budget *Budget, groupID string) error {
+	if err := s.removeKeys(op, budget, s.staging.keys(groupID, func(t *stagedTopic) bool { return s.gone(t.id) })); err != nil {
 		return err
 	}
-	_, err := s.remove(op, s.group(groupID), func(t *topic) selection {
+	_, err := s.remove(op, budget, s.group(groupID), func(t *topic) selection {
 		if s.gone(t.id) {
 			return everything
 		}
@@ -122,37 +123,22 @@ func (s *Store) removeGone(op *coordinator.Op, groupID string) error {
 	return err
 }
 
-// Tombstones returns the records that remove all of a group's offsets. Once they
-// are written, the caller calls Forget.
-func (s *Store) Tombstones(groupID string) []coordinator.Record {
-	g := s.group(groupID)
-	uncommitted := slices.DeleteFunc(s.staging.keys(groupID, func(*stagedTopic) bool { return true }), g.has)
-	return append(g.tombstones(func(*topic) selection { return everything }), tombstonesOf(uncommitted)...)
-}
-
-// Forget drops a group's offsets from memory.
-func (s *Store) Forget(groupID string) {
-	s.groups.Delete(groupID)
-	s.staging.groups.Delete(groupID)
+// DeleteAll removes all of a group's offsets, committed or staged.
+func (s *Store) DeleteAll(op *coordinator.Op, groupID string) error {
+	if err := s.removeKeys(op, nil, s.staging.keys(groupID, func(*stagedTopic) bool { return true })); err != nil {
+		return err
+	}
+	_, err := s.remove(op, nil, s.group(groupID), func(*topic) selection { return everything })
+	return err
 }
 
 // removeKeys deletes both the staged and the committed offsets under some keys.
-func (s *Store) removeKeys(op *coordinator.Op, keys []record.Key) error {
-	if err := op.WriteLoose(tombstonesOf(keys)...); err != nil {
-		return err
-	}
-	for _, key := range keys {
+func (s *Store) removeKeys(op *coordinator.Op, budget *Budget, keys []record.Key) error {
+	buried, err := budget.bury(op, slices.Values(keys))
+	for _, key := range buried {
 		s.drop(key)
 	}
-	return nil
-}
-
-func tombstonesOf(keys []record.Key) []coordinator.Record {
-	records := make([]coordinator.Record, len(keys))
-	for i, key := range keys {
-		records[i] = kind.Tombstone(key)
-	}
-	return records
+	return err
 }
 
 // A selection picks some offsets of one topic. If it is nil it picks none.
@@ -160,43 +146,44 @@ type selection func(entry) bool
 
 func everything(entry) bool { return true }
 
-// remove deletes the offsets of g, which may be nil, that are selected, and
-// returns how many there were. After an error it has deleted none. Nothing may be
-// staged for their partitions.
-func (s *Store) remove(op *coordinator.Op, g *group, selectIn func(*topic) selection) (int, error) {
-	tombstones := g.tombstones(selectIn)
-	if len(tombstones) == 0 {
+// remove deletes the offsets of g, which may be nil, that are selected, as far as
+// the budget goes, and returns how many there were. After an error it has deleted
+// none. Nothing may be staged for their partitions.
+func (s *Store) remove(op *coordinator.Op, budget *Budget, g *group, selectIn func(*topic) selection) (int, error) {
+	if g == nil {
 		return 0, nil
 	}
-	if err := op.WriteLoose(tombstones...); err != nil {
+	buried, err := budget.bury(op, g.keys(selectIn))
+	if len(buried) == 0 {
 		return 0, err
 	}
-	for i := range g.topics {
+	least := buried[len(buried)-1]
+	for i, _ := g.search(least.Name); i < len(g.topics); i++ {
 		t := &g.topics[i]
 		if selected := selectIn(t); selected != nil {
-			t.entries = fitted(slices.DeleteFunc(t.entries, selected))
+			t.entries = fitted(slices.DeleteFunc(t.entries, func(e entry) bool {
+				return selected(e) && (t.name != least.Name || e.partition >= least.Partition)
+			}))
 		}
 	}
 	s.prune(g)
-	return len(tombstones), nil
+	return len(buried), nil
 }
 
-// tombstones runs backwards, so that replay deletes from the ends of the lists.
-func (g *group) tombstones(selectIn func(*topic) selection) (records []coordinator.Record) {
-	if g == nil {
-		return nil
-	}
-	for i := range slices.Backward(g.topics) {
-		t := &g.topics[i]
-		selected := selectIn(t)
-		if selected == nil {
-			continue
-		}
-		for _, e := range slices.Backward(t.entries) {
-			if selected(e) {
-				records = append(records, kind.Tombstone(keyOf(g.id, t.name, e.partition)))
+// keys runs backwards, so that replay deletes from the ends of the lists.
+func (g *group) keys(selectIn func(*topic) selection) iter.Seq[record.Key] {
+	return func(yield func(record.Key) bool) {
+		for i := range slices.Backward(g.topics) {
+			t := &g.topics[i]
+			selected := selectIn(t)
+			if selected == nil {
+				continue
+			}
+			for _, e := range slices.Backward(t.entries) {
+				if selected(e) && !yield(keyOf(g.id, t.name, e.partition)) {
+					return
+				}
 			}
 		}
 	}
-	return records
 }

@@ -142,8 +142,7 @@ func TestReplayWholeOrCompactedGivesTheLiveOffsets(t *testing.T) {
 			},
 			"delete the group": func(t *rapid.T) {
 				group := anyGroup.Draw(t, "group")
-				r.Run(func(op *coordinator.Op) { r.expectErr(op.WriteLoose(r.store.Tombstones(group)...), nil) })
-				r.store.Forget(group)
+				r.Run(func(op *coordinator.Op) { r.expectErr(r.store.DeleteAll(op, group), nil) })
 				want.bury(func(key modelKey) bool { return key.group == group })
 			},
 			"expire": func(t *rapid.T) {

@@ -130,7 +130,7 @@ func (r *rig) commit(c *offsets.Commit) {
 }
 
 func (r *rig) expire(g owner) (err error) {
-	r.Run(func(op *coordinator.Op) { err = r.store.Expire(op, g) })
+	r.Run(func(op *coordinator.Op) { err = r.store.Expire(op, nil, g) })
 	return err
 }
 

@@ -187,14 +187,6 @@ func (g *group) search(name string) (int, bool) {
 	return slices.BinarySearchFunc(g.topics, name, func(t topic, name string) int { return strings.Compare(t.name, name) })
 }
 
-// has reports whether g, which may be nil, has a committed offset under a key.
-func (g *group) has(key record.Key) (ok bool) {
-	if t := g.topic(key.Name); t != nil {
-		_, ok = t.search(key.Partition)
-	}
-	return ok
-}
-
 func (t *topic) search(partition int32) (int, bool) {
 	// Most groups have an offset for every partition, and committed them in order.
 	switch n := len(t.entries); {
