@@ -55,14 +55,15 @@ func (s *Service) addClientsPartitions(r *Request, req *kmsg.AddPartitionsToTxnR
 	return topics
 }
 
-// addPartitions answers for each partition where the request names it.
+// addPartitions answers once for each partition of a topic's entry.
 func (s *Service) addPartitions(r *Request, t addedTransaction) []addedTopic {
 	const fencedFrom = 2
 	outcomeOf := s.addOrVerify(r, t)
 	topics := make([]addedTopic, len(t.Topics))
 	for i, topic := range t.Topics {
 		topics[i].Topic = topic.Topic
-		for _, index := range topic.Partitions {
+		indexes, _ := tally(topic.Partitions)
+		for _, index := range indexes {
 			code := r.txnCode(outcomeOf(txn.Partition{Topic: topic.Topic, Index: index}), fencedFrom)
 			topics[i].Partitions = append(topics[i].Partitions, addedPartition{Partition: index, ErrorCode: code})
 		}
