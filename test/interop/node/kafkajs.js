@@ -144,8 +144,10 @@ async function copy(kafka, input, output, partitions) {
     begin: async () => (transaction = await producer.transaction()),
     copy: async () => {
       const { topic, partition, message } = (pending ??= (await arrivals.next()).value);
-      const messages = Array.from({ length: partitions }, (_, index) => ({ partition: index, value: message.value }));
-      await transaction.send({ topic: output, messages });
+      // When one leader's part of a send is refused, the client also repeats the parts still under way, as new records.
+      for (let index = 0; index < partitions; index++) {
+        await transaction.send({ topic: output, messages: [{ partition: index, value: message.value }] });
+      }
       const offset = String(Number(message.offset) + 1);
       await transaction.sendOffsets({ consumerGroupId: output, topics: [{ topic, partitions: [{ partition, offset }] }] });
     },
