@@ -33,13 +33,18 @@ type fault struct {
 	inflict func(*vfs.Mem) error
 }
 
-func TestNoFaultAtAnyDiskOperationBreaksAPromise(t *testing.T) { strikeAll(t, workload) }
+func TestNoFaultAtAnyDiskOperationBreaksAPromise(t *testing.T) { strikeAll(t, workload, 1) }
 
 func TestNoFaultAtAnyDiskOperationLosesAnOffsetOrAMember(t *testing.T) {
-	strikeAll(t, groupWorkload, "offsets.topic.num.partitions=2")
+	strikeAll(t, groupWorkload, 1, "offsets.topic.num.partitions=2")
 }
 
-func strikeAll(t *testing.T, workload func() []step, set ...string) {
+func TestNoFaultAtAnyDiskOperationTearsATransaction(t *testing.T) {
+	strikeAll(t, transactionWorkload, 3, "offsets.topic.num.partitions=1", "transaction.state.log.num.partitions=1")
+}
+
+// strikeAll shares the operations of a long workload out among so many seeds in a row.
+func strikeAll(t *testing.T, workload func() []step, shares uint64, set ...string) {
 	one, three := []string{"log.dirs=/srv/data"}, []string{"log.dirs=/a,/b", "metadata.log.dir=/metadata"}
 	for _, f := range []fault{
 		{"kill", one, vfs.Op.Mutates, dying((*vfs.Mem).Kill)},
@@ -53,7 +58,7 @@ func strikeAll(t *testing.T, workload func() []step, set ...string) {
 			settings, _, err := config.Load(config.Sources{Set: slices.Concat(f.dirs, set), Listen: nodeAddress})
 			must(t, err)
 			for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-				strikeEach(t, settings, workload, f, seed)
+				strikeEach(t, settings, workload, f, seed, shares)
 			}
 		})
 	}
@@ -68,15 +73,15 @@ func dying(die func(*vfs.Mem) *vfs.Mem) func(*vfs.Mem) error {
 
 func failing(err error) func(*vfs.Mem) error { return func(*vfs.Mem) error { return err } }
 
-func strikeEach(t *testing.T, settings *config.Broker, workload func() []step, f fault, seed uint64) {
-	k := int64(1)
-	for strikeOnce(t, settings, workload(), f, k, seed) {
-		k += *stride
+func strikeEach(t *testing.T, settings *config.Broker, workload func() []step, f fault, seed, shares uint64) {
+	struck := 0
+	for k := 1 + int64(seed%shares); strikeOnce(t, settings, workload(), f, k, seed); k += *stride * int64(shares) {
+		struck++
 	}
-	if k == 1 {
+	if struck == 0 {
 		t.Fatal("the workload never used the disk")
 	}
-	t.Logf("seed %d: struck %d operations", seed, (k-1) / *stride)
+	t.Logf("seed %d: struck %d operations", seed, struck)
 }
 
 func needsSpace(op vfs.Op) bool {
@@ -123,10 +128,12 @@ func (w *world) run(r *rand.Rand, struck func() *vfs.Mem) error {
 			return err
 		}
 	}
-	if err := w.take(crash("last power cut", (*vfs.Mem).PowerCut), r, struck); err != nil {
-		return err
+	for _, s := range []step{crash("last power cut", (*vfs.Mem).PowerCut), newProducer(), closeBooks()} {
+		if err := w.take(s, r, struck); err != nil {
+			return err
+		}
 	}
-	return w.take(newProducer(), r, struck)
+	return nil
 }
 
 // take does a step. Only the process that the fault struck may fail it, and then

@@ -38,6 +38,7 @@ type world struct {
 
 	topics    map[string]*topicLedger
 	groups    map[string]*groupLedger
+	office    *office // nil in a workload without transactions
 	deleted   [][16]byte
 	producers []int64 // every id that was given out; the last is in use
 	records   int
@@ -126,6 +127,9 @@ func (w *world) audit() error {
 				return fmt.Errorf("read %s[%d]: %w", name, partition, err)
 			}
 		}
+	}
+	if err := w.office.consume(); err != nil {
+		return err
 	}
 	return w.auditGroups()
 }

@@ -35,7 +35,7 @@ const (
 // BankOptions describe the transactions of a workload, which needs two partitions or more.
 type BankOptions struct {
 	Seed    uint64        // fixes how each teller means to end its transactions
-	Timeout time.Duration // of a transaction
+	Timeout time.Duration // of a teller's transaction
 	// Racks has the rack of each read_committed consumer, or "" for one that stays with the leaders.
 	Racks []string
 	// The settings of each topic. Balances is compacted in any case.
@@ -47,6 +47,7 @@ type bank struct {
 	*Workload
 	BankOptions
 	transfers, balances topic
+	setbacks            [tellers]error // each teller's latest, under the Workload's lock
 }
 
 func tellerName(id int) string { return fmt.Sprint("teller-", id) }
@@ -89,12 +90,12 @@ func openBank(ctx context.Context, w *Workload) (b *bank, err error) {
 	return b, nil
 }
 
-// idleTellers returns the tellers that have no commit among the transactions.
-func idleTellers(transactions []Transaction) (idle []string) {
+// idleTellers returns the tellers that have no commit among the transactions. It needs the lock.
+func (b *bank) idleTellers(transactions []Transaction) (idle []string) {
 	for id := range tellers {
 		name := tellerName(id)
 		if !slices.ContainsFunc(transactions, func(t Transaction) bool { return t.Owner == name && t.Outcome == Committed }) {
-			idle = append(idle, name)
+			idle = append(idle, fmt.Sprintf("%s (last error: %v)", name, b.setbacks[id]))
 		}
 	}
 	return idle

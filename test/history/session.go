@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -20,9 +21,9 @@ type session struct {
 }
 
 // openSession returns once the transactional id is the new producer's.
-func (b *bank) openSession(ctx context.Context, id string, v2 bool) (*session, error) {
+func (b *bank) openSession(ctx context.Context, id string, v2 bool, timeout time.Duration) (*session, error) {
 	s := &session{id: id, v2: v2}
-	opts := append(producerOptions(), kgo.TransactionalID(id), kgo.TransactionTimeout(b.Timeout), kgo.WithHooks(s))
+	opts := append(producerOptions(), kgo.TransactionalID(id), kgo.TransactionTimeout(timeout), kgo.WithHooks(s))
 	if !v2 {
 		older := kversion.Stable()
 		older.SetMaxKeyVersion(kmsg.Produce.Int16(), 11)

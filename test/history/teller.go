@@ -15,6 +15,10 @@ import (
 // compaction does to it is still there to be seen at the end.
 const accountLife = 4
 
+// vanishedTimeout is that of a transaction which no successor will end. It is short, since
+// consumers and the teller's next start wait for it even in a healthy cluster.
+const vanishedTimeout = time.Second
+
 // order returns a teller's n-th input. It is computed and not read from a topic: only its
 // offset matters here.
 func order(n int64) (from, to int64, amount int) {
@@ -64,7 +68,11 @@ func (t *teller) work(ctx context.Context) {
 		} else if j := t.rand.IntN(commitsPerTurn * (len(turns) + 1)); j <= len(turns) {
 			turn = turns[j%len(turns)]
 		}
-		if err := turn(ctx); t.session != nil && (err != nil || t.session.isUnsafe()) {
+		err := turn(ctx)
+		if err != nil {
+			t.record(func(*History) { t.setbacks[t.id] = err })
+		}
+		if t.session != nil && (err != nil || t.session.isUnsafe()) {
 			t.session.Close()
 			t.session = nil
 		}
@@ -79,7 +87,7 @@ func (t *teller) work(ctx context.Context) {
 func (t *teller) pickV2() bool { return t.id == 0 || (t.id > 1 && t.rand.IntN(2) == 0) }
 
 func (t *teller) restart(ctx context.Context) (err error) {
-	if t.session, err = t.openSession(ctx, tellerName(t.id), t.pickV2()); err != nil {
+	if t.session, err = t.openSession(ctx, tellerName(t.id), t.pickV2(), t.Timeout); err != nil {
 		return err
 	}
 	return persist(ctx, func(ctx context.Context) (err error) {
@@ -136,7 +144,7 @@ func (t *teller) fence(ctx context.Context) error {
 func (t *teller) vanish(ctx context.Context) error {
 	id, v2, input := fmt.Sprintf("%s-%x", tellerName(t.id), t.rand.Uint32()), t.pickV2(), t.next/2
 	t.others.Go(func() {
-		if s, err := t.openSession(ctx, id, v2); err == nil {
+		if s, err := t.openSession(ctx, id, v2, vanishedTimeout); err == nil {
 			defer s.Close()
 			_ = t.begin(s, input).write(ctx) // However far it gets, the cluster has to clean up.
 		}

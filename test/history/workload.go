@@ -213,7 +213,7 @@ func (w *Workload) AwaitProgress(ctx context.Context, within time.Duration) erro
 			stuck = append(stuck, w.history.Offsets[0].Name)
 		}
 		if w.bank != nil {
-			stuck = append(stuck, idleTellers(w.history.Transactions[begun:])...)
+			stuck = append(stuck, w.bank.idleTellers(w.history.Transactions[begun:])...)
 		}
 		return stuck
 	})

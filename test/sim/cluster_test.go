@@ -28,6 +28,8 @@ const (
 
 	// voters is the size of every layout's quorum.
 	voters = 3
+	// internalPartitions is how many each coordinator's topic has.
+	internalPartitions = 2
 	// session is the default of broker.session.timeout.ms.
 	session = 3 * time.Second
 	// lagTime is replica.lag.time.max.ms, whose default is longer than most runs.
@@ -160,7 +162,8 @@ func simulate(t *testing.T, p plan, test func(*cluster)) {
 func (c *cluster) loadSettings(id int32, wiped bool) *config.Broker {
 	sources := c.sources(id, wiped)
 	sources.Set = slices.Concat(sources.Set, []string{
-		"offsets.topic.num.partitions=2", fmt.Sprint("replica.lag.time.max.ms=", lagTime.Milliseconds()),
+		fmt.Sprint("offsets.topic.num.partitions=", internalPartitions), fmt.Sprint("transaction.state.log.num.partitions=", internalPartitions),
+		fmt.Sprint("replica.lag.time.max.ms=", lagTime.Milliseconds()),
 	}, c.settings)
 	settings, _, err := config.Load(sources)
 	c.must(err)

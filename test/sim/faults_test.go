@@ -138,6 +138,14 @@ func (c *cluster) cut(from int32, to ...int32) {
 	}
 }
 
+// stall holds up what one host sends to others on the connections that exist.
+func (c *cluster) stall(from int32, to ...int32) {
+	c.note("stall the connections %d -> %v", from, to)
+	for _, id := range to {
+		c.network.Stall(host(from), host(id))
+	}
+}
+
 // split cuts both ways between two sides.
 func (c *cluster) split(side, other []int32) {
 	c.note("cut %v <-> %v", side, other)

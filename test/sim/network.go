@@ -1,6 +1,7 @@
 // Package sim runs the shipped node code as a cluster on simulated disks, network
 // and time, breaks it, and has package history judge the outcome. Its tests do
-// that; what it exports is the network, which other fault tests share.
+// that; what it exports is what other fault tests share: the network, and [Books]
+// for transactions that are taken a request at a time.
 //
 // A Network opens no socket. It and all that it makes are safe for concurrent use
 // within one synctest bubble.

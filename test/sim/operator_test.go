@@ -57,9 +57,13 @@ type partitionState = kmsg.MetadataResponseTopicPartition
 
 // partition returns the first partition of the workload's topic, as a broker sees it.
 func (c *cluster) partition(asked int32) (partitionState, error) {
+	return c.partitionOf(asked, topic, 0)
+}
+
+func (c *cluster) partitionOf(asked int32, name string, index int32) (partitionState, error) {
 	resp, err := c.metadata(asked)
 	for _, t := range resp.Topics {
-		if i := slices.IndexFunc(t.Partitions, func(p partitionState) bool { return p.Partition == 0 }); *t.Topic == topic && i >= 0 {
+		if i := slices.IndexFunc(t.Partitions, func(p partitionState) bool { return p.Partition == index }); *t.Topic == name && i >= 0 {
 			return t.Partitions[i], err
 		}
 	}
@@ -180,11 +184,11 @@ func (c *cluster) describe() string {
 }
 
 // reassign starts a move, or with no replicas cancels one.
-func (c *cluster) reassign(asked, partition int32, replicas []int32) error {
+func (c *cluster) reassign(asked int32, name string, partition int32, replicas []int32) error {
 	req := kmsg.NewPtrAlterPartitionAssignmentsRequest()
 	req.TimeoutMillis = int32(requestTime.Milliseconds())
 	req.Topics = []kmsg.AlterPartitionAssignmentsRequestTopic{{
-		Topic: topic, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Partition: partition, Replicas: replicas}},
+		Topic: name, Partitions: []kmsg.AlterPartitionAssignmentsRequestTopicPartition{{Partition: partition, Replicas: replicas}},
 	}}
 	resp, err := ask[*kmsg.AlterPartitionAssignmentsResponse](c, asked, 0, req)
 	if err := cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode)); err != nil {
@@ -193,9 +197,14 @@ func (c *cluster) reassign(asked, partition int32, replicas []int32) error {
 	return kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
 }
 
-// electPreferred asks for the preferred leader of every partition.
-func (c *cluster) electPreferred(asked int32) error {
-	resp, err := ask[*kmsg.ElectLeadersResponse](c, asked, 2, &kmsg.ElectLeadersRequest{TimeoutMillis: int32(requestTime.Milliseconds())})
+// The kinds of election.
+const preferred, unclean = 0, 1
+
+// electAll asks for an election in every partition.
+func (c *cluster) electAll(asked int32, kind int8) error {
+	resp, err := ask[*kmsg.ElectLeadersResponse](c, asked, 2, &kmsg.ElectLeadersRequest{
+		ElectionType: kind, TimeoutMillis: int32(requestTime.Milliseconds()),
+	})
 	return cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode))
 }
 

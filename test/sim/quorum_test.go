@@ -93,7 +93,7 @@ func TestANodeThatWasAwayCatchesUpBySnapshot(t *testing.T) {
 			script{layout: threeCombined}.run(t, func(l *load) {
 				leave(l.cluster, 3)
 				l.awaitPartition(1, session+electionTime, 1, 1, 2)
-				l.must(l.reassign(1, 0, []int32{2, 1, 3}))
+				l.must(l.reassign(1, topic, 0, []int32{2, 1, 3}))
 
 				// This setting is a list, and so may be as long as it takes.
 				const changes, valueBytes = 48, 30_000
@@ -106,7 +106,7 @@ func TestANodeThatWasAwayCatchesUpBySnapshot(t *testing.T) {
 					l.fatalf("a metadata log has %d bytes, and so no snapshot", kept)
 				}
 
-				l.must(l.electPreferred(1))
+				l.must(l.electAll(1, preferred))
 				l.awaitRecovery()
 				l.must(l.checkPartition(3, 2, 1, 2, 3))
 				// What it was sent has to be enough to start from, and to make a majority with.

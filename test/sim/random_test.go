@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/odradek-mq/odradek/internal/coordinator/group"
+	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 	"github.com/odradek-mq/odradek/test/history"
 )
 
@@ -38,8 +41,9 @@ func TestNoScheduleOfFaultsBreaksAPromise(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			// Any four seeds in a row have each minimum ISR with each durability.
-			s := &schedule{minISR: 1 + int(seed%2), synced: seed/2%2 == 1, rand: rand.New(rand.NewPCG(seed, 2))}
+			// Any four seeds in a row have each minimum ISR with each durability, and any eight
+			// have those with transactions and without.
+			s := &schedule{minISR: 1 + int(seed%2), synced: seed/2%2 == 1, banking: bits.OnesCount64(seed%8)%2 == 0, rand: rand.New(rand.NewPCG(seed, 2))}
 			simulate(t, s.draw(seed), s.run)
 		})
 	}
@@ -49,9 +53,10 @@ func TestNoScheduleOfFaultsBreaksAPromise(t *testing.T) {
 // No draw depends on what the cluster does, so a seed always gives the same ones.
 type schedule struct {
 	*load
-	rand   *rand.Rand
-	minISR int  // the lowest that has been asked for
-	synced bool // durability is sync, and not auto
+	rand    *rand.Rand
+	minISR  int  // the lowest that has been asked for
+	synced  bool // durability is sync, and not auto
+	banking bool // the workload has transactions, which double the cost of a run
 
 	compacted bool
 	swapped   bool          // a voter
@@ -86,7 +91,7 @@ func (s *schedule) run(c *cluster) {
 	s.load = &load{cluster: c}
 	s.hurried = s.rand.IntN(2) == 0
 	crashes := []func(){s.killOne, s.killOne, s.killMany, s.powerCut, s.powerCut, s.stopOne, s.bounce, s.failOne}
-	delays := []func(){s.isolateOne, s.splitAll, s.cutOneWay, s.stall, s.reset, s.slowOne}
+	delays := []func(){s.isolateOne, s.splitAll, s.cutOneWay, s.stallOneWay, s.reset, s.slowOne}
 	if s.rand.IntN(4) == 0 {
 		s.heal()
 		s.round(slices.Concat(crashes, delays)) // while the cluster forms
@@ -101,7 +106,7 @@ func (s *schedule) run(c *cluster) {
 	}
 	// A consumer in a broker's rack reads from it, even where it follows.
 	nearby := []kgo.Opt{kgo.Rack(pick(s.rand, "", "", rack(1))), kgo.RecheckPreferredReplicaInterval(time.Second)}
-	s.load = c.startLoad(history.Options{Partitions: partitions, Replicas: 3, TopicConfigs: configs, Client: nearby})
+	s.load = c.startLoad(history.Options{Partitions: partitions, Replicas: 3, TopicConfigs: configs, Client: nearby, Bank: s.drawBank()})
 	defer s.workload.Close()
 
 	// No one node is needed, however it goes.
@@ -119,6 +124,20 @@ func (s *schedule) run(c *cluster) {
 		s.round(slices.Concat(crashes, delays, changes))
 	}
 	s.judge()
+}
+
+func (s *schedule) drawBank() *history.BankOptions {
+	if !s.banking {
+		return nil
+	}
+	return &history.BankOptions{
+		Seed: s.seed,
+		// The shorter one runs out in the middle of a failover, and the longer one after it.
+		Timeout:          pick(s.rand, 2*time.Second, 2*session),
+		Racks:            []string{"", rack(2)},
+		TransfersConfigs: pick(s.rand, nil, smallSegments),
+		BalancesConfigs:  pick(s.rand, nil, compacted, compacted),
+	}
 }
 
 // round does without some kinds of fault, so that the others pile up.
@@ -249,11 +268,7 @@ func (s *schedule) splitAll() {
 
 func (s *schedule) cutOneWay() { s.cut(s.anyPair()) }
 
-func (s *schedule) stall() {
-	from, to := s.anyPair()
-	s.note("stall the connections %d -> %d", from, to)
-	s.network.Stall(host(from), host(to))
-}
+func (s *schedule) stallOneWay() { s.stall(s.anyPair()) }
 
 func (s *schedule) reset() {
 	a, b := s.anyPair()
@@ -271,15 +286,18 @@ func (s *schedule) move() {
 			replicas = append(replicas, int32(i)+1)
 		}
 	}
-	asked, partition := s.anyBroker(), s.rand.Int32N(partitions)
-	s.meanwhile(fmt.Sprintf("ask %d to move partition %d to %v", asked, partition, replicas), func() error {
-		return s.reassign(asked, partition, replicas)
+	asked, name, partition := s.anyBroker(), topic, s.rand.Int32N(partitions)
+	if s.banking && s.rand.IntN(2) == 0 {
+		name, partition = pick(s.rand, history.Transfers, history.Balances, txn.Topic, group.Topic), s.rand.Int32N(internalPartitions)
+	}
+	s.meanwhile(fmt.Sprintf("ask %d to move %s[%d] to %v", asked, name, partition, replicas), func() error {
+		return s.reassign(asked, name, partition, replicas)
 	})
 }
 
 func (s *schedule) elect() {
 	asked := s.anyBroker()
-	s.meanwhile(fmt.Sprintf("ask %d for preferred leaders", asked), func() error { return s.electPreferred(asked) })
+	s.meanwhile(fmt.Sprintf("ask %d for preferred leaders", asked), func() error { return s.electAll(asked, preferred) })
 }
 
 // reconfigure changes when the topic's records count as committed, which under auto

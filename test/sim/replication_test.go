@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/test/history"
 )
@@ -79,8 +78,8 @@ func (l *load) shrinkToLeader(remove func(id int32)) {
 func (l *load) handOver(to int32) {
 	l.t.Helper()
 	rest := slices.DeleteFunc([]int32{1, 2, 3}, func(id int32) bool { return id == to })
-	l.must(l.reassign(to, 0, append([]int32{to}, rest...)))
-	l.must(l.electPreferred(to))
+	l.must(l.reassign(to, topic, 0, append([]int32{to}, rest...)))
+	l.must(l.electAll(to, preferred))
 	l.must(l.checkPartition(to, to, 1, 2, 3))
 }
 
@@ -182,11 +181,7 @@ func TestTheLastLeaderComesBackWithAnEmptyDisk(t *testing.T) {
 			l.start(2, 3)
 			l.keepLeaderless()
 
-			const unclean = 1
-			resp, err := ask[*kmsg.ElectLeadersResponse](l.cluster, bystander, 2, &kmsg.ElectLeadersRequest{
-				ElectionType: unclean, TimeoutMillis: int32(requestTime.Milliseconds()),
-			})
-			l.must(cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode)))
+			l.must(l.electAll(bystander, unclean))
 			l.awaitPartition(bystander, progressTime, 2, 1, 2, 3)
 			// The one run that does lose records shows that the others would be caught.
 			if h, _ := l.finish(); history.Check(h) == nil {

@@ -65,10 +65,14 @@ func (c *cluster) logger(ctx context.Context, m *machine, l *life) *slog.Logger 
 	}))
 }
 
-// hear raises an alarm for a line that tells of harm which other replicas may hide
-// from the clients: an error on a sound disk, or the loss of committed records.
+// endedOrphan is in the line of a leader that has ended a transaction by itself.
+const endedOrphan = "ended a transaction that no coordinator knew to be open"
+
+// hear raises an alarm for a line that tells of harm which the cluster may hide from the
+// clients: an error on a sound disk, the loss of committed records, or an orphan.
 func (c *cluster) hear(m *machine, line string) {
-	alarming := strings.HasPrefix(line, "level=ERROR") && !m.unsound.Load() || strings.Contains(line, "dropping committed records")
+	alarming := strings.HasPrefix(line, "level=ERROR") && !m.unsound.Load() ||
+		strings.Contains(line, "dropping committed records") || strings.Contains(line, endedOrphan)
 	if alarming || *showLogs {
 		c.note("    %d: %s", m.id, line)
 	}
