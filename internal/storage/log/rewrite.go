@@ -32,8 +32,9 @@ func (l *Log) SetCleaned(offset ids.Offset, seen Extent) {
 	}
 }
 
-// Purged returns the offset below which the log may lack tombstones, and holds no
-// record that those deleted. It is past the end while a copy of such a log is unfinished.
+// Purged returns the offset below which the log may lack tombstones and markers, and
+// holds no record that a tombstone deleted. It is past the end while a copy of such a
+// log is unfinished.
 func (l *Log) Purged() ids.Offset {
 	l.mu.Lock()
 	defer l.mu.Unlock()
