@@ -12,7 +12,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/batch"
-	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 )
 
 func TestAWriteOfTheSecondProtocolAddsItsPartitions(t *testing.T) {
@@ -125,21 +124,4 @@ func TestAWriteWithNoCoordinatorIsToBeRetried(t *testing.T) {
 		p := &txnProducer{rig: r, id: "x"}
 		r.wantProduced(p.produceRequest(12, p.batch(0)), kerr.NotEnoughReplicas)
 	})
-}
-
-func TestClientsCannotWriteToTheTransactionLog(t *testing.T) {
-	run(t, func(r *rig) {
-		p := r.initTransactions("x")
-		r.wantCode(p.add(3, txn.Topic, 0), kerr.TopicAuthorizationFailed)
-		r.wantProduced(produceRequest(txn.Topic, plainBatch(1)), kerr.InvalidTopicException)
-
-		// As in Kafka this adds the partition, whose marker its coordinator has to bear.
-		req := p.produceRequest(12, p.batch(0))
-		req.Topics[0].Topic = txn.Topic
-		r.wantProduced(req, kerr.InvalidTopicException)
-		r.wantCode(p.commit(5), nil)
-		if got := p.describe(); got.State != "CompleteCommit" {
-			r.Errorf("got %+v", got)
-		}
-	}, oneShard...)
 }

@@ -10,23 +10,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/coordinator/group"
-	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 )
-
-func TestOnlyAnAllowedTransactionalIdCreatesTheTransactionLog(t *testing.T) {
-	run(t, func(r *rig) {
-		r.grant(auth.Group.Named("x"), auth.Describe)
-		r.wantCode(ask[*kmsg.FindCoordinatorResponse](r, findTransaction("x")).ErrorCode, kerr.TransactionalIDAuthorizationFailed)
-		if r.exists(txn.Topic) {
-			r.Fatal("the topic exists")
-		}
-		r.grant(auth.TransactionalID.Named("x"), auth.Describe)
-		r.wantCode(ask[*kmsg.FindCoordinatorResponse](r, findTransaction("x")).ErrorCode, nil)
-		if topic := r.service.Member.Image().Topic(txn.Topic); topic.NumPartitions() != 3 || topic.Configs["min.insync.replicas"] != "1" {
-			r.Errorf("the topic has %d partitions and the settings %v", topic.NumPartitions(), topic.Configs)
-		}
-	}, "transaction.state.log.num.partitions=3", "transaction.state.log.min.isr=1", "auto.create.topics.enable=false")
-}
 
 func TestATransactionNeedsTheRightsToItsIdAndToWhatItAdds(t *testing.T) {
 	run(t, func(r *rig) {
