@@ -154,7 +154,7 @@ func (b Batch) stamp(timestampType byte, maxTimestamp int64) {
 	if b.attributes()&logAppendTimeFlag == timestampType && b.MaxTimestamp() == maxTimestamp {
 		return
 	}
-	b.setAttributes(b.attributes()&(codecMask|transactionalFlag|deleteHorizonFlag) | timestampType)
+	b.setAttributes(b.attributes()&(codecMask|transactionalFlag|controlFlag|deleteHorizonFlag) | timestampType)
 	b.putInt64(maxTimestampAt, maxTimestamp)
 	b.seal()
 }
