@@ -106,8 +106,9 @@ func TestApiVersionsAdvertisesTheServedVersions(t *testing.T) {
 	})
 }
 
-func TestApiVersionsReportsTheMetadataVersionOfKafka44(t *testing.T) {
+func TestApiVersionsReportsTheFeaturesOfKafka44(t *testing.T) {
 	const feature, oldestLevel, level = "metadata.version", 7, 33
+	const transactions = "transaction.version" // Clients choose their protocol by it.
 	begin(t).eachVersionFrom(kmsg.ApiVersions, 3, func(c *client, v int16) {
 		resp := c.apiVersions(v, apiVersionsRequest())
 		supported, finalized := map[string]versionRange{}, map[string]versionRange{}
@@ -122,6 +123,10 @@ func TestApiVersionsReportsTheMetadataVersionOfKafka44(t *testing.T) {
 		}
 		equal(c, "supported levels", supported[feature], versionRange{oldestLevel, level})
 		equal(c, "finalized level", finalized[feature], versionRange{level, level})
+		if v >= 4 {
+			equal(c, "supported levels of transactions", supported[transactions], versionRange{0, 2})
+		}
+		equal(c, "finalized level of transactions", finalized[transactions], versionRange{2, 2})
 		equal(c, "the features have an epoch", resp.FinalizedFeaturesEpoch >= 0, true)
 		equal(c, "ZooKeeper migration", resp.ZkMigrationReady, false)
 	})

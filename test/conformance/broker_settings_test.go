@@ -25,6 +25,13 @@ func TestBrokerSettings(t *testing.T) {
 		"group.consumer.migration.policy":           "disabled",
 		"offsets.topic.num.partitions":              "1",
 		initialDelay:                                "300000",
+
+		"transaction.max.timeout.ms":                                 "300000",
+		"transaction.remove.expired.transaction.cleanup.interval.ms": "20",
+		"transaction.state.log.min.isr":                              "1",
+		"transaction.state.log.num.partitions":                       "2",
+		"transaction.state.log.segment.bytes":                        "2000000",
+		"transactional.id.expiration.ms":                             "200",
 	})
 	c.run("no topic is created on demand", noTopicIsCreatedOnDemand)
 	c.run("no topic is deleted", noTopicIsDeleted)
@@ -35,6 +42,7 @@ func TestBrokerSettings(t *testing.T) {
 	c.run("the first rebalance waits", theFirstRebalanceWaits)
 	c.run("only the configured assignors serve", onlyTheConfiguredAssignorsServe)
 	c.run("live groups do not migrate", liveGroupsDoNotMigrate)
+	c.run("transactions", transactionSettings)
 	c.run("topics inherit a setting given in another unit", topicsInheritASettingInAnotherUnit)
 	c.run("the strongest source of a setting wins", theStrongestSourceWins)
 	c.run("AlterConfigs replaces a broker's overrides", alterConfigsReplacesABrokersOverrides)

@@ -25,6 +25,7 @@ const (
 	unknownMemberID            = 25
 	invalidSessionTimeout      = 26
 	rebalanceInProgress        = 27
+	topicAuthorizationFailed   = 29
 	invalidTimestamp           = 32
 	unsupportedVersion         = 35
 	topicAlreadyExists         = 36

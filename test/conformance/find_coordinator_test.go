@@ -66,15 +66,3 @@ func TestFindCoordinatorRefusesUnknownKindsOfKey(t *testing.T) {
 		c.expectCoordinator(v, shareKey, malformedShareKey, "a", "b")
 	})
 }
-
-// transactionsHaveNoCoordinator needs a broker of its own, since it makes Kafka create a topic that other tests want absent.
-func transactionsHaveNoCoordinator(c *client) {
-	want := differs[int16]("unserved-apis", unsupportedVersion, none)
-	eventually(c, "FindCoordinator error", want, func() int16 {
-		return call[*kmsg.FindCoordinatorResponse](c, 1, &kmsg.FindCoordinatorRequest{CoordinatorType: transactionKey, CoordinatorKey: "payments"}).ErrorCode
-	})
-	if want == none {
-		c.takeLead(topic{name: "__transaction_state"}.partition(0))
-	}
-	c.eachVersionFrom(kmsg.FindCoordinator, 1, func(c *client, v int16) { c.expectCoordinator(v, transactionKey, want, "payments") })
-}

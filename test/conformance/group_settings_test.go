@@ -23,11 +23,9 @@ func TestGroupSettings(t *testing.T) {
 		"offset.metadata.max.bytes":                 "3",
 		"offsets.topic.num.partitions":              "3",
 		"offsets.topic.segment.bytes":               "2000000",
-		"transaction.state.log.num.partitions":      "1",
 	})
 	c.run("nothing is coordinated before the offsets topic exists", nothingIsCoordinatedAtFirst)
 	c.run("metadata creates the offsets topic with its settings", metadataCreatesTheOffsetsTopic)
-	c.run("transactions have no coordinator", transactionsHaveNoCoordinator)
 	c.run("sessions and metadata have limits", sessionsAndMetadataHaveLimits)
 	c.run("a full group refuses newcomers", aFullGroupRefusesNewcomers)
 	c.run("latecomers lose their place in a full group", latecomersLoseTheirPlace)

@@ -16,6 +16,8 @@ const (
 	nodeID = 1
 	// initialDelay is 0 on the shared Kafka, as on Odradek, or each new group would take three seconds.
 	initialDelay = "group.initial.rebalance.delay.ms"
+	// abortInterval is short on Kafka, or a transaction would outlive its time-out by up to ten seconds.
+	abortInterval = "transaction.abort.timed.out.transaction.cleanup.interval.ms"
 )
 
 var (
@@ -115,6 +117,7 @@ func startShared(dir string) (*cluster, error) {
 		never := fmt.Sprint(forever.Milliseconds())
 		return startKafka(dir, layout{nodes: *nodesFlag, settings: settings{
 			initialDelay:                          "0",
+			abortInterval:                         "50",
 			"broker.session.timeout.ms":           never,
 			"offsets.commit.timeout.ms":           never,
 			"offsets.retention.check.interval.ms": never,
@@ -128,6 +131,17 @@ func startShared(dir string) (*cluster, error) {
 func begin(t *testing.T) *client {
 	t.Helper()
 	inParallel(t)
+	return shared.get(t).node(nodeID).connect(t)
+}
+
+// beginVerifying starts a test that checks the error for a partition which its transaction lacks.
+// Kafka sends the questions of concurrent writes to the coordinator together, and gives each
+// the error that suits the first one's version. So there the test runs before the parallel ones.
+func beginVerifying(t *testing.T) *client {
+	t.Helper()
+	if !onKafka() {
+		return begin(t)
+	}
 	return shared.get(t).node(nodeID).connect(t)
 }
 
@@ -173,10 +187,12 @@ const clusterSize = 3
 
 func clusterLayout() layout {
 	return layout{nodes: clusterSize, racks: list("west", "west", "east"), settings: settings{
-		initialDelay:                   "0",
-		"auto.leader.rebalance.enable": "false",
-		"offsets.topic.num.partitions": "3",
-		"replica.selector.class":       "org.apache.kafka.common.replica.RackAwareReplicaSelector",
+		initialDelay:                           "0",
+		abortInterval:                          "50",
+		"auto.leader.rebalance.enable":         "false",
+		"offsets.topic.num.partitions":         "3",
+		"transaction.state.log.num.partitions": "3",
+		"replica.selector.class":               "org.apache.kafka.common.replica.RackAwareReplicaSelector",
 		// A throttle lets one fetch through before it acts, so this is the least that it can hold back.
 		"replica.fetch.max.bytes": fmt.Sprint(followerFetchBytes),
 	}}

@@ -134,11 +134,8 @@ func TestMetadataRefusesIllegalNames(t *testing.T) {
 	})
 }
 
-func TestMetadataMarksInternalTopicsThatDoNotExistYet(t *testing.T) {
+func TestMetadataDoesNotShowTheMetadataLog(t *testing.T) {
 	c := begin(t)
-	want := noMetadata("__transaction_state", unknownTopicOrPartition)
-	want.IsInternal = true
-	equal(c, "topic", c.describe(*want.Topic), want)
 	equal(c, "the metadata log", c.describe("__cluster_metadata"), noMetadata("__cluster_metadata", unknownTopicOrPartition))
 }
 

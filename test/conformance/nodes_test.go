@@ -144,8 +144,12 @@ func startInMemory(t *testing.T, l layout) *cluster {
 }
 
 func startKafka(dir string, l layout) (*cluster, error) {
-	// By default every change to the metadata takes 25 ms, and the tests make thousands, one after another.
-	with, options := settings{"controller.quorum.append.linger.ms": "0"}, list(process.WithDynamicQuorum())
+	with, options := settings{
+		// By default every change to the metadata takes 25 ms, and the tests make thousands, one after another.
+		"controller.quorum.append.linger.ms": "0",
+		// By default a node that has not registered within a minute gives up.
+		"initial.broker.registration.timeout.ms": fmt.Sprint(startLimit.Milliseconds()),
+	}, list(process.WithDynamicQuorum())
 	if l.nodes > 1 {
 		// By default a follower takes up to a second to begin on a new partition, and a node two to stop or to serve.
 		maps.Copy(with, settings{"replica.fetch.wait.max.ms": "50", "replica.fetch.backoff.ms": "20", "broker.heartbeat.interval.ms": "250"})

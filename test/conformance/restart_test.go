@@ -18,18 +18,24 @@ type history struct {
 }
 
 func TestRestarts(t *testing.T) {
-	c := beginAlone(t, nil)
-	h, groups, consumers := c.makeHistory(), c.makeGroupHistory(), c.makeConsumerHistory()
+	c := beginAlone(t, settings{"transaction.state.log.num.partitions": "3"})
+	h, transactions, groups, consumers := c.makeHistory(), c.makeTxnHistory(), c.makeGroupHistory(), c.makeConsumerHistory()
+	staged := c.beginContest()
 
 	c.restartAll(c.stop)
 	c.run("after a clean stop", h.check)
 	c.run("groups after a clean stop", groups.check)
 	c.run("consumers after a clean stop", consumers.check)
+	c.run("transactions after a clean stop", transactions.check)
+	c.run("staged offsets after a clean stop", staged.decideAfterRestart)
 	c.restartAll(c.kill)
+	c.run("once staged offsets after a crash", staged.checkAfterRestart)
 	c.run("after a crash", h.check)
 	c.run("groups after a crash", groups.check)
 	c.run("consumers after a crash", consumers.check)
 	c.run("consumers carry on", consumers.resume)
+	c.run("transactions after a crash", transactions.check)
+	c.run("transactions carry on", transactions.resume)
 	c.run("leader epochs", h.checkLeaderEpochs)
 }
 

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"crypto/rand"
 	"iter"
 	"slices"
@@ -20,6 +21,10 @@ type partition struct {
 }
 
 func (t topic) partition(index int32) partition { return partition{t, index} }
+
+func comparePartitions(a, b partition) int {
+	return cmp.Or(strings.Compare(a.name, b.name), cmp.Compare(a.index, b.index))
+}
 
 // byTopic yields the name and the indexes of each run of partitions of one topic.
 func byTopic(partitions []partition) iter.Seq2[string, []int32] {

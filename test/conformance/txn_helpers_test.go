@@ -49,6 +49,9 @@ var (
 	txnV2 = txnProtocol{name: "v2", produce: 12, offsetCommit: 5, end: 5}
 )
 
+// raisesEpoch reports whether this is txnV2, at whichever of its versions.
+func (p txnProtocol) raisesEpoch() bool { return p.end >= txnV2.end }
+
 // eachTxnProtocol runs a subtest for each of the two.
 func (c *client) eachTxnProtocol(test func(c *client, protocol txnProtocol)) {
 	for _, protocol := range list(txnV1, txnV2) {
@@ -64,12 +67,9 @@ func (c *client) awaitTxnCoordinator(txnID string) {
 	c.Helper()
 	eventually(c, "FindCoordinator error", none, func() int16 { return c.findTxnCoordinator(txnID).ErrorCode })
 	c.takeLead(c.statePartition(txnID))
-	c.awaitLoaded(txnID)
-}
-
-// awaitLoaded waits until the client's node answers for a transactional id.
-func (c *client) awaitLoaded(txnID string) {
-	c.Helper()
+	if txnID == "" { // It is refused before any coordinator is asked, so another on its partition stands in.
+		txnID = hashesToTheLeastInt
+	}
 	eventually(c, "the node answers for the transactional id", true, func() bool {
 		code := c.describeTxn(txnID).ErrorCode
 		return code == none || code == transactionalIDNotFound
@@ -130,6 +130,13 @@ func (x *transactor) as(p producer) *transactor {
 	return &other
 }
 
+// on returns the same transactor on another connection, for requests that do not change it.
+func (x *transactor) on(c *client) *transactor {
+	other := *x
+	other.c = c
+	return &other
+}
+
 // become starts the sequences anew.
 func (x *transactor) become(p producer) { x.producer, x.sequences = p, map[partition]int32{} }
 
@@ -157,19 +164,26 @@ func (x *transactor) init() *transactor {
 	return x
 }
 
-// addRequest gives each run of partitions of one topic an entry.
+// addRequest gives each run of partitions of one topic an entry, in the layouts of all versions.
 func (x *transactor) addRequest(partitions ...partition) *kmsg.AddPartitionsToTxnRequest {
 	req := &kmsg.AddPartitionsToTxnRequest{TransactionalID: x.txnID, ProducerID: x.id, ProducerEpoch: x.epoch}
+	batched := kmsg.AddPartitionsToTxnRequestTransaction{TransactionalID: x.txnID, ProducerID: x.id, ProducerEpoch: x.epoch}
 	for name, indexes := range byTopic(partitions) {
 		req.Topics = append(req.Topics, kmsg.AddPartitionsToTxnRequestTopic{Topic: name, Partitions: indexes})
+		batched.Topics = append(batched.Topics, kmsg.AddPartitionsToTxnRequestTransactionTopic{Topic: name, Partitions: indexes})
 	}
+	req.Transactions = list(batched)
 	return req
 }
 
 // tryAdd returns the error code of an AddPartitionsToTxn for one partition.
 func (x *transactor) tryAdd(v int16, p partition) int16 {
 	x.c.Helper()
-	return only(x.c, only(x.c, call[*kmsg.AddPartitionsToTxnResponse](x.c, v, x.addRequest(p)).Topics).Partitions).ErrorCode
+	resp := call[*kmsg.AddPartitionsToTxnResponse](x.c, v, x.addRequest(p))
+	if v > lastClientAdd {
+		return only(x.c, only(x.c, only(x.c, resp.Transactions).Topics).Partitions).ErrorCode
+	}
+	return only(x.c, only(x.c, resp.Topics).Partitions).ErrorCode
 }
 
 // add adds partitions to the transaction, as txnV1 has to.
@@ -208,7 +222,7 @@ func (x *transactor) produceRequest(entries ...kmsg.ProduceRequestTopic) *kmsg.P
 	return req
 }
 
-// tryWrite produces a batch as it is, to the coordinator's node.
+// tryWrite produces a batch as it is, on the transactor's connection.
 func (x *transactor) tryWrite(v int16, p partition, b batch) produced {
 	x.c.Helper()
 	return only(x.c, only(x.c, x.c.produce(v, x.produceRequest(p.holding(b.bytes()))).Topics).Partitions)
@@ -223,7 +237,7 @@ func (x *transactor) write(p partition, batches ...batch) []batch {
 // writeAt is write for a partition that another node leads.
 func (x *transactor) writeAt(leader *client, p partition, batches ...batch) (stored []batch) {
 	x.c.Helper()
-	if x.protocol == txnV1 {
+	if !x.protocol.raisesEpoch() {
 		x.add(p)
 	}
 	for _, b := range batches {
@@ -236,9 +250,13 @@ func (x *transactor) writeAt(leader *client, p partition, batches ...batch) (sto
 	return stored
 }
 
+func (x *transactor) endRequest(r txnResult) *kmsg.EndTxnRequest {
+	return &kmsg.EndTxnRequest{TransactionalID: x.txnID, ProducerID: x.id, ProducerEpoch: x.epoch, Commit: bool(r)}
+}
+
 func (x *transactor) tryEnd(v int16, r txnResult) *kmsg.EndTxnResponse {
 	x.c.Helper()
-	return call[*kmsg.EndTxnResponse](x.c, v, &kmsg.EndTxnRequest{TransactionalID: x.txnID, ProducerID: x.id, ProducerEpoch: x.epoch, Commit: bool(r)})
+	return call[*kmsg.EndTxnResponse](x.c, v, x.endRequest(r))
 }
 
 // decide sends the EndTxn, whose markers may be written after its answer.
@@ -246,7 +264,7 @@ func (x *transactor) decide(r txnResult) {
 	x.c.Helper()
 	resp := x.tryEnd(x.protocol.end, r)
 	require(x.c, "EndTxn error", resp.ErrorCode, none)
-	if x.protocol == txnV2 {
+	if x.protocol.raisesEpoch() {
 		x.become(producer{resp.ProducerID, resp.ProducerEpoch})
 	}
 }
