@@ -87,6 +87,14 @@ func TestAMarkerIsAControlBatchOfOneRecordInKafkasLayout(t *testing.T) {
 	}
 }
 
+func TestAMarkerWithTheTimeOfItsAppendIsStillAMarker(t *testing.T) {
+	b := BuildMarker(ids.Producer{ID: 7}, Marker{}, 1234)
+	b.SetLogAppendTime()
+	if err := b.Verify(); err != nil || !b.Control() || !b.Transactional() || !b.LogAppendTime() || b.MaxTimestamp() != 1234 {
+		t.Errorf("got %x, %v", b, err)
+	}
+}
+
 func TestMarkerReadsOnlyTheEndsOfTransactions(t *testing.T) {
 	marker := func(kind byte) Batch {
 		return Build(Header{Control: true}, Record{Key: []byte{0, 0, 0, kind}, Value: []byte{0, 0, 0, 0, 1, 2}})
