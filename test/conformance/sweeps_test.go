@@ -20,6 +20,7 @@ func TestSweeps(t *testing.T) {
 		"producer.id.expiration.check.interval.ms": "50",
 		"offsets.retention.check.interval.ms":      "50",
 		"offsets.topic.num.partitions":             "1",
+		"transaction.state.log.num.partitions":     "1",
 		initialDelay:                               "0",
 	})
 	c.run("retention by size drops whole segments down to the limit", retentionBySize)
@@ -28,10 +29,12 @@ func TestSweeps(t *testing.T) {
 	c.run("retention spares what it must", retentionSpares)
 	c.run("segments below the log start are dropped", segmentsBelowTheStartAreDropped)
 	c.run("idle producers are forgotten", idleProducersAreForgotten)
+	c.run("a producer with a transaction open is not forgotten", openTransactionsKeepTheirProducer)
 	c.run("offsets expire one by one", offsetsExpireOneByOne)
 	c.run("offsets of a subscribed topic never expire", subscribedOffsetsNeverExpire)
 	c.run("offsets stay while the subscription is unknown", offsetsStayWhileTheSubscriptionIsUnknown)
 	c.run("empty groups go unless they have offsets", emptyGroupsGoUnlessTheyHaveOffsets)
+	c.run("staged offsets hold off expiry", stagedOffsetsHoldOffExpiry)
 }
 
 func (c *client) awaitStart(p partition, offset int64) {
@@ -130,4 +133,18 @@ func idleProducersAreForgotten(c *client) {
 	c.append(p, stamped(future).from(ahead, 0), counted(1).from(idle, 0))
 	eventually(c, "producers", differs("producer-expiry", nil, list(ahead.active(0, future))), func() []activeProducer { return c.producersOf(p) })
 	c.expectProduce(p, counted(1).from(idle, 77), appendedAt(2))
+}
+
+func openTransactionsKeepTheirProducer(c *client) {
+	p, x := c.newPartition(), c.newTransactor(txnV2)
+	producers := func() []activeProducer { return c.producersOf(p) }
+	kept := x.write(p, counted(1))
+	kept = append(kept, c.append(p, counted(1).from(c.newProducer(), 0))...)
+	open := x.active(0, t0)
+	open.CurrentTxnStartOffset = 0
+	eventually(c, "producers", list(open), producers)
+
+	x.end(withCommit)
+	eventually(c, "producers once it has ended", nil, producers)
+	equal(c, "committed batches", c.readCommitted(p), kept)
 }
