@@ -97,6 +97,15 @@ func TestEveryReplicaShowsEachKeysLastCommittedValue(t *testing.T) {
 					f.must(pass(t, f))
 				}
 			},
+			"let markers age on the leader": func(t *rapid.T) {
+				endAll(t)
+				for range 3 {
+					leader.put("z=1")
+					leader.seal()
+					leader.nowMs += leader.settings.DeleteRetentionMs
+					leader.must(leader.passUpTo(follower.log.End().Offset, unlimited))
+				}
+			},
 			"crash during a pass": func(t *rapid.T) {
 				f := anyReplica(t)
 				f.seal()
