@@ -36,7 +36,7 @@ func TestAWriteOfTheFirstProtocolNeedsItsPartitionAdded(t *testing.T) {
 		run(t, func(r *rig) {
 			r.createTopic("t", 2)
 			p := r.initTransactions("x")
-			r.wantCode(p.add(3, "t", 0), nil)
+			r.wantCode(p.add("t", 0), nil)
 			r.wantProduced(p.produceRequest(version, p.batch(0), p.batch(0)), nil, refusal)
 			r.wantCode(p.commit(4), nil)
 			r.wantProduced(p.produceRequest(version, p.batch(1)), refusal)

@@ -63,18 +63,18 @@ func (r *rig) wantProduced(req *kmsg.ProduceRequest, want ...*kerr.Error) {
 }
 
 // add returns the code of the first partition.
-func (p *txnProducer) add(version int16, topic string, partitions ...int32) int16 {
+func (p *txnProducer) add(topic string, partitions ...int32) int16 {
 	p.Helper()
 	return ask[*kmsg.AddPartitionsToTxnResponse](p.rig, &kmsg.AddPartitionsToTxnRequest{
-		Version: version, TransactionalID: p.id, ProducerID: p.pid, ProducerEpoch: p.epoch,
+		Version: 3, TransactionalID: p.id, ProducerID: p.pid, ProducerEpoch: p.epoch,
 		Topics: []kmsg.AddPartitionsToTxnRequestTopic{{Topic: topic, Partitions: partitions}},
 	}).Topics[0].Partitions[0].ErrorCode
 }
 
-func (p *txnProducer) addOffsets(version int16, group string) int16 {
+func (p *txnProducer) addOffsets(group string) int16 {
 	p.Helper()
 	return ask[*kmsg.AddOffsetsToTxnResponse](p.rig, &kmsg.AddOffsetsToTxnRequest{
-		Version: version, TransactionalID: p.id, ProducerID: p.pid, ProducerEpoch: p.epoch, Group: group,
+		Version: 4, TransactionalID: p.id, ProducerID: p.pid, ProducerEpoch: p.epoch, Group: group,
 	}).ErrorCode
 }
 

@@ -56,7 +56,7 @@ func TestOnlyAnAllowedTransactionalIdCreatesTheTransactionLog(t *testing.T) {
 func TestClientsCannotWriteToTheTransactionLog(t *testing.T) {
 	run(t, func(r *rig) {
 		p := r.initTransactions("x")
-		r.wantCode(p.add(3, txn.Topic, 0), kerr.TopicAuthorizationFailed)
+		r.wantCode(p.add(txn.Topic, 0), kerr.TopicAuthorizationFailed)
 		r.wantProduced(produceRequest(txn.Topic, plainBatch(1)), kerr.InvalidTopicException)
 
 		// As in Kafka this adds the partition, whose marker its coordinator has to bear.

@@ -17,14 +17,14 @@ func TestATransactionNeedsTheRightsToItsIdAndToWhatItAdds(t *testing.T) {
 		r.createTopic("t", 1)
 		p := r.initTransactions("x")
 		r.grant(auth.TransactionalID.Named("x"), auth.Describe, auth.Read)
-		r.wantCode(p.add(3, "t", 0), kerr.TransactionalIDAuthorizationFailed)
-		r.wantCode(p.addOffsets(4, "g"), kerr.TransactionalIDAuthorizationFailed)
+		r.wantCode(p.add("t", 0), kerr.TransactionalIDAuthorizationFailed)
+		r.wantCode(p.addOffsets("g"), kerr.TransactionalIDAuthorizationFailed)
 		r.wantCode(p.commit(5), kerr.TransactionalIDAuthorizationFailed)
 
 		r.grant(auth.TransactionalID.Named("x"), auth.Write)
-		r.wantCode(p.add(3, "t", 0), kerr.TopicAuthorizationFailed)
-		r.wantCode(p.add(3, "absent", 0), kerr.TopicAuthorizationFailed)
-		r.wantCode(p.addOffsets(4, "g"), kerr.GroupAuthorizationFailed)
+		r.wantCode(p.add("t", 0), kerr.TopicAuthorizationFailed)
+		r.wantCode(p.add("absent", 0), kerr.TopicAuthorizationFailed)
+		r.wantCode(p.addOffsets("g"), kerr.GroupAuthorizationFailed)
 		r.wantCode(p.commit(5), kerr.InvalidTxnState)
 		if r.exists(group.Topic) {
 			r.Error("a refused request created the offsets topic")
@@ -76,7 +76,7 @@ func TestTheBrokersFormOfAddPartitionsNeedsOnlyTheClustersRight(t *testing.T) {
 func TestAddingOffsetsCreatesTheOffsetsTopic(t *testing.T) {
 	run(t, func(r *rig) {
 		p := r.initTransactions("x")
-		r.wantCode(p.addOffsets(4, "g"), nil)
+		r.wantCode(p.addOffsets("g"), nil)
 		if got := p.describe().Topics; len(got) != 1 || got[0].Topic != group.Topic {
 			r.Errorf("the transaction has %+v", got)
 		}
@@ -89,8 +89,8 @@ func TestListingsRevealNoIdOrTopicThatTheCallerMayNotDescribe(t *testing.T) {
 		r.createTopic("secret", 2)
 		r.createTopic("t", 2)
 		p, hidden := r.initTransactions("x"), r.initTransactions("hidden")
-		r.wantCode(p.add(3, "t", 1, 0), nil)
-		r.wantCode(p.add(3, "secret", 0, 1), nil)
+		r.wantCode(p.add("t", 1, 0), nil)
+		r.wantCode(p.add("secret", 0, 1), nil)
 		r.denied = []auth.Resource{auth.Topic.Named("secret"), auth.TransactionalID.Named("hidden")}
 
 		r.wantCode(hidden.describe().ErrorCode, kerr.TransactionalIDAuthorizationFailed)

@@ -13,7 +13,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/coordinator/group/offsets"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
 	"github.com/odradek-mq/odradek/internal/coordinator/txn"
-	"github.com/odradek-mq/odradek/internal/ids"
 )
 
 // The first versions of TxnOffsetCommit that have these.
@@ -64,7 +63,7 @@ func asPlainCommit(topics []kmsg.TxnOffsetCommitRequestTopic) []kmsg.OffsetCommi
 // stageOffsets blocks while the producer's coordinator is asked, so that no later
 // request of the connection overtakes this one.
 func (s *Service) stageOffsets(r *Request, req *kmsg.TxnOffsetCommitRequest, positions []offsets.Position) (offsets.Refusals, error) {
-	by := ids.Producer{ID: ids.ProducerID(req.ProducerID), Epoch: ids.ProducerEpoch(req.ProducerEpoch)}
+	by := producerOf(req.ProducerID, req.ProducerEpoch)
 	protocol := protocolAt(r.Version, stagingKnowsAbortable, stagingAddsItsPartition)
 	t, needed, err := s.Groups.Guard(req.Group, by, protocol.v2())
 	if needed {
