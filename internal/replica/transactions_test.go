@@ -228,3 +228,24 @@ func TestOffsetsAreListedBelowTheStableOffsetForReadCommitted(t *testing.T) {
 		}
 	})
 }
+
+func TestReadingTheNewestBatchAllocatesNothingAtEitherIsolation(t *testing.T) {
+	withCluster(t, nil, func(t *testing.T, c *cluster) {
+		c.create(1, "", 1)
+		c.transact(1, "1x 1- a")
+		p := c.on(1)
+		for _, readCommitted := range []bool{false, true} {
+			req := ReadRequest{Offset: 2, MaxBytes: 1000, CurrentEpoch: -1, LastFetchedEpoch: -1, ReadCommitted: readCommitted}
+			allocations := testing.AllocsPerRun(1000, func() {
+				got, err := p.Read(req)
+				if err != nil || got.Records.Len() == 0 {
+					t.Fatalf("read %d bytes, %v", got.Records.Len(), err)
+				}
+				got.Records.Release()
+			})
+			if allocations > 0 {
+				t.Errorf("%v allocations with ReadCommitted %v", allocations, readCommitted)
+			}
+		}
+	})
+}
