@@ -11,9 +11,10 @@ import (
 var forgetfulCleaner = append([]string{"producer.id.expiration.ms=1000", "producer.id.expiration.check.interval.ms=1000"}, eagerCleaner...)
 
 // purgeMarkers is purge for markers, which have to outwait their records.
-func (c *cluster) purgeMarkers(leader ids.NodeID) {
-	c.purge(leader)
-	c.purge(leader)
+func (c *cluster) purgeMarkers() {
+	for range 2 {
+		c.purge(c.state().Leader)
+	}
 }
 
 // wantDecided checks that some nodes have no transaction open, and what they show
@@ -45,12 +46,12 @@ func TestAMarkerStaysUntilEveryReplicaHasSyncedIt(t *testing.T) {
 		c.checkpoint()
 		c.fail(3)
 		c.transact(1, "1- 2+ b")
-		c.purgeMarkers(1)
+		c.purgeMarkers()
 		c.wantPurged(0, 1, 2)
 
 		c.start(3)
 		c.wantISR(1, 2, 3)
-		c.purgeMarkers(1)
+		c.purgeMarkers()
 		c.wantPurged(4, 1, 2, 3)
 		c.wantKeys("b", 1, 2, 3)
 		c.wantDecided("b", 1, 2, 3)
@@ -71,7 +72,7 @@ func TestAReplicaThatWasMovedAwayAndBackMissesNoMarker(t *testing.T) {
 				c.fail(3)
 				c.reassign(1, 2)
 				c.transact(1, story.missed)
-				c.purgeMarkers(1)
+				c.purgeMarkers()
 				c.wantPurged(2, 1, 2)
 				c.transact(1, story.later)
 
@@ -102,7 +103,7 @@ func TestAFirstCopyMissesNoMarkerThatOnlyItsSecondLeaderHasDropped(t *testing.T)
 				c.purge(1)
 				c.stopCleaner(1)
 				c.commit(1, "a x")
-				c.purgeMarkers(1)
+				c.purgeMarkers()
 				c.wantKeys("b c d e a x", 2)
 				c.wantPurged(10, 1, 2)
 
