@@ -84,8 +84,10 @@ func compactionKeepsTheCodec(c *client) {
 	}
 }
 
+// hasDeleteHorizon is an attribute of a batch.
+const hasDeleteHorizon = 0x40
+
 func tombstonesGo(c *client) {
-	const hasDeleteHorizon = 0x40
 	p := c.newCompacted("delete.retention.ms=0")
 	stored := c.append(p.partition, p.pairs("a=1"), p.pairs("a"), p.pairs("y=1"))
 	p.compact()

@@ -16,7 +16,6 @@ func TestSweeps(t *testing.T) {
 		"log.initial.task.delay.ms":                "0",
 		"log.retention.check.interval.ms":          "50",
 		"log.retention.ms":                         "-1",
-		"producer.id.expiration.ms":                "200",
 		"producer.id.expiration.check.interval.ms": "50",
 		"offsets.retention.check.interval.ms":      "50",
 		"offsets.topic.num.partitions":             "1",
@@ -127,10 +126,20 @@ func segmentsBelowTheStartAreDropped(c *client) {
 	equal(c, "log", c.readAll(p), stored[3:])
 }
 
+// hastenProducerExpiry has idle producers forgotten soon. Meanwhile Kafka may refuse a write
+// that begins a transaction, since its verification expires with them.
+func (c *client) hastenProducerExpiry() (undo func()) {
+	c.Helper()
+	const key = "producer.id.expiration.ms"
+	c.alter(allBrokers, set(key+"=200"))
+	return func() { c.alter(allBrokers, unset(key)) }
+}
+
 func idleProducersAreForgotten(c *client) {
 	p, ahead, idle := c.newPartition(), c.newProducer(), c.newProducer()
 	future := ago(-50 * time.Minute)
 	c.append(p, stamped(future).from(ahead, 0), counted(1).from(idle, 0))
+	defer c.hastenProducerExpiry()()
 	eventually(c, "producers", differs("producer-expiry", nil, list(ahead.active(0, future))), func() []activeProducer { return c.producersOf(p) })
 	c.expectProduce(p, counted(1).from(idle, 77), appendedAt(2))
 }
@@ -140,6 +149,7 @@ func openTransactionsKeepTheirProducer(c *client) {
 	producers := func() []activeProducer { return c.producersOf(p) }
 	kept := x.write(p, counted(1))
 	kept = append(kept, c.append(p, counted(1).from(c.newProducer(), 0))...)
+	defer c.hastenProducerExpiry()()
 	open := x.active(0, t0)
 	open.CurrentTxnStartOffset = 0
 	eventually(c, "producers", list(open), producers)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -279,12 +278,6 @@ func (x *transactor) end(r txnResult) {
 func (x *transactor) awaitState(state string) {
 	x.c.Helper()
 	eventually(x.c, "the transaction's state", state, func() string { return x.c.describeTxn(x.txnID).State })
-}
-
-// awaitSettled waits until no transaction of the id is being ended.
-func (x *transactor) awaitSettled() {
-	x.c.Helper()
-	eventually(x.c, "a transaction is being ended", false, func() bool { return strings.HasPrefix(x.c.describeTxn(x.txnID).State, "Prepare") })
 }
 
 // An abort is an entry in a fetch's list of aborted transactions.

@@ -269,6 +269,8 @@ func TestAMarkerForStagedOffsetsIsFencedByBothEpochs(t *testing.T) {
 func TestClusterMovesStagedOffsetsWithTheirGroup(t *testing.T) {
 	c := beginCluster(t)
 	k, next := c.beginContest(), c.on(2)
+	// A node that has heard of the move knows of these too.
+	p, committing, aborting := c.newPartition(), c.newTransactor(txnV1), c.newTransactor(txnV2)
 	next.awaitCoordinator(k.group)
 	k.expectUndecided(next)
 	c.awaitMove(k.group)
@@ -276,9 +278,7 @@ func TestClusterMovesStagedOffsetsWithTheirGroup(t *testing.T) {
 		c.expectStaging(v, k.open.stagingRequest(outsider(k.group), k.holding(99)...), k.orders.commitAnswer([2]int32{0, notCoordinator}))
 	})
 
-	// These are verified and marked from one node to another, and then their coordinator dies.
-	p := c.newPartition()
-	committing, aborting := c.newTransactor(txnV1), c.newTransactor(txnV2)
+	// Verification and markers go from one node to another, and then the group's coordinator dies.
 	committing.stageAt(next, outsider(k.group), p.committedAt(1))
 	aborting.stageAt(next, outsider(k.group), p.committedAt(2))
 	aborting.end(withAbort)
