@@ -30,7 +30,7 @@ const (
 	nodes = 3
 
 	// patience bounds each wait. It allows for a JVM that starts on a crowded machine.
-	patience     = 3 * time.Minute
+	patience     = 5 * time.Minute
 	pollInterval = 50 * time.Millisecond
 )
 

@@ -6,10 +6,10 @@ import org.apache.flink.api.common.serialization.SimpleStringSchema;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.connector.base.DeliveryGuarantee;
-import org.apache.flink.connector.kafka.sink.KafkaRecordSerializationSchema;
 import org.apache.flink.connector.kafka.sink.KafkaSink;
 import org.apache.flink.connector.kafka.source.KafkaSource;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.kafka.clients.producer.ProducerRecord;
 
 /** Reads deposits, as "account amount", and writes the account's balance after each. */
 public final class Balances {
@@ -68,13 +68,13 @@ public final class Balances {
         .setTransactionalIdPrefix("balances")
         // Flink's default is above what a broker allows.
         .setProperty("transaction.timeout.ms", "600000")
-        .setRecordSerializer(
-            KafkaRecordSerializationSchema.<Money>builder()
-                .setTopic("output")
-                .<Money>setKeySerializationSchema(money -> bytes(money.account()))
-                .<Money>setValueSerializationSchema(money -> bytes(Long.toString(money.amount())))
-                .build())
+        .setRecordSerializer((balance, context, timestamp) -> toRecord(balance))
         .build();
+  }
+
+  private static ProducerRecord<byte[], byte[]> toRecord(Money balance) {
+    String amount = Long.toString(balance.amount());
+    return new ProducerRecord<>("output", bytes(balance.account()), bytes(amount));
   }
 
   private static byte[] bytes(String text) {
