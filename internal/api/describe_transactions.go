@@ -5,6 +5,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/coordinator"
 	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 	"github.com/odradek-mq/odradek/internal/reject"
 )
@@ -15,39 +16,43 @@ type (
 )
 
 func (s *Service) describeTransactions(r *Request, req *kmsg.DescribeTransactionsRequest) *kmsg.DescribeTransactionsResponse {
-	resp := kmsg.NewPtrDescribeTransactionsResponse()
-	answers, repeats := make(map[string]describedTransaction), 0
+	// All are asked for before any is waited for, so that their waits for the log overlap.
+	replies := make(map[string]*coordinator.Reply[txn.Description])
 	for _, id := range req.TransactionalIDs {
-		answer, repeated := answers[id]
-		if !repeated {
-			answer = s.describeTransaction(r, id)
-			answers[id] = answer
-		} else if answer.ErrorCode == 0 {
+		if replies[id] != nil {
+			continue
+		}
+		if err := r.Authorize(id); err != nil {
+			replies[id] = coordinator.Refused[txn.Description](err)
+		} else {
+			replies[id] = s.Transactions.Describe(id)
+		}
+	}
+
+	resp := kmsg.NewPtrDescribeTransactionsResponse()
+	described, repeats := make(map[string]bool), 0
+	for _, id := range req.TransactionalIDs {
+		d, err := replies[id].Wait(r.Context)
+		if described[id] {
 			if repeats++; repeats > maxRepeatedDescriptions {
-				answer = undescribedTransaction(id, kerr.InvalidRequest)
+				err = kerr.InvalidRequest
 			}
 		}
-		resp.TransactionStates = append(resp.TransactionStates, answer)
+		if err != nil {
+			resp.TransactionStates = append(resp.TransactionStates, describedTransaction{TransactionalID: id, ErrorCode: reject.Code(err)})
+			continue
+		}
+		described[id] = true
+		resp.TransactionStates = append(resp.TransactionStates, describeTransaction(r, d))
 	}
 	return resp
 }
 
-func (s *Service) describeTransaction(r *Request, id string) describedTransaction {
-	if err := r.Authorize(id); err != nil {
-		return undescribedTransaction(id, err)
-	}
-	d, err := s.Transactions.Describe(r.Context, id)
-	if err != nil {
-		return undescribedTransaction(id, err)
-	}
+func describeTransaction(r *Request, d txn.Description) describedTransaction {
 	return describedTransaction{
-		TransactionalID: id, State: d.State.String(), TimeoutMillis: d.TimeoutMs, StartTimestamp: d.StartMs,
+		TransactionalID: d.ID, State: d.State.String(), TimeoutMillis: d.TimeoutMs, StartTimestamp: d.StartMs,
 		ProducerID: int64(d.Producer.ID), ProducerEpoch: int16(d.Producer.Epoch), Topics: visibleTopics(r, d.Partitions),
 	}
-}
-
-func undescribedTransaction(id string, err error) describedTransaction {
-	return describedTransaction{TransactionalID: id, ErrorCode: reject.Code(err)}
 }
 
 // visibleTopics groups sorted partitions, without the topics that the caller may not see.

@@ -1,8 +1,6 @@
 package api
 
 import (
-	"context"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -29,12 +27,9 @@ func (s *Service) initProducer(r *Request, req *kmsg.InitProducerIDRequest) (ids
 	if req.TransactionalID != nil {
 		return s.Transactions.Init(r.Context, *req.TransactionalID, req.TransactionTimeoutMillis, held)
 	}
-	ctx, cancel := context.WithTimeout(r.Context, briefWait)
-	defer cancel()
-	id, err := s.Member.NextProducerID(ctx)
+	id, err := s.Transactions.NewProducerID(r.Context)
 	if err != nil {
-		// The Java producer gives up on a time-out, and retries this.
-		return ids.NoProducer, kerr.CoordinatorLoadInProgress
+		return ids.NoProducer, err
 	}
 	return ids.Producer{ID: id}, nil
 }

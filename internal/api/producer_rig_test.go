@@ -25,14 +25,16 @@ func findTransaction(id string) *kmsg.FindCoordinatorRequest {
 	return &kmsg.FindCoordinatorRequest{Version: 3, CoordinatorType: 1, CoordinatorKey: id}
 }
 
+func initRequest(id string) *kmsg.InitProducerIDRequest {
+	return &kmsg.InitProducerIDRequest{Version: 5, TransactionalID: &id, TransactionTimeoutMillis: 60_000, ProducerID: -1, ProducerEpoch: -1}
+}
+
 // initTransactions needs r to be the id's coordinator.
 func (r *rig) initTransactions(id string) *txnProducer {
 	r.Helper()
 	r.wantCode(ask[*kmsg.FindCoordinatorResponse](r, findTransaction(id)).ErrorCode, nil)
 	synctest.Wait() // for the shard to load
-	resp := ask[*kmsg.InitProducerIDResponse](r, &kmsg.InitProducerIDRequest{
-		Version: 5, TransactionalID: &id, TransactionTimeoutMillis: 60_000, ProducerID: -1, ProducerEpoch: -1,
-	})
+	resp := ask[*kmsg.InitProducerIDResponse](r, initRequest(id))
 	r.wantCode(resp.ErrorCode, nil)
 	return &txnProducer{rig: r, id: id, pid: resp.ProducerID, epoch: resp.ProducerEpoch}
 }

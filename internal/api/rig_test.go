@@ -122,7 +122,8 @@ func openRig(t *testing.T, network *network, disk vfs.FS, dir string, set []stri
 	groups := group.NewService(group.Options{Replicas: replicas, Settings: settings, Now: time.Now, Logger: logger})
 	transactions := txn.NewService(txn.Options{
 		Node: settings.NodeID, Replicas: replicas, Groups: groups, Settings: settings,
-		NextProducerID: member.NextProducerID, CatchUp: member.CatchUp, Dial: network.dial, Now: time.Now, Logger: logger,
+		NextProducerID: member.NextProducerID, CatchUp: member.CatchUp, InTouch: member.InTouch,
+		Dial: network.dial, Now: time.Now, Logger: logger,
 	})
 	unplug := network.plug(endpoints[0].Host, func(ctx context.Context, call *peer.Call) {
 		switch call.Purpose {

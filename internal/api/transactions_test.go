@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -112,5 +113,37 @@ func TestATransactionIsDescribedAgainOnlySoOften(t *testing.T) {
 		states := ask[*kmsg.DescribeTransactionsResponse](r, req).TransactionStates
 		r.wantCode(states[repeats].ErrorCode, nil)
 		r.wantCode(states[repeats+1].ErrorCode, kerr.InvalidRequest)
+	}, oneShard...)
+}
+
+// holdCommits has the coordinator write a record that is not committed until release.
+func (r *rig) holdCommits() (release func(error)) {
+	r.Helper()
+	p := r.initTransactions("held")
+	release = r.holdSyncs()
+	r.wantCode(ask[*kmsg.InitProducerIDResponse](r, initRequest(p.id)).ErrorCode, kerr.CoordinatorNotAvailable)
+	return release
+}
+
+// Had it gone on waiting, it could fence the request that its client made in its place.
+func TestTheFirstInitOfAnIdIsGivenUpWhileTheLogCommitsNothing(t *testing.T) {
+	run(t, func(r *rig) {
+		release := r.holdCommits()
+		time.AfterFunc(time.Minute, func() { release(nil) })
+		r.wantCode(ask[*kmsg.InitProducerIDResponse](r, initRequest("x")).ErrorCode, kerr.CoordinatorNotAvailable)
+		time.Sleep(time.Minute)
+		r.wantCode((&txnProducer{rig: r, id: "x"}).describe().ErrorCode, kerr.TransactionalIDNotFound)
+	}, oneShard...)
+}
+
+func TestTheIdsOfOneRequestWaitForTheLogTogether(t *testing.T) {
+	run(t, func(r *rig) {
+		defer r.holdCommits()(nil)
+		began := time.Now()
+		states := ask[*kmsg.DescribeTransactionsResponse](r, &kmsg.DescribeTransactionsRequest{TransactionalIDs: []string{"x", "y", "z"}}).TransactionStates
+		r.wantCode(states[2].ErrorCode, kerr.CoordinatorNotAvailable)
+		if waited := time.Since(began); waited != 5*time.Second {
+			r.Errorf("the request waited %v", waited)
+		}
 	}, oneShard...)
 }

@@ -139,7 +139,8 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	n.onStop(infallible(groups.Close))
 	transactions := txn.NewService(txn.Options{
 		Node: n.id, Replicas: replicas, Groups: groups, Settings: settings,
-		NextProducerID: p.member.NextProducerID, CatchUp: p.member.CatchUp, Dial: n.opts.Dial, Now: n.opts.Now, Logger: logger,
+		NextProducerID: p.member.NextProducerID, CatchUp: p.member.CatchUp, InTouch: p.member.InTouch,
+		Dial: n.opts.Dial, Now: n.opts.Now, Logger: logger,
 	})
 	n.onStop(infallible(transactions.Close))
 	// These two call into the others, so they have to stop before them.

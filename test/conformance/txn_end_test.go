@@ -195,8 +195,17 @@ func TestATransactionEndsThoughOneOfItsTopicsIsGone(t *testing.T) {
 	})
 }
 
+// beginTimingOut starts a test on nodes that keep to a short time-out, as the shared Kafka does.
+func beginTimingOut(t *testing.T) *client {
+	t.Helper()
+	if onKafka() {
+		return begin(t)
+	}
+	return beginAlone(t, settings{abortInterval: "50", "transaction.state.log.num.partitions": "1", "offsets.topic.num.partitions": "1"})
+}
+
 func TestATransactionThatOutlastsItsTimeoutIsAborted(t *testing.T) {
-	begin(t).eachTxnProtocol(func(c *client, protocol txnProtocol) {
+	beginTimingOut(t).eachTxnProtocol(func(c *client, protocol txnProtocol) {
 		known, patient := c.newTopic(2), c.newTransactor(protocol)
 		p, other := known.partition(0), known.partition(1)
 		patient.add(other)
@@ -240,7 +249,7 @@ func (c *client) timedOut(protocol txnProtocol, p partition) *transactor {
 }
 
 func TestATimeoutRunsOnlyWhileATransactionIsOpen(t *testing.T) {
-	c := begin(t)
+	c := beginTimingOut(t)
 	idle := c.transactorNamed(freshTxnID(), txnV2)
 	idle.timeout = 1
 	idle.init()

@@ -230,6 +230,43 @@ func TestAWriteThatIsLateOpensNoTransaction(t *testing.T) {
 	}
 }
 
+func TestAReplacedCoordinatorAllowsNoWrite(t *testing.T) {
+	runOffice(t, func(o *office) {
+		late := o.hire("late", false, neverTimesOut).Begin()
+		o.must(late.Add(Credit))
+		o.split([]int32{coordinator}, o.others(coordinator, creditLeader))
+		// The partition's leader misses the election, and stays the leader for a while longer.
+		time.Sleep(session - 2*moment)
+		o.split([]int32{creditLeader}, controllers)
+		o.awaitLeader(txn.Topic, deputy)
+		o.must(late.End(abort))
+		o.awaitStates(moment, "CompleteAbort")
+		o.expectRefusal("the write", late.Write(Credit))
+		o.judge()
+	})
+}
+
+// By what it knows, the commit is a repeated one, or in version 2 a fenced producer's.
+func TestAReplacedCoordinatorNeitherConfirmsNorRefusesACommit(t *testing.T) {
+	eachProtocol(t, "cut off", func(o *office, v2 bool) {
+		c := o.hire("clerk", v2, neverTimesOut)
+		o.must(o.open(c).End(commit))
+		o.awaitStates(moment, "CompleteCommit")
+		o.isolate(coordinator)
+		o.awaitLeader(txn.Topic, deputy)
+		o.must(o.open(c).End(commit))
+		last := o.open(c)
+
+		o.Send, o.Patience = o.sender(coordinator), 0
+		if err := last.End(commit); !errors.Is(err, kerr.CoordinatorNotAvailable) {
+			o.fatalf("the commit is answered with %v", err)
+		}
+		o.Send, o.Patience = o.route, clerkPatience
+		o.must(last.End(commit))
+		o.judge()
+	})
+}
+
 func TestInVersion2NoLateRequestTouchesTheNextTransaction(t *testing.T) {
 	runOffice(t, func(o *office) {
 		c := o.hire("clerk", true, neverTimesOut)

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/batch"
@@ -23,34 +24,46 @@ func longer(pause time.Duration) time.Duration { return min(max(2*pause, firstPa
 // ongoing, and another attempt after that.
 func dueTimer(id string) coordinator.TimerKey { return timer("due", id) }
 
+// shortestTimeout is for producers that ask for less than their transactions take. They
+// get by on Kafka, which looks for time-outs only once in AbortInterval.
+const shortestTimeout = time.Second
+
 func (m *machine) scheduleTimeout(op *coordinator.Op, id string) {
 	i := m.identity(id)
+	timeoutMs := max(int64(i.timeoutMs), min(shortestTimeout, m.settings.AbortInterval).Milliseconds())
 	// The start may be on the clock of another node, which is ahead.
-	leftMs := int64(i.timeoutMs) - max(op.Now().UnixMilli()-i.startMs, 0)
+	leftMs := timeoutMs - max(op.Now().UnixMilli()-i.startMs, 0)
 	m.timeOutAfter(op, id, time.Duration(max(leftMs, 0))*time.Millisecond)
 }
 
 func (m *machine) timeOutAfter(op *coordinator.Op, id string, d time.Duration) {
+	op.After(dueTimer(id), d, func(op *coordinator.Op) { m.timeOut(op, id, ids.NoProducerID) })
+}
+
+func (m *machine) timeOut(op *coordinator.Op, id string, fresh ids.ProducerID) {
+	switch err := m.fence(op, id, fresh); {
+	case err == nil:
+		m.logger.Info("aborted a transaction that timed out", "transactional_id", clip(id), "timeout_ms", m.identity(id).timeoutMs)
+	case errors.Is(err, errNeedsProducerID):
+		m.timeOutWithProducerID(op, id)
+	default:
+		m.timeOutAfter(op, id, longestPause)
+	}
+}
+
+func (m *machine) timeOutWithProducerID(op *coordinator.Op, id string) {
 	t, _ := m.transactions.Get(id)
-	// It may end while a producer id is being fetched.
-	ongoing := func() bool {
-		current, _ := m.transactions.Get(id)
-		return current == t && m.identity(id).state == Ongoing
-	}
-	abort := func(op *coordinator.Op, fresh ids.ProducerID) (aborted bool, err error) {
-		if !ongoing() {
-			return false, nil
-		}
-		return true, m.fence(op, id, fresh)
-	}
-	op.After(dueTimer(id), d, func(op *coordinator.Op) {
-		run(m, op, abort, func(op *coordinator.Op, aborted bool, _ error) {
-			if ongoing() {
+	op.Then(func(ctx context.Context) func(*coordinator.Op) {
+		fresh, err := m.newProducerID(ctx)
+		return func(op *coordinator.Op) {
+			switch current, _ := m.transactions.Get(id); {
+			case current != t || m.identity(id).state != Ongoing: // it has ended meanwhile
+			case err != nil:
 				m.timeOutAfter(op, id, longestPause)
-			} else if aborted {
-				m.logger.Info("aborted a transaction that timed out", "transactional_id", clip(id), "timeout_ms", m.identity(id).timeoutMs)
+			default:
+				m.timeOut(op, id, fresh)
 			}
-		})
+		}
 	})
 }
 

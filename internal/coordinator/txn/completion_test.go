@@ -28,6 +28,20 @@ func TestATransactionTimesOutCountingFromItsStartThroughAFailover(t *testing.T) 
 	r.expect(r.init("x", as(1, 5)), "1/6")
 }
 
+func TestAVeryShortTimeoutIsStretchedButNotBeyondKafkasSearch(t *testing.T) {
+	for interval, want := range map[time.Duration]time.Duration{
+		10 * time.Second: time.Second, 200 * time.Millisecond: 200 * time.Millisecond, time.Millisecond: 100 * time.Millisecond,
+	} {
+		r := started(t, 0)
+		r.m.settings.AbortInterval, r.m.identity("x").timeoutMs = interval, 100
+		r.expect(r.add("x", as(1, 0), v2, "a"), "ok")
+		r.pass(want - time.Millisecond)
+		r.expectState("x", Ongoing)
+		r.pass(time.Millisecond)
+		r.expectState("x", CompleteAbort)
+	}
+}
+
 func TestACoordinatorWhoseClockIsBehindWaitsNoLongerThanTheTimeout(t *testing.T) {
 	r := inState(t, Ongoing, v2)
 	log := r.Log
@@ -49,6 +63,17 @@ func TestATimeoutOutlastsWhatStandsInItsWay(t *testing.T) {
 	r.Refusal = nil
 	r.pass(longestPause)
 	r.expectState("x", CompleteAbort)
+}
+
+func TestATimeoutThatWaitsForAProducerIDYieldsToACommit(t *testing.T) {
+	last := as(1, lastUsableEpoch)
+	r := started(t, last.Epoch)
+	r.expect(r.add("x", last, v1, "a"), "ok")
+	r.Advance(timeout)
+	r.expect(r.end("x", last, commit, v1), "1/32766")
+	r.expect(r.add("x", last, v1, "a"), "ok")
+	r.pass(timeout - time.Millisecond)
+	r.expectMarkers("a 1/32766 commit 0")
 }
 
 func TestMarkersAreTriedUntilEachPartitionHasOne(t *testing.T) {

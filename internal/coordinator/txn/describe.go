@@ -29,9 +29,9 @@ func (i identity) describe(id string) Description {
 }
 
 // Describe serves one id of a DescribeTransactions.
-func (s *Service) Describe(ctx context.Context, id string) (Description, error) {
+func (s *Service) Describe(id string) *coordinator.Reply[Description] {
 	if err := checkID(id); err != nil {
-		return Description{}, err
+		return coordinator.Refused[Description](err)
 	}
 	return coordinator.Do(s.shards, id, func(m *machine, _ *coordinator.Op) (Description, error) {
 		i := m.identity(id)
@@ -41,7 +41,7 @@ func (s *Service) Describe(ctx context.Context, id string) (Description, error) 
 		described := i.describe(id)
 		described.Partitions = m.partitions(id)
 		return described, nil
-	}).Wait(ctx)
+	})
 }
 
 // Filter chooses among ids. A list or Pattern that is empty lets all pass.

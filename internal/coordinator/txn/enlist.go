@@ -29,7 +29,7 @@ type admitted struct {
 // admit replies with the partitions that are not part of the transaction.
 func (s *Service) admit(a admission) *coordinator.Reply[[]Partition] {
 	if !a.Add {
-		return submit(s, a.ID, true, func(m *machine, _ *coordinator.Op, _ ids.ProducerID) ([]Partition, error) {
+		return submit(s, a.ID, true, func(m *machine, _ *coordinator.Op) ([]Partition, error) {
 			return m.verify(a.ID, a.By, a.Partitions)
 		})
 	}
@@ -43,7 +43,7 @@ func (s *Service) admit(a admission) *coordinator.Reply[[]Partition] {
 		}
 		partitions[i] = Partition{Topic: image.Topic(p.Topic).Name, Index: p.Index} // to share the name
 	}
-	return submit(s, a.ID, true, func(m *machine, op *coordinator.Op, _ ids.ProducerID) ([]Partition, error) {
+	return submit(s, a.ID, true, func(m *machine, op *coordinator.Op) ([]Partition, error) {
 		return nil, m.add(op, a.ID, a.By, partitions, a.V2)
 	})
 }

@@ -38,7 +38,7 @@ func (s State) commits() bool { return s == PrepareCommit || s == CompleteCommit
 // kept for the markers that fence that producer.
 const lastUsableEpoch = math.MaxInt16 - 1
 
-// errNeedsProducerID says that a rule has to be given an unused producer id.
+// errNeedsProducerID says that nothing was changed, for want of an unused producer id.
 var errNeedsProducerID = errors.New("a new producer id is needed")
 
 // identity is what is known of a transactional id, but for the partitions of its

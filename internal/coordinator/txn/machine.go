@@ -21,7 +21,9 @@ type env struct {
 	logger   *slog.Logger
 
 	// v2 reports whether the cluster's transaction.version is 2.
-	v2            func() bool
+	v2 func() bool
+	// inTouch reports whether the node can be sure that it has not been fenced.
+	inTouch       func() bool
 	newProducerID func(context.Context) (ids.ProducerID, error)
 	// writeMarkers returns the partitions that have to be tried again, and a reason.
 	writeMarkers func(context.Context, producer.Ending, []Partition) ([]Partition, error)

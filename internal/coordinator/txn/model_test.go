@@ -40,6 +40,7 @@ func TestAnyRequestsLeaveNoTransactionHangingAndReplayToTheSameState(t *testing.
 			},
 			"faults": func(t *rapid.T) {
 				r.unreachable[topic.Draw(t, "topic")], r.noIDs, r.Refusal = flip(t, "unreachable"), flip(t, "no ids"), nil
+				r.outOfTouch = flip(t, "out of touch")
 				if flip(t, "refuse") {
 					r.Refusal = kerr.CoordinatorNotAvailable
 				}
@@ -83,6 +84,9 @@ func checkMarkers(r *rig) {
 	var added partitionSet
 	want, got := make(map[Partition][]string), make(map[Partition][]string)
 	for _, record := range r.Log {
+		if record.Value == nil {
+			continue
+		}
 		i, partitions, _ := decodeValue(record.Value)
 		if len(partitions.lacking(added)) > 0 {
 			r.t.Fatalf("%+v has lost some of %v", i, added)

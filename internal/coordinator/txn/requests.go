@@ -2,8 +2,6 @@ package txn
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -12,52 +10,37 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
-// producerIDWait bounds the wait for the controller, when a node has run out of ids.
-const producerIDWait = 5 * time.Second
+// maxPatience bounds the setting. With commitWait it is within rpc.Patience.
+const maxPatience = 3 * time.Second
 
-// step is a request's work. If it returns errNeedsProducerID it has changed nothing,
-// and is run again with a fresh one.
-type step[R any] func(op *coordinator.Op, fresh ids.ProducerID) (R, error)
-
-// run takes a step, and gives its outcome to done in this operation or a later one.
-func run[R any](m *machine, op *coordinator.Op, s step[R], done func(*coordinator.Op, R, error)) {
-	value, err := s(op, ids.NoProducerID)
-	if !errors.Is(err, errNeedsProducerID) {
-		done(op, value, err)
-		return
-	}
-	op.Then(func(ctx context.Context) func(*coordinator.Op) {
-		ctx, cancel := context.WithTimeout(ctx, producerIDWait)
-		defer cancel()
-		fresh, err := m.newProducerID(ctx)
-		if err != nil {
-			// The Java producer gives up on a time-out, and retries this.
-			return func(op *coordinator.Op) { done(op, value, kerr.CoordinatorLoadInProgress) }
-		}
-		return func(op *coordinator.Op) {
-			value, err := s(op, fresh)
-			done(op, value, err)
-		}
-	})
-}
-
-// serve runs a request's step, and sends its outcome. One that is patient first waits
+// serve does a request's work, and sends its outcome. One that is patient first waits
 // for a transaction that is being completed.
-func serve[R any](m *machine, op *coordinator.Op, id string, patient bool, reply *coordinator.Reply[R], s step[R]) {
+func serve[R any](m *machine, op *coordinator.Op, id string, patient bool, reply *coordinator.Reply[R], work func(*coordinator.Op) (R, error)) {
 	answer := func(op *coordinator.Op) {
-		run(m, op, s, func(op *coordinator.Op, value R, err error) {
-			if err != nil {
-				reply.Fail(op, err)
-			} else {
-				reply.Send(op, value)
-			}
-		})
+		if err := m.confirm(op); err != nil {
+			reply.Fail(op, err)
+		} else if value, err := work(op); err != nil {
+			reply.Fail(op, err)
+		} else {
+			reply.Send(op, value)
+		}
 	}
 	if patient {
 		m.whenSettled(op, id, answer)
 	} else {
 		answer(op)
 	}
+}
+
+// confirm has the replies of a node that may have been replaced wait for a write, which
+// only the present coordinator can commit. From an old state it would take a commit for
+// a repeated one, fence the rightful producer, or allow a write whose transaction is over.
+func (m *machine) confirm(op *coordinator.Op) error {
+	if m.inTouch() {
+		return nil
+	}
+	defer op.Seal()
+	return op.Write(coordinator.Record{Key: encodeKey("")}) // no id is empty
 }
 
 // whenSettled runs a request once the id has no transaction that is being completed,
@@ -70,7 +53,7 @@ func (m *machine) whenSettled(op *coordinator.Op, id string, request func(*coord
 		return
 	}
 	if t.waiting = append(t.waiting, request); len(t.waiting) == 1 {
-		op.After(timer("patience", id), m.settings.Patience, func(op *coordinator.Op) { t.release(op, id) })
+		op.After(timer("patience", id), min(m.settings.Patience, maxPatience), func(op *coordinator.Op) { t.release(op, id) })
 	}
 }
 

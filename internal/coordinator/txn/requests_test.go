@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/peer/rpc"
 )
 
 const (
@@ -137,6 +138,14 @@ func TestARequestWaitsBrieflyForTheLastTransactionToComplete(t *testing.T) {
 	r.expect(third, "ok")
 	r.expect(r.end("x", as(1, 5), abort, v2), "1/6")
 	r.expectMarkers("a 1/5 commit 0", "b 1/6 abort 0", "c 1/6 abort 0")
+}
+
+func TestNoSettingMakesARequestOutwaitTheNodeThatAsked(t *testing.T) {
+	r := inState(t, PrepareCommit, v2)
+	r.m.settings.Patience = time.Hour
+	request := r.add("x", as(1, 5), v2, "b")
+	r.pass(rpc.Patience - commitWait - time.Second)
+	r.expect(request, concurrent)
 }
 
 func TestAProducerWhoseEpochsRunOutGetsANewID(t *testing.T) {

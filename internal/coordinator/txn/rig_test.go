@@ -40,6 +40,7 @@ type rig struct {
 	clusterV2   bool
 	lastID      ids.ProducerID
 	noIDs       bool
+	outOfTouch  bool
 	unreachable map[string]bool // topics that take no marker
 	markers     []marker
 	logged      strings.Builder
@@ -55,14 +56,15 @@ func newRig(t tester) *rig {
 	r.m = &machine{env: &env{
 		settings: &config.Transactions{IDExpiration: 24 * time.Hour, ExpiryInterval: time.Hour, Patience: 100 * time.Millisecond},
 		logger:   slog.New(slog.NewTextHandler(&r.logged, nil)),
-		v2:       func() bool { return r.clusterV2 }, newProducerID: r.newProducerID, writeMarkers: r.writeMarkers,
+		v2:       func() bool { return r.clusterV2 }, inTouch: func() bool { return !r.outOfTouch },
+		newProducerID: r.newProducerID, writeMarkers: r.writeMarkers,
 	}}
 	return r
 }
 
 func (r *rig) newProducerID(context.Context) (ids.ProducerID, error) {
 	if r.noIDs {
-		return ids.NoProducerID, errors.New("no controller")
+		return ids.NoProducerID, kerr.CoordinatorLoadInProgress
 	}
 	r.lastID++
 	return r.lastID, nil
@@ -114,9 +116,9 @@ func (r *rig) pass(d time.Duration) {
 // pending is a request that has been made.
 type pending func() string
 
-func ask[R any](r *rig, id string, patient bool, s step[R], show func(R) string) pending {
+func ask[R any](r *rig, id string, patient bool, work func(*coordinator.Op) (R, error), show func(R) string) pending {
 	reply := new(coordinator.Reply[R])
-	r.Run(func(op *coordinator.Op) { serve(r.m, op, id, patient, reply, s) })
+	r.Run(func(op *coordinator.Op) { serve(r.m, op, id, patient, reply, work) })
 	return func() string {
 		if !reply.Ready() {
 			return ""
@@ -127,6 +129,20 @@ func ask[R any](r *rig, id string, patient bool, s step[R], show func(R) string)
 		}
 		return show(value)
 	}
+}
+
+// grant is ask for work that may need a fresh producer id.
+func (r *rig) grant(id string, patient bool, work func(*coordinator.Op, ids.ProducerID) (ids.Producer, error)) pending {
+	return ask(r, id, patient, func(op *coordinator.Op) (ids.Producer, error) {
+		if p, err := work(op, ids.NoProducerID); !errors.Is(err, errNeedsProducerID) {
+			return p, err
+		}
+		fresh, err := r.newProducerID(context.Background())
+		if err != nil {
+			return ids.NoProducer, err
+		}
+		return work(op, fresh)
+	}, showProducer)
 }
 
 func as(id ids.ProducerID, epoch ids.ProducerEpoch) ids.Producer {
@@ -143,27 +159,27 @@ func on(topics ...string) (partitions []Partition) {
 }
 
 func (r *rig) init(id string, held ids.Producer) pending {
-	return ask(r, id, true, func(op *coordinator.Op, fresh ids.ProducerID) (ids.Producer, error) {
+	return r.grant(id, true, func(op *coordinator.Op, fresh ids.ProducerID) (ids.Producer, error) {
 		return r.m.init(op, id, int32(timeout.Milliseconds()), held, fresh)
-	}, showProducer)
+	})
 }
 
 func (r *rig) add(id string, by ids.Producer, v2 bool, topics ...string) pending {
-	return ask(r, id, true, func(op *coordinator.Op, _ ids.ProducerID) (string, error) {
+	return ask(r, id, true, func(op *coordinator.Op) (string, error) {
 		return "ok", r.m.add(op, id, by, on(topics...), v2)
 	}, strings.Clone)
 }
 
 func (r *rig) verify(id string, by ids.Producer, topics ...string) pending {
-	return ask(r, id, true, func(*coordinator.Op, ids.ProducerID) ([]Partition, error) {
+	return ask(r, id, true, func(*coordinator.Op) ([]Partition, error) {
 		return r.m.verify(id, by, on(topics...))
 	}, func(missing []Partition) string { return fmt.Sprint("missing ", missing) })
 }
 
 func (r *rig) end(id string, by ids.Producer, commit, v2 bool) pending {
-	return ask(r, id, v2, func(op *coordinator.Op, fresh ids.ProducerID) (ids.Producer, error) {
+	return r.grant(id, v2, func(op *coordinator.Op, fresh ids.ProducerID) (ids.Producer, error) {
 		return r.m.end(op, id, by, commit, v2, fresh)
-	}, showProducer)
+	})
 }
 
 // expect lets effects run before it looks at an answer.

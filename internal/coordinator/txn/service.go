@@ -13,6 +13,7 @@ package txn
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"math"
 	"sync"
@@ -43,6 +44,9 @@ const MaxIDBytes = math.MaxInt16
 // wait too, so this is well within rpc.Patience.
 const commitWait = 5 * time.Second
 
+// producerIDWait bounds the wait for the controller, when a node has run out of ids.
+const producerIDWait = 5 * time.Second
+
 // Options is what a Service works with.
 type Options struct {
 	Node     ids.NodeID
@@ -53,6 +57,8 @@ type Options struct {
 	NextProducerID func(context.Context) (ids.ProducerID, error)
 	// CatchUp returns once Apply has been given all that the cluster had decided.
 	CatchUp func(context.Context) error
+	// InTouch reports whether the node can be sure that it has not been fenced.
+	InTouch func() bool
 
 	Dial   peer.DialFunc
 	Now    func() time.Time
@@ -80,8 +86,8 @@ func NewService(opts Options) *Service {
 	s.image.Store(new(metadata.Image))
 	shared := &env{
 		settings: &opts.Settings.Transactions, logger: s.logger,
-		v2:            func() bool { return s.image.Load().Feature(metadata.TransactionFeature) >= protocolV2 },
-		newProducerID: opts.NextProducerID, writeMarkers: s.writeMarkers,
+		v2:      func() bool { return s.image.Load().Feature(metadata.TransactionFeature) >= protocolV2 },
+		inTouch: opts.InTouch, newProducerID: s.NewProducerID, writeMarkers: s.writeMarkers,
 	}
 	s.shards = coordinator.New(coordinator.Options[*machine]{
 		Topic: Topic, CommitTimeout: commitWait, NewMachine: func() *machine { return &machine{env: shared} },
@@ -130,9 +136,9 @@ func (s *Service) Init(ctx context.Context, id string, timeoutMs int32, held ids
 			"transactional_id", clip(id), "timeout_ms", timeoutMs, "transaction.max.timeout.ms", limit)
 		return ids.NoProducer, kerr.InvalidTransactionTimeout
 	}
-	return orNoProducer(submit(s, id, true, func(m *machine, op *coordinator.Op, fresh ids.ProducerID) (ids.Producer, error) {
+	return s.grant(ctx, id, true, func(m *machine, op *coordinator.Op, fresh ids.ProducerID) (ids.Producer, error) {
 		return m.init(op, id, timeoutMs, held, fresh)
-	}).Wait(ctx))
+	})
 }
 
 // Add makes partitions part of a producer's transaction, which it begins if need be.
@@ -149,29 +155,56 @@ func (s *Service) Verify(ctx context.Context, id string, by ids.Producer, partit
 // End serves an EndTxn. In version 2 it returns the producer for the next transaction.
 func (s *Service) End(ctx context.Context, id string, by ids.Producer, commit, v2 bool) (ids.Producer, error) {
 	// Without an epoch of its own, a repeated request that waited could end the next transaction.
-	next, err := submit(s, id, v2, func(m *machine, op *coordinator.Op, fresh ids.ProducerID) (ids.Producer, error) {
+	next, err := s.grant(ctx, id, v2, func(m *machine, op *coordinator.Op, fresh ids.ProducerID) (ids.Producer, error) {
 		return m.end(op, id, by, commit, v2, fresh)
-	}).Wait(ctx)
+	})
 	if !v2 {
 		return ids.NoProducer, err
 	}
-	return orNoProducer(next, err)
+	return next, err
 }
 
-func orNoProducer(p ids.Producer, err error) (ids.Producer, error) {
+// grant serves a request that names a producer, a second time if that takes a fresh
+// producer id. The id is fetched outside the shard, so that a request which has been
+// given up cannot come back later and fence the one that was made in its place.
+func (s *Service) grant(
+	ctx context.Context, id string, patient bool, request func(*machine, *coordinator.Op, ids.ProducerID) (ids.Producer, error),
+) (ids.Producer, error) {
+	try := func(fresh ids.ProducerID) (ids.Producer, error) {
+		return submit(s, id, patient, func(m *machine, op *coordinator.Op) (ids.Producer, error) { return request(m, op, fresh) }).Wait(ctx)
+	}
+	p, err := try(ids.NoProducerID)
+	if errors.Is(err, errNeedsProducerID) {
+		var fresh ids.ProducerID
+		if fresh, err = s.NewProducerID(ctx); err == nil {
+			p, err = try(fresh)
+		}
+	}
 	if err != nil {
 		return ids.NoProducer, err
 	}
 	return p, nil
 }
 
+// NewProducerID returns one that has never been used.
+func (s *Service) NewProducerID(ctx context.Context) (ids.ProducerID, error) {
+	ctx, cancel := context.WithTimeout(ctx, producerIDWait)
+	defer cancel()
+	fresh, err := s.opts.NextProducerID(ctx)
+	if err != nil {
+		// The Java producer gives up on a time-out, and retries this.
+		return ids.NoProducerID, kerr.CoordinatorLoadInProgress
+	}
+	return fresh, nil
+}
+
 // submit serves a request on an id's shard.
-func submit[R any](s *Service, id string, patient bool, request func(*machine, *coordinator.Op, ids.ProducerID) (R, error)) *coordinator.Reply[R] {
+func submit[R any](s *Service, id string, patient bool, request func(*machine, *coordinator.Op) (R, error)) *coordinator.Reply[R] {
 	if err := checkID(id); err != nil {
 		return coordinator.Refused[R](err)
 	}
 	return coordinator.Call(s.shards, id, func(m *machine, op *coordinator.Op, reply *coordinator.Reply[R]) {
-		serve(m, op, id, patient, reply, func(op *coordinator.Op, fresh ids.ProducerID) (R, error) { return request(m, op, fresh) })
+		serve(m, op, id, patient, reply, func(op *coordinator.Op) (R, error) { return request(m, op) })
 	})
 }
 
