@@ -37,5 +37,5 @@ func (s partitionSet) lacking(partitions []Partition) (lacking []Partition) {
 func (s partitionSet) with(partitions []Partition) partitionSet {
 	all := slices.Concat(s, partitions)
 	slices.SortFunc(all, comparePartitions)
-	return slices.Compact(all)
+	return slices.Clone(slices.Compact(all)) // or it would keep the room of a request's repeats
 }

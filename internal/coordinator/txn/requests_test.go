@@ -2,6 +2,7 @@ package txn
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -68,6 +69,14 @@ func TestOnlyTheProducerOfAnIDMayAddAndOnlyWhatItAddedIsVerified(t *testing.T) {
 	r.expect(r.end("x", as(1, 3), commit, v1), "1/3")
 	r.expectMarkers("a 1/3 commit 0")
 	r.expect(r.verify("x", as(1, 3), "a"), "missing [{a 0}]")
+}
+
+func TestRepeatsOfAPartitionTakeNoMemoryOfTheTransaction(t *testing.T) {
+	r := started(t, 0)
+	r.expect(r.add("x", as(1, 0), v1, slices.Repeat([]string{"a"}, 1000)...), "ok")
+	if room := cap(r.m.partitions("x")); room > 2 {
+		t.Errorf("it has room for %d partitions", room)
+	}
 }
 
 // inState is a rig in which "x" is producer 1 at epoch 5. Markers cannot be written
