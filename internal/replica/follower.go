@@ -23,6 +23,10 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 	case stream.Continue:
 	}
 
+	if p.openBeyondComparison(news.Start) {
+		p.subscription.moved()
+		return p.restart(news.Start)
+	}
 	if cut, err := p.heedPurge(news); cut {
 		p.subscription.moved()
 		return err
@@ -49,6 +53,14 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 		p.m.trims.add(p)
 	}
 	return nil
+}
+
+// openBeyondComparison reports whether the log ends at its leader's start with a
+// transaction open, and with records of another leader's that may never have been
+// committed. The marker may then be among what this leader has deleted.
+func (p *Partition) openBeyondComparison(leaderStart ids.Offset) bool {
+	return p.log.End().Offset == leaderStart && p.highWatermark() < min(p.subscription.inherited, leaderStart) &&
+		len(p.log.OpenTransactions()) > 0
 }
 
 // adoptStart deletes what the leader has deleted.
@@ -138,6 +150,9 @@ func (p *Partition) cut(offset ids.Offset, means func(ids.Offset) error) error {
 		p.stored = end
 	}
 	p.setWatermark(max(start, min(committed, end.Offset)))
+	if repaired && err != nil {
+		p.stable = 0 // it may still lack a marker
+	}
 	p.everywhere = min(p.everywhere, p.watermark)
 	p.log.SetCommitted(p.watermark)
 	p.wake(onChange)

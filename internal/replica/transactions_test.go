@@ -3,13 +3,16 @@ package replica
 import (
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/producer"
+	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // transact runs steps on a node, and lets them take effect. Each takes one offset:
@@ -171,6 +174,25 @@ func TestDeletingTheHeadsOfTransactionsLeavesTheRestAbortedOrOpen(t *testing.T) 
 	})
 }
 
+func TestATransactionThatTheLeaderNeverHadDoesNotHideBeforeItsStart(t *testing.T) {
+	for _, unshared := range []string{"1x", "1x 1y"} {
+		withCluster(t, nil, func(_ *testing.T, c *cluster) {
+			c.create(1, "", 1, 2, 3)
+			c.transact(1, "a")
+			unmute := c.mute(1)
+			c.transact(1, unshared)
+			c.fence(1)
+			c.transact(2, "1-")
+			_, err := c.on(2).DeleteRecords(2)
+			c.must(err)
+			c.transact(2, "b")
+			c.unfence(1)
+			unmute()
+			c.wantCommitted("b", 3, 1, 2, 3)
+		})
+	}
+}
+
 func TestAReplicaThatLostAMarkerShowsNoCommitsUntilItIsMendedOrLeads(t *testing.T) {
 	withCluster(t, nil, func(_ *testing.T, c *cluster) {
 		c.create(1, "", 1, 2, 3)
@@ -182,6 +204,24 @@ func TestAReplicaThatLostAMarkerShowsNoCommitsUntilItIsMendedOrLeads(t *testing.
 		c.start(2)
 		c.wantCommitted("", 0, 2)
 		unmute()
+		c.wantCommitted("a", 4, 2)
+	})
+	withCluster(t, nil, func(_ *testing.T, c *cluster) {
+		c.create(1, "", 1, 2, 3)
+		c.transact(1, "1x 1- 1a 1+")
+		c.checkpoint()
+		c.fail(2)
+		c.damage(2, 4)
+		c.disks[2].Intercept(func(op vfs.Op) error {
+			if op.Kind == vfs.OpCreate && strings.Contains(op.Path, ".cut") {
+				return syscall.ENOSPC
+			}
+			return nil
+		})
+		c.start(2)
+		c.wantCommitted("", 0, 2)
+		c.disks[2].Intercept(nil)
+		c.pass(2 * time.Second)
 		c.wantCommitted("a", 4, 2)
 	})
 	withCluster(t, nil, func(_ *testing.T, c *cluster) {
