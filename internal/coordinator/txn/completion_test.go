@@ -18,7 +18,7 @@ func TestATransactionTimesOutCountingFromItsStartThroughAFailover(t *testing.T) 
 	r.expect(r.add("x", as(1, 5), v2, "b"), "ok")
 	r.failOver()
 	r.pass(timeout/2 - time.Millisecond)
-	r.expectState("x", Ongoing)
+	r.expectState(Ongoing)
 	r.pass(time.Millisecond)
 	r.expectMarkers("a 1/6 abort 1", "b 1/6 abort 1")
 
@@ -36,9 +36,9 @@ func TestAVeryShortTimeoutIsStretchedButNotBeyondKafkasSearch(t *testing.T) {
 		r.m.settings.AbortInterval, r.m.identity("x").timeoutMs = interval, 100
 		r.expect(r.add("x", as(1, 0), v2, "a"), "ok")
 		r.pass(want - time.Millisecond)
-		r.expectState("x", Ongoing)
+		r.expectState(Ongoing)
 		r.pass(time.Millisecond)
-		r.expectState("x", CompleteAbort)
+		r.expectState(CompleteAbort)
 	}
 }
 
@@ -49,7 +49,7 @@ func TestACoordinatorWhoseClockIsBehindWaitsNoLongerThanTheTimeout(t *testing.T)
 	r.Log = log
 	r.failOver()
 	r.pass(timeout)
-	r.expectState("x", CompleteAbort)
+	r.expectState(CompleteAbort)
 }
 
 func TestATimeoutOutlastsWhatStandsInItsWay(t *testing.T) {
@@ -59,10 +59,10 @@ func TestATimeoutOutlastsWhatStandsInItsWay(t *testing.T) {
 	r.pass(2 * timeout)
 	r.noIDs = false
 	r.pass(timeout)
-	r.expectState("x", Ongoing)
+	r.expectState(Ongoing)
 	r.Refusal = nil
 	r.pass(longestPause)
-	r.expectState("x", CompleteAbort)
+	r.expectState(CompleteAbort)
 }
 
 func TestATimeoutThatWaitsForAProducerIDYieldsToACommit(t *testing.T) {
@@ -94,11 +94,11 @@ func TestMarkersAreTriedUntilEachPartitionHasOne(t *testing.T) {
 	r.Refusal = kerr.CoordinatorNotAvailable
 	r.pass(time.Minute)
 	r.expectMarkers("b 1/5 commit 1")
-	r.expectState("x", PrepareCommit)
+	r.expectState(PrepareCommit)
 	r.Refusal = nil
 	r.pass(longestPause)
 	r.expectMarkers()
-	r.expectState("x", CompleteCommit)
+	r.expectState(CompleteCommit)
 }
 
 func TestANewCoordinatorMarksOnlyOnceARecordOfItsOwnIsCommitted(t *testing.T) {

@@ -95,7 +95,7 @@ func inState(t *testing.T, state State, v2 bool) *rig {
 	if state > Ongoing {
 		r.expect(r.end("x", by, state.commits(), v2), "1/5")
 	}
-	r.expectState("x", state)
+	r.expectState(state)
 	return r
 }
 
@@ -217,7 +217,7 @@ func TestTheLargestTransactionThatMayBeginCanEnd(t *testing.T) {
 		r.MaxBatchBytes = 1000
 		if answer := r.add("x", by, v1, strings.Repeat("t", size))(); answer != "UNKNOWN_SERVER_ERROR" {
 			r.expect(r.end("x", by, commit, v2), "2/0")
-			r.expectState("x", CompleteCommit)
+			r.expectState(CompleteCommit)
 			return
 		}
 	}

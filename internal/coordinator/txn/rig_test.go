@@ -191,10 +191,11 @@ func (r *rig) expect(request pending, want string) {
 	}
 }
 
-func (r *rig) expectState(id string, want State) {
+// expectState is about "x".
+func (r *rig) expectState(want State) {
 	r.t.Helper()
-	if i := r.m.identity(id); i == nil || i.state != want {
-		r.t.Fatalf("%s is %+v, want %v", id, i, want)
+	if i := r.m.identity("x"); i == nil || i.state != want {
+		r.t.Fatalf("x is %+v, want %v", i, want)
 	}
 }
 
