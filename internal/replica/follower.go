@@ -23,7 +23,7 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 	case stream.Continue:
 	}
 
-	if p.openBeyondComparison(news.Start) {
+	if p.beyondComparison(news.Start) {
 		p.subscription.moved()
 		return p.restart(news.Start)
 	}
@@ -55,12 +55,11 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 	return nil
 }
 
-// openBeyondComparison reports whether the log ends at its leader's start with a
-// transaction open, and with records of another leader's that may never have been
-// committed. The marker may then be among what this leader has deleted.
-func (p *Partition) openBeyondComparison(leaderStart ids.Offset) bool {
-	return p.log.End().Offset == leaderStart && p.highWatermark() < min(p.subscription.inherited, leaderStart) &&
-		len(p.log.OpenTransactions()) > 0
+// beyondComparison reports whether the log ends at its leader's start, with records of
+// another leader's that may never have been committed. Deleting those would leave
+// what they did to the producers, such as a transaction that no marker will end.
+func (p *Partition) beyondComparison(leaderStart ids.Offset) bool {
+	return p.log.End().Offset == leaderStart && p.highWatermark() < min(p.subscription.inherited, leaderStart)
 }
 
 // adoptStart deletes what the leader has deleted.

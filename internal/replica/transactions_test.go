@@ -175,20 +175,31 @@ func TestDeletingTheHeadsOfTransactionsLeavesTheRestAbortedOrOpen(t *testing.T) 
 }
 
 func TestATransactionThatTheLeaderNeverHadDoesNotHideBeforeItsStart(t *testing.T) {
-	for _, unshared := range []string{"1x", "1x 1y"} {
-		withCluster(t, nil, func(_ *testing.T, c *cluster) {
-			c.create(1, "", 1, 2, 3)
-			c.transact(1, "a")
-			unmute := c.mute(1)
-			c.transact(1, unshared)
-			c.fence(1)
-			c.transact(2, "1-")
-			_, err := c.on(2).DeleteRecords(2)
-			c.must(err)
-			c.transact(2, "b")
-			c.unfence(1)
-			unmute()
-			c.wantCommitted("b", 3, 1, 2, 3)
+	for name, story := range map[string]struct {
+		unshared string
+		start    ids.Offset
+	}{
+		"it is open":                        {"1x 1y", 3},
+		"the cut at the start opens it":     {"1x 1y 1-", 3},
+		"a batch across the start opens it": {"1x 1y 1-", 4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withCluster(t, nil, func(_ *testing.T, c *cluster) {
+				c.create(1, "", 1, 2, 3)
+				c.transact(1, "a")
+				unmute := c.mute(1)
+				c.transact(1, story.unshared)
+				c.fence(1)
+				c.transact(2, "1- c")
+				_, err := c.on(2).put(allReplicas, "d", "e")
+				c.must(err)
+				c.transact(2, "f")
+				_, err = c.on(2).DeleteRecords(story.start)
+				c.must(err)
+				c.unfence(1)
+				unmute()
+				c.wantCommitted("d e f", 6, 1, 2, 3)
+			})
 		})
 	}
 }

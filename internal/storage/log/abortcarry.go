@@ -24,7 +24,7 @@ func (c *abortCarrier) tempPath() string {
 
 // carry is told of each batch that stays, in order, and of the segment that it is from.
 func (c *abortCarrier) carry(b batch.Batch, from *segment) (err error) {
-	if !b.Control() || b.Count() == 0 {
+	if !b.Control() {
 		return nil
 	}
 	marker := b.BaseOffset()

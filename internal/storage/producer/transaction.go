@@ -102,7 +102,6 @@ func (s *State) CheckEnding(end Ending) error {
 }
 
 func (s *State) applyMarker(b batch.Batch, nowMs int64) (Ended, bool) {
-	// Compaction can leave a control batch without its marker.
 	marker, ok := b.Marker()
 	if !ok {
 		return Ended{}, false
