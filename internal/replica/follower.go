@@ -55,11 +55,11 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 	return nil
 }
 
-// beyondComparison reports whether the log ends at its leader's start, with records of
-// another leader's that may never have been committed. Deleting those would leave
-// what they did to the producers, such as a transaction that no marker will end.
+// beyondComparison reports whether all of the log lies before its leader's start, and
+// may differ from what the leader had there. Deleting such records would leave what
+// they did to the producers, such as a transaction that no marker will end.
 func (p *Partition) beyondComparison(leaderStart ids.Offset) bool {
-	return p.log.End().Offset == leaderStart && p.highWatermark() < min(p.subscription.inherited, leaderStart)
+	return !p.role.Load().eligible && p.log.Start() < leaderStart && p.log.End().Offset == leaderStart
 }
 
 // adoptStart deletes what the leader has deleted.

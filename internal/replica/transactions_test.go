@@ -204,6 +204,23 @@ func TestATransactionThatTheLeaderNeverHadDoesNotHideBeforeItsStart(t *testing.T
 	}
 }
 
+func TestATransactionThatAnUncleanLeaderNeverHadDoesNotHideBeforeItsStart(t *testing.T) {
+	withCluster(t, nil, func(_ *testing.T, c *cluster) {
+		c.create(1, "min.insync.replicas=1", 1, 2)
+		c.fail(2)
+		c.transact(1, "1x 1y")
+		c.checkpoint()
+		c.fail(1)
+		c.start(2)
+		c.appoint(2)
+		c.transact(2, "1- a")
+		_, err := c.on(2).DeleteRecords(1)
+		c.must(err)
+		c.start(1)
+		c.wantCommitted("a", 2, 1, 2)
+	})
+}
+
 func TestAReplicaThatLostAMarkerShowsNoCommitsUntilItIsMendedOrLeads(t *testing.T) {
 	withCluster(t, nil, func(_ *testing.T, c *cluster) {
 		c.create(1, "", 1, 2, 3)
