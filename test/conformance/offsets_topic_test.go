@@ -44,17 +44,17 @@ func (c *client) partitionFor(name, key string) partition {
 	return topic{name, described.TopicID}.partition(offsetsPartitionOf(key, int32(len(described.Partitions))))
 }
 
-// groupWhere returns a fresh group id that starts with the prefix and suits the caller.
-func groupWhere(prefix string, suits func(group string) bool) string {
+// groupWhere returns a fresh group id that suits the caller.
+func groupWhere(suits func(group string) bool) string {
 	for {
-		if group := prefix + freshGroup(); suits(group) {
+		if group := freshGroup(); suits(group) {
 			return group
 		}
 	}
 }
 
 func groupOnPartition(index int32) string {
-	return groupWhere("", func(group string) bool { return offsetsPartitionOf(group, offsetsPartitions) == index })
+	return groupWhere(func(group string) bool { return offsetsPartitionOf(group, offsetsPartitions) == index })
 }
 
 // loggedUnder returns the values that a coordinator has written for a key, outside any transaction. A tombstone's is nil.
@@ -109,8 +109,8 @@ func TestAGroupsPartitionIsTheAbsoluteValueOfJavasHash(t *testing.T) {
 	c := begin(t)
 	p := c.newPartition()
 	for _, group := range list(
-		groupWhere("", func(group string) bool { return javaHash(group) > 0 }),
-		groupWhere("", func(group string) bool { // A mask would put this one elsewhere.
+		groupWhere(func(group string) bool { return javaHash(group) > 0 }),
+		groupWhere(func(group string) bool { // A mask would put this one elsewhere.
 			return javaHash(group)&0x7fffffff%offsetsPartitions != offsetsPartitionOf(group, offsetsPartitions)
 		}),
 		"größe 😀 "+freshGroup(),

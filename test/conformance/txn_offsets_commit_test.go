@@ -211,7 +211,7 @@ func TestTxnOffsetCommitNeedsTheCurrentProducer(t *testing.T) {
 		x.stage(by, o)
 		zombie := x.as(x.producer)
 		x.init()
-		elsewhere := groupWhere("", func(group string) bool { return c.offsetsPartition(group) != c.offsetsPartition(by.group) })
+		elsewhere := groupWhere(func(group string) bool { return c.offsetsPartition(group) != c.offsetsPartition(by.group) })
 		c.awaitCoordinator(elsewhere)
 		for _, group := range list(by.group, elsewhere) {
 			equal(c, "error once fenced", zombie.tryStage(v, outsider(group), o), invalidProducerEpoch)

@@ -37,8 +37,8 @@ func TestTheTransactionsTopicIsInternalAndCompacted(t *testing.T) {
 func TestATransactionalIDsPartitionIsTheAbsoluteValueOfJavasHash(t *testing.T) {
 	c := begin(t)
 	for _, txnID := range list(
-		groupWhere("", func(id string) bool { return javaHash(id) > 0 }),
-		groupWhere("", func(id string) bool { // A mask would put this one elsewhere.
+		groupWhere(func(id string) bool { return javaHash(id) > 0 }),
+		groupWhere(func(id string) bool { // A mask would put this one elsewhere.
 			return javaHash(id)&0x7fffffff%transactionsPartitions != offsetsPartitionOf(id, transactionsPartitions)
 		}),
 		"größe 😀 "+freshTxnID(),
