@@ -54,6 +54,7 @@ func Load(src Sources) (*Broker, []Notice, error) {
 	ld.checkGroups()
 	ld.noteShadowed()
 	ld.noteTopicDefaults()
+	ld.noteInternalTopics()
 	ld.noteUnreachable()
 
 	if len(ld.faults) > 0 {

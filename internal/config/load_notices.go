@@ -34,6 +34,23 @@ func (ld *loader) noteTopicDefaults() {
 	}
 }
 
+// noteInternalTopics warns of settings that Kafka starts with too, but with which a
+// coordinator's topic cannot be created. They do no harm once it exists.
+func (ld *loader) noteInternalTopics() {
+	for _, t := range []struct{ prefix, refused string }{
+		{"offsets.topic.", "__consumer_offsets cannot be created, and groups need it"},
+		{"transaction.state.log.", "__transaction_state cannot be created, and transactions need it"},
+	} {
+		if name := t.prefix + "num.partitions"; toInt(ld.value(name)) > MaxNewPartitions {
+			ld.warn(name, "%s: want at most %d", t.refused, MaxNewPartitions)
+		}
+		size := topicKey("segment.bytes")
+		if name := t.prefix + size.name; size.check(ld.value(name)) != nil {
+			ld.warn(name, "%s: want %s", t.refused, size.want())
+		}
+	}
+}
+
 // noteUnreachable warns of a node that looks for its cluster on other machines
 // but tells them to find it on loopback.
 func (ld *loader) noteUnreachable() {

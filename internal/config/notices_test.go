@@ -13,6 +13,10 @@ func TestASettingThatWillNotDoWhatItSaysGetsOneWarning(t *testing.T) {
 	}{
 		{set("default.replication.factor=3"), "default.replication.factor (--set): a topic that asks for no"},
 		{set("num.partitions=10001"), "at most 10000"},
+		{set("transaction.state.log.num.partitions=10001"), "__transaction_state cannot be created, and transactions need it: want at most 10000"},
+		{set("transaction.state.log.segment.bytes=1048575"), "__transaction_state cannot be created, and transactions need it: want a whole number from 1048576"},
+		{set("offsets.topic.num.partitions=10001"), "offsets.topic.num.partitions (--set): __consumer_offsets cannot be created"},
+		{set("offsets.topic.segment.bytes=100"), "offsets.topic.segment.bytes (--set): __consumer_offsets cannot be created"},
 		{set("log.retention.hours=1", "log.retention.ms=5"), "log.retention.hours (--set): setting ignored: log.retention.ms"},
 		{set("log.roll.hours=1", "log.roll.ms=5"), "log.roll.hours (--set): setting ignored: log.roll.ms"},
 		{set("log.dir=a", "log.dirs=b"), "log.dir (--set): setting ignored: log.dirs"},
@@ -25,7 +29,8 @@ func TestASettingThatWillNotDoWhatItSaysGetsOneWarning(t *testing.T) {
 		expect(t, c.words, len(notices), 1)
 		expectWords(t, lines(notices, slog.LevelWarn), c.words)
 	}
-	_, notices := mustLoad(t, set("default.replication.factor=1", "num.partitions=10000", "log.cleanup.policy=delete", "log.roll.hours=1"))
+	_, notices := mustLoad(t, set("default.replication.factor=1", "num.partitions=10000", "log.cleanup.policy=delete", "log.roll.hours=1",
+		"transaction.state.log.num.partitions=10000", "transaction.state.log.segment.bytes=1048576"))
 	expect(t, "notices", notices, nil)
 }
 
