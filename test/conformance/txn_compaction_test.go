@@ -41,9 +41,25 @@ func TestTransactionsInCompactedAndExpiringLogs(t *testing.T) {
 	run("a transaction stays open when its records expire", transactionsOutlastTheirRecords)
 
 	c.restartAll(c.kill)
+	c.another().awaitAllInSync()
 	for _, check := range afterCrash {
 		check()
 	}
+}
+
+// awaitAllInSync waits until every partition has its whole ISR back. After a restart
+// one is led, and read, before it has the replicas that a write needs.
+func (c *client) awaitAllInSync() {
+	c.Helper()
+	c.settle() // What the node knew before the others' return may show every ISR whole too.
+	eventually(c, "topics with a replica out of sync", nil, func() (names []string) {
+		for _, t := range c.metadata(newest(kmsg.Metadata), kmsg.NewPtrMetadataRequest()).Topics {
+			if slices.ContainsFunc(t.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return len(p.ISR) < len(p.Replicas) }) {
+				names = append(names, *t.Topic)
+			}
+		}
+		return names
+	})
 }
 
 // transacted is a compacted partition whose segments end only where it is told to roll.
