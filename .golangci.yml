@@ -217,6 +217,8 @@ linters:
           files: ["**/internal/peer/**", "!$test"]
           deny: *module
           allow:
+            - github.com/odradek-mq/odradek/internal/peer
+            - github.com/odradek-mq/odradek/internal/storage/iolock
             - github.com/odradek-mq/odradek/internal/wire
         metadata:
           list-mode: lax
