@@ -11,12 +11,17 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/compact"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/storage/logdir"
 )
 
 // minCleanerPause keeps a log.cleaner.backoff.ms of 0 from spinning.
 const minCleanerPause = 10 * time.Millisecond
+
+// syncPatience bounds awaitsSyncs, so that one slow disk does not fill the others.
+const syncPatience = 2 * logdir.CheckpointDelay
 
 // runCleaner compacts the partitions that are due for it. While no topic is
 // compacted it has no timer.
@@ -56,6 +61,9 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 		}
 		compacted = true
 		stable, everywhere := p.cleanable()
+		if p.awaitsSyncs(everywhere) {
+			continue
+		}
 		plan, err := compact.Assess(p.log, p.Config(), stable, everywhere, m.opts.Now().UnixMilli())
 		if m.judgePass(p, err) && plan != nil {
 			plan.Copied = p.role.Load().replicated()
@@ -78,6 +86,7 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 			}
 			outcome, err := j.plan.Run(ctx, limits, m.opts.Now().UnixMilli())
 			if m.judgePass(j.Partition, err) {
+				j.lastPass = m.opts.Now()
 				partial.CompareAndSwap(false, outcome.Partial)
 				m.opts.Logger.Info("compacted", "partition", j.ID().String(),
 					"up_to", outcome.Cleaned, "bytes_before", outcome.Before, "bytes_after", outcome.After)
@@ -87,6 +96,14 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 	}
 	_ = passes.Wait()
 	return compacted, partial.Load()
+}
+
+// awaitsSyncs reports whether the replicas are about to sync what the last pass saw.
+// A pass before then would have to spare the tombstones and markers there, and on a
+// partition that falls idle no other would come for them.
+func (p *Partition) awaitsSyncs(everywhere ids.Offset) bool {
+	r := p.role.Load()
+	return everywhere < p.log.Cleaned() && len(r.isr) == len(r.replicas) && p.m.opts.Now().Sub(p.lastPass) < syncPatience
 }
 
 // judgePass reports whether err is nil, and deals with it if not.

@@ -3,6 +3,7 @@ package replica
 import (
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -22,6 +23,7 @@ type Partition struct {
 	role atomic.Pointer[role] // changed under mu
 
 	uncleanable atomic.Bool // compaction has met damage
+	lastPass    time.Time   // when compaction last ended; only the cleaner uses it
 
 	// reshaping is held for a change of leader or of the sync rule, for all that a
 	// follower does to the log, and for moving its start. A leader's appends do
