@@ -319,6 +319,43 @@ func TestAWaitingProduceOutlivesAMoveThatKeepsTheLeader(t *testing.T) {
 	})
 }
 
+func TestAReadAcrossANewEpochIsAnsweredAsOfThatEpoch(t *testing.T) {
+	for name, test := range map[string]struct {
+		leader ids.NodeID
+		named  ids.LeaderEpoch
+		want   error
+	}{
+		"the client names the old epoch":  {2, 0, kerr.FencedLeaderEpoch},
+		"it names none":                   {2, ids.NoLeaderEpoch, kerr.NotLeaderForPartition},
+		"it names none, the leader stays": {1, ids.NoLeaderEpoch, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			withCluster(t, nil, func(_ *testing.T, c *cluster) {
+				c.create(1, "", 1, 2)
+				for range 100 { // so many that the second has to be looked for on the disk
+					c.commit(1, "a")
+				}
+				answer, resume := make(chan error, 1), make(chan struct{})
+				c.node(1).disk.Intercept(func(op vfs.Op) error {
+					if op.Kind == vfs.OpRead {
+						<-resume
+					}
+					return nil
+				})
+				go func() {
+					result, err := c.on(1).Read(ReadRequest{Offset: 1, MaxBytes: 1, AtLeastOne: true, CurrentEpoch: test.named, LastFetchedEpoch: -1})
+					result.Records.Release()
+					answer <- err
+				}()
+				synctest.Wait()
+				c.appoint(test.leader)
+				close(resume)
+				c.wantErr(<-answer, test.want)
+			})
+		})
+	}
+}
+
 func TestConsumersAreSentToAnInSyncFollowerInTheirRack(t *testing.T) {
 	settings := []string{"replica.selector.class=org.apache.kafka.common.replica.RackAwareReplicaSelector"}
 	withCluster(t, settings, func(t *testing.T, c *cluster) {

@@ -59,13 +59,13 @@ func (p *Partition) Read(req ReadRequest) (ReadResult, error) {
 	result, err := p.read(&req)
 	if p.outlived(r) {
 		result.Records.Release()
-		return noResult, kerr.NotLeaderForPartition
+		return p.Read(req)
 	}
 	return result, err
 }
 
 // outlived reports whether the epoch of a role is over. The log may have been cut
-// since, and a client must not take what was found there for the truth.
+// since, so what was found there does not count, and the new epoch has to answer.
 func (p *Partition) outlived(r *role) bool { return p.role.Load().epoch != r.epoch }
 
 func (p *Partition) read(req *ReadRequest) (ReadResult, error) {
@@ -143,7 +143,7 @@ func (p *Partition) EndOfEpoch(current, asked ids.LeaderEpoch) (EpochEnd, error)
 	}
 	end := p.log.EndOfEpochForConsumers(asked)
 	if p.outlived(r) {
-		return log.UnknownEpochEnd, kerr.NotLeaderForPartition
+		return p.EndOfEpoch(current, asked)
 	}
 	return end, nil
 }
