@@ -65,10 +65,10 @@ func TestATombstoneStaysUntilEveryReplicaHasSyncedIt(t *testing.T) {
 	})
 }
 
-// commitSegments gives each list of keys a segment, and then the cleaners a round.
-func (c *cluster) commitSegments(leader ids.NodeID, segments ...string) {
+// commitSegments gives each list of keys a segment on node 1, and then the cleaners a round.
+func (c *cluster) commitSegments(segments ...string) {
 	for _, keys := range segments {
-		c.commit(leader, keys)
+		c.commit(1, keys)
 		c.pass(150 * time.Millisecond)
 	}
 	c.pass(2 * time.Second)
@@ -78,8 +78,8 @@ func TestAPassWaitsForAReplicaThatIsAboutToSyncATombstone(t *testing.T) {
 	withCluster(t, eagerCleaner, func(_ *testing.T, c *cluster) {
 		c.create(1, compacted+" durability=buffered", 1, 2, 3)
 		release := c.holdSyncs(3)
-		c.commitSegments(1, "a b a!", "z")
-		c.commitSegments(1, "z")
+		c.commitSegments("a b a!", "z")
+		c.commitSegments("z")
 		release()
 		c.checkpoint() // and no new record starts another pass
 		c.wantKeys("b", 1, 2, 3)
@@ -90,8 +90,8 @@ func TestAReplicaThatNeverSyncsDoesNotStopCompaction(t *testing.T) {
 	withCluster(t, eagerCleaner, func(_ *testing.T, c *cluster) {
 		c.create(1, compacted+" durability=buffered", 1, 2, 3)
 		defer c.holdSyncs(3)()
-		c.commitSegments(1, "a b a!", "z")
-		c.commitSegments(1, "b", "z")
+		c.commitSegments("a b a!", "z")
+		c.commitSegments("b", "z")
 		c.pass(syncPatience)
 		c.wantKeys("a! b", 1, 2)
 	})
