@@ -58,7 +58,7 @@ func (f *feed) tell(d *draft) (again time.Duration) {
 		return whenever
 	}
 	end := p.log.End()
-	verdict, agreed := p.judge(&f.position, news.Start, end.Offset)
+	verdict, agreed := f.judge(news.Start, end.Offset)
 	news.Verdict, news.Agreed = verdict, agreed
 
 	var records log.Range

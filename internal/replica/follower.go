@@ -23,10 +23,6 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 	case stream.Continue:
 	}
 
-	if p.beyondComparison(news.Start) {
-		p.subscription.moved()
-		return p.restart(news.Start)
-	}
 	if cut, err := p.heedPurge(news); cut {
 		p.subscription.moved()
 		return err
@@ -53,13 +49,6 @@ func (p *Partition) follow(news *stream.News, records []byte) error {
 		p.m.trims.add(p)
 	}
 	return nil
-}
-
-// beyondComparison reports whether all of the log lies before its leader's start, and
-// may differ from what the leader had there. Deleting such records would leave what
-// they did to the producers, such as a transaction that no marker will end.
-func (p *Partition) beyondComparison(leaderStart ids.Offset) bool {
-	return !p.role.Load().eligible && p.log.Start() < leaderStart && p.log.End().Offset == leaderStart
 }
 
 // adoptStart deletes what the leader has deleted.

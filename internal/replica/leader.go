@@ -87,7 +87,7 @@ func (p *Partition) detach(f *feed) {
 func (p *Partition) hear(f *feed) {
 	at := &f.position
 	start, end := p.log.Start(), p.log.End().Offset
-	verdict, _ := p.judge(at, start, end)
+	verdict, _ := f.judge(start, end)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -112,9 +112,10 @@ func (p *Partition) hear(f *feed) {
 	}
 }
 
-// judge compares a follower's log with this one, which reaches from start to end.
+// judge compares the follower's log with the leader's, which reaches from start to end.
 // Two logs that have a record of the same epoch at the same offset agree up to it.
-func (p *Partition) judge(at *stream.Position, start, end ids.Offset) (stream.Verdict, log.EpochEnd) {
+func (f *feed) judge(start, end ids.Offset) (stream.Verdict, log.EpochEnd) {
+	p, at := f.partition, &f.position
 	if at.LastEpoch != ids.NoLeaderEpoch {
 		switch agreed := p.log.EndOfEpoch(at.LastEpoch); {
 		case agreed == log.UnknownEpochEnd:
@@ -124,6 +125,12 @@ func (p *Partition) judge(at *stream.Position, start, end ids.Offset) (stream.Ve
 		}
 	}
 	if at.End < start || at.End > end {
+		return stream.Restart, log.EpochEnd{}
+	}
+	// Records that either log has deleted cannot be compared, yet they may have opened a
+	// transaction that no marker here will end. An eligible replica's were committed.
+	unseen := at.Start < start && at.End == start || at.EmptyButOpen
+	if unseen && !p.role.Load().eligible(f.session.hello.Follower) {
 		return stream.Restart, log.EpochEnd{}
 	}
 	return stream.Continue, log.EpochEnd{}

@@ -15,7 +15,7 @@ func (p *Partition) heedPurge(news *stream.News) (cut bool, err error) {
 		return false, nil
 	}
 	// What the leader has dropped was committed, so no election relies on this log.
-	if end > p.log.Start() && !p.role.Load().eligible {
+	if end > p.log.Start() && !p.role.Load().eligible(p.m.opts.NodeID) {
 		if news.Purged > p.log.Purged() {
 			return true, p.restart(news.Start)
 		}

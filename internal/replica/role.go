@@ -12,7 +12,7 @@ import (
 type role struct {
 	rules    *rules
 	replicas []metadata.Replica // empty once the partition is no longer here
-	isr      []ids.NodeID
+	isr, elr []ids.NodeID
 	leader   ids.NodeID
 	epoch    ids.LeaderEpoch
 
@@ -22,7 +22,6 @@ type role struct {
 	since      ids.LeaderEpoch
 	leads      bool
 
-	eligible    bool // this node is in the ISR or the ELR
 	belowMinISR bool
 	sync        bool // by this node's settings; a follower goes by its leader's
 	// The controller has yet to hear which directory the log is in, or how long it is.
@@ -37,13 +36,15 @@ func (r *role) replicated() bool { return len(r.replicas) > 1 }
 
 func (r *role) inSync(node ids.NodeID) bool { return slices.Contains(r.isr, node) }
 
+// eligible reports whether a node may be elected, and so has every committed record.
+func (r *role) eligible(node ids.NodeID) bool { return r.inSync(node) || slices.Contains(r.elr, node) }
+
 func (p *Partition) newRole(state metadata.Partition, rules *rules) *role {
 	self := p.m.opts.NodeID
 	replica, assigned := state.Replica(self)
 	return &role{
-		rules: rules, replicas: state.Replicas, isr: state.ISR,
+		rules: rules, replicas: state.Replicas, isr: state.ISR, elr: state.ELR,
 		leader: state.Leader, epoch: state.LeaderEpoch, leads: state.Leader == self,
-		eligible:    slices.Contains(state.ISR, self) || slices.Contains(state.ELR, self),
 		belowMinISR: len(state.ISR) < int(state.MinISR),
 		sync:        mustSync(rules.settings, state.MinISR),
 		// A new log that has no leader to copy from is empty, and the lack of a

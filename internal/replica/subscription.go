@@ -91,6 +91,7 @@ func (s *subscription) position() (at stream.Position, rests bool) {
 	at.Durable, at.Stored, at.Synced = p.durable(), p.stored.Offset, p.synced
 	p.mu.Unlock()
 	at.Start, at.End, at.LastEpoch = p.log.Start(), p.log.End().Offset, p.log.LastEpoch()
+	at.EmptyButOpen = at.Start == at.End && len(p.log.OpenTransactions()) > 0
 	limit := min(max(p.m.opts.Settings.Replication.FetchMaxBytes, 1), math.MaxInt32)
 	if rate, ok := p.followerRate(); ok && !p.role.Load().inSync(p.m.opts.NodeID) {
 		limit = p.m.followerThrottle.allow(rate, limit)

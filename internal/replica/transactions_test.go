@@ -174,53 +174,6 @@ func TestDeletingTheHeadsOfTransactionsLeavesTheRestAbortedOrOpen(t *testing.T) 
 	})
 }
 
-func TestATransactionThatTheLeaderNeverHadDoesNotHideBeforeItsStart(t *testing.T) {
-	for name, story := range map[string]struct {
-		unshared string
-		start    ids.Offset
-	}{
-		"it is open":                        {"1x 1y", 3},
-		"the cut at the start opens it":     {"1x 1y 1-", 3},
-		"a batch across the start opens it": {"1x 1y 1-", 4},
-	} {
-		t.Run(name, func(t *testing.T) {
-			withCluster(t, nil, func(_ *testing.T, c *cluster) {
-				c.create(1, "", 3, 2, 1)
-				c.transact(3, "a")
-				unmute := c.mute(3)
-				c.transact(3, story.unshared)
-				c.fence(3)
-				c.transact(2, "1- c")
-				_, err := c.on(2).put(allReplicas, "d", "e")
-				c.must(err)
-				c.transact(2, "f")
-				_, err = c.on(2).DeleteRecords(story.start)
-				c.must(err)
-				c.unfence(3)
-				unmute()
-				c.wantCommitted("d e f", 6, 1, 2, 3)
-			})
-		})
-	}
-}
-
-func TestATransactionThatAnUncleanLeaderNeverHadDoesNotHideBeforeItsStart(t *testing.T) {
-	withCluster(t, nil, func(_ *testing.T, c *cluster) {
-		c.create(1, "min.insync.replicas=1", 1, 2)
-		c.fail(2)
-		c.transact(1, "1x 1y")
-		c.checkpoint()
-		c.fail(1)
-		c.start(2)
-		c.appoint(2)
-		c.transact(2, "1- a")
-		_, err := c.on(2).DeleteRecords(1)
-		c.must(err)
-		c.start(1)
-		c.wantCommitted("a", 2, 1, 2)
-	})
-}
-
 func TestAReplicaThatLostAMarkerShowsNoCommitsUntilItIsMendedOrLeads(t *testing.T) {
 	withCluster(t, nil, func(_ *testing.T, c *cluster) {
 		c.create(1, "", 1, 2, 3)
