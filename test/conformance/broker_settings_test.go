@@ -131,6 +131,9 @@ func theStrongestSourceWins(c *client) {
 		equal(c, "error at the limit", c.offer(p, sized(limit, t0)).ErrorCode, none)
 		equal(c, "error past the limit", c.offer(p, sized(limit+1, t0)).ErrorCode, messageTooLarge)
 
+		if onKafka() && *nodesFlag > 1 && inherited[0].Source == fromBroker {
+			return // Its controller answers with the settings of its own node, which may be another.
+		}
 		created := c.validateTopic(newest(kmsg.CreateTopics), creation(freshName(), 1, 1)).Configs
 		created = slices.DeleteFunc(created, func(s kmsg.CreateTopicsResponseTopicConfig) bool { return s.Name != topicKey })
 		equal(c, "a new topic's setting", only(c, created),

@@ -263,7 +263,7 @@ func TestClusterStartsANewReplicaWhereTheLogStarts(t *testing.T) {
 }
 
 func TestClusterSpreadsReplicasOverRacksAndLeadersOverNodes(t *testing.T) {
-	const partitions = 12
+	const partitions = 60 // Kafka draws the order of a rack anew every three, so few can leave a node out.
 	c := beginCluster(t)
 	created := only(c, c.createTopics(newest(kmsg.CreateTopics), creation(freshName(), partitions/2, 2)).Topics)
 	spread := topic{created.Topic, created.TopicID}

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"maps"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -45,6 +46,7 @@ func TestClusterEndsATransactionOnEveryLeader(t *testing.T) {
 			}
 			x.expectState(txnOngoing, partitions...)
 			late := x.as(x.producer)
+			maps.Copy(late.sequences, x.sequences)
 			x.end(r)
 			for _, p := range partitions {
 				leader := c.atLeader(p)
@@ -128,7 +130,7 @@ func TestClusterFinishesADecidedTransactionAtItsNextCoordinator(t *testing.T) {
 		before producer
 	}
 	c := beginCluster(t)
-	near, away, spare := c.newPartition(), c.newPartitionOn(ids(3)), c.newPartition()
+	near, away, spare := c.newPartition(), c.newPartitionOn(ids(1, 3), "min.insync.replicas=2"), c.newPartition()
 	var all []*decided
 	var kept []batch
 	for _, protocol := range list(txnV1, txnV2) {
@@ -137,15 +139,14 @@ func TestClusterFinishesADecidedTransactionAtItsNextCoordinator(t *testing.T) {
 			all = append(all, &decided{x, r, x.producer})
 		}
 	}
-	c.settleAll(3)
 	for _, x := range all {
 		x.add(near)
-		if written := x.writeAt(c.on(3), away, counted(1)); x.result == withCommit {
+		if written := x.write(away, counted(1)); x.result == withCommit {
 			kept = append(kept, written...)
 		}
 	}
 	c.stop(3)
-	c.awaitISR(away, noLeader)
+	c.awaitISR(away, 1, 1)
 
 	expectUnfinished := func(x *decided) {
 		c.Helper()
@@ -181,6 +182,20 @@ func TestClusterFinishesADecidedTransactionAtItsNextCoordinator(t *testing.T) {
 		x.expectState(x.result.state())
 	}
 	equal(c, "committed batches", c.atLeader(away).readCommitted(away), kept)
+}
+
+func TestClusterKeepsAMarkerForAPartitionWithNoLeader(t *testing.T) {
+	c := beginCluster(t)
+	p, x := c.newPartitionOn(ids(3)), c.newTransactor(txnV2)
+	c.settleAll(3)
+	kept := x.writeAt(c.on(3), p, counted(1))
+	c.stop(3)
+	c.awaitISR(p, noLeader)
+	x.decide(withCommit)
+	x.awaitState(differs("leaderless-marker", "PrepareCommit", withCommit.state()))
+	c.start(3)
+	x.awaitState(withCommit.state())
+	equal(c, "committed batches", c.atLeader(p).readCommitted(p), differs("leaderless-marker", kept, nil))
 }
 
 func TestClusterTimesATransactionOutAtItsNextCoordinator(t *testing.T) {

@@ -251,7 +251,7 @@ func (c *client) timedOut(protocol txnProtocol, p partition) *transactor {
 func TestATimeoutRunsOnlyWhileATransactionIsOpen(t *testing.T) {
 	c := beginTimingOut(t)
 	idle := c.transactorNamed(freshTxnID(), txnV2)
-	idle.timeout = 1
+	idle.timeout = short
 	idle.init()
 	c.timedOut(txnV2, c.newPartition()) // This shows that the time has passed.
 	idle.expectState(txnEmpty)

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"math"
 	"testing"
 
@@ -111,9 +112,12 @@ func TestATransactionsTimeoutMustBeWithinTheBrokersLimit(t *testing.T) {
 			}
 		}
 		equal(c, "DescribeTransactions error", c.describeTxn(x.txnID).ErrorCode, transactionalIDNotFound)
-		for _, x.timeout = range ids(1, longestTxnTimeout) {
-			equal(c, "error at a limit", x.tryInit(v, noProducer).ErrorCode, none)
-		}
+		x.timeout = longestTxnTimeout
+		equal(c, "error at the upper limit", x.tryInit(v, noProducer).ErrorCode, none)
+		x.timeout = 1
+		code := x.tryInit(v, noProducer).ErrorCode
+		outrun := onKafka() && *nodesFlag > 1 && code == coordinatorNotAvailable // It gives its followers only that long.
+		equal(c, fmt.Sprint("accepted at the lower limit, with error ", code), code == none || outrun, true)
 	})
 	busy.expectState(txnOngoing, p)
 }
