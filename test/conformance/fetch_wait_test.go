@@ -39,7 +39,28 @@ func (c *client) park(minBytes int32, req *kmsg.FetchRequest) func() *kmsg.Fetch
 	consumer.expectOpen()
 	consumer.send(newest(kmsg.Fetch), waiting(forever, minBytes, req))
 	c.expectOpen()
-	return func() *kmsg.FetchResponse { return receive[*kmsg.FetchResponse](consumer) }
+	return func() *kmsg.FetchResponse {
+		resp := receive[*kmsg.FetchResponse](consumer)
+		if onKafka() {
+			c.coverRecords(resp)
+		}
+		return resp
+	}
+}
+
+// coverRecords raises the watermark and the last stable offset to the end of the records.
+// Kafka notes both before it reads, so they lag if an append overtakes a fetch on its way to waiting.
+func (c *client) coverRecords(resp *kmsg.FetchResponse) {
+	c.Helper()
+	for _, t := range resp.Topics {
+		for i := range t.Partitions {
+			p := &t.Partitions[i]
+			for _, b := range c.decodeBatches(p.RecordBatches) {
+				end := b.FirstOffset + int64(b.LastOffsetDelta) + 1
+				p.HighWatermark, p.LastStableOffset = max(p.HighWatermark, end), max(p.LastStableOffset, end)
+			}
+		}
+	}
 }
 
 func TestFetchReturnsWhatThereIsWhenItsWaitEnds(t *testing.T) {
