@@ -71,7 +71,10 @@ func TestADialThatOpensNoStreamSaysWhy(t *testing.T) {
 		replying := func(reply string) DialFunc {
 			return to(func(socket net.Conn) {
 				_, _ = socket.Read(make([]byte, maxGreeting))
-				_, _ = socket.Write([]byte(reply))
+				time.Sleep(time.Millisecond) // until the dialer reads: unlike a socket, a closed pipe refuses its deadline
+				if reply != "" {             // an empty write would end that read
+					_, _ = socket.Write([]byte(reply))
+				}
 				_ = socket.Close()
 			})
 		}
