@@ -64,5 +64,5 @@ func (c *abortCarrier) finish() error {
 	if x := c.next.aborts; x == nil || x.filed.count == 0 {
 		return nil
 	}
-	return c.log.env.FS.Rename(c.tempPath(), c.log.path(c.next.base, abortsExt))
+	return c.log.env().FS.Rename(c.tempPath(), c.log.path(c.next.base, abortsExt))
 }

@@ -42,7 +42,7 @@ func (l *Log) rebuildAborts(s *segment, old *abortIndex) error {
 	l.mu.Unlock()
 	var x *abortIndex
 	for _, p := range l.partsBetween(from.at, end) {
-		err := p.replay(&from.producers, l.env.Now().UnixMilli(), func(e producer.Ended) error {
+		err := p.replay(&from.producers, l.env().Now().UnixMilli(), func(e producer.Ended) error {
 			if p.segment != s || e.Last > old.filed.last {
 				return nil
 			}

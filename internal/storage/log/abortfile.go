@@ -49,7 +49,7 @@ func (f abortFile) read(buf []byte, number int64, visit func(abortEntry) bool) (
 // scanAborts visits the entries in the file of s whose markers are at or after from,
 // while visit returns true.
 func (l *Log) scanAborts(s *segment, filed abortSummary, from ids.Offset, visit func(abortEntry) bool) error {
-	file, err := l.env.FS.Open(l.path(s.base, abortsExt))
+	file, err := l.env().FS.Open(l.path(s.base, abortsExt))
 	if errors.Is(err, fs.ErrNotExist) {
 		return errBadIndex
 	} else if err != nil {
@@ -85,9 +85,9 @@ func (l *Log) fileAborts(path string, x *abortIndex, atLeast int) (err error) {
 	if len(seen.tail) < atLeast {
 		return nil
 	}
-	f, err := l.env.FS.Open(path)
+	f, err := l.env().FS.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		f, err = l.env.FS.Create(path)
+		f, err = l.env().FS.Create(path)
 	}
 	if err != nil {
 		return err

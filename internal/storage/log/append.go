@@ -177,10 +177,10 @@ func (l *Log) create(first *segment) error {
 			return err
 		}
 		l.mu.Lock()
-		l.birth = l.env.newTicket()
+		l.birth = l.env().newTicket()
 		l.mu.Unlock()
 	}
-	if err := touch(l.env.FS, l.markerPath(0)); err != nil {
+	if err := touch(l.env().FS, l.markerPath(0)); err != nil {
 		return err
 	}
 	if err := first.create(); err != nil {

@@ -30,7 +30,7 @@ const (
 	offsetDigits = 20
 )
 
-func (l *Log) dir() string { return filepath.Join(l.env.Dir, l.id.String()) }
+func (l *Log) dir() string { return filepath.Join(l.env().Dir, l.id.String()) }
 
 func (l *Log) path(offset ids.Offset, ext string) string {
 	return filepath.Join(l.dir(), fmt.Sprintf("%0*d%s", offsetDigits, offset, ext))
@@ -93,12 +93,12 @@ func SetAside(env *Env, id ids.Partition) (string, error) {
 
 // createDir makes the log's directory, empty.
 func (l *Log) createDir() error {
-	if l.env.Vacate != nil {
-		if err := l.env.Vacate(l.id); err != nil {
+	if l.env().Vacate != nil {
+		if err := l.env().Vacate(l.id); err != nil {
 			return err
 		}
 	}
-	err := l.env.FS.Mkdir(l.dir())
+	err := l.env().FS.Mkdir(l.dir())
 	if errors.Is(err, fs.ErrExist) {
 		return l.reclaimName()
 	}
@@ -108,19 +108,19 @@ func (l *Log) createDir() error {
 // reclaimName deals with something unknown that has the directory's name, such
 // as what a power cut left of an earlier attempt.
 func (l *Log) reclaimName() error {
-	other, ok, err := Identify(l.env, l.id.String())
+	other, ok, err := Identify(l.env(), l.id.String())
 	if err != nil {
 		return err
 	}
 	if ok {
 		return fmt.Errorf("%s belongs to the topic with id %s; does the file system ignore case?", l.dir(), other.TopicID)
 	}
-	path, err := SetAside(l.env, l.id)
+	path, err := SetAside(l.env(), l.id)
 	if err != nil {
 		return err
 	}
 	l.logger().Warn("set aside a directory that has no topic id", "path", path)
-	return l.env.FS.Mkdir(l.dir())
+	return l.env().FS.Mkdir(l.dir())
 }
 
 func touch(fsys vfs.FS, path string) error {

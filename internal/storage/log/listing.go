@@ -23,7 +23,7 @@ type listing struct {
 }
 
 func (l *Log) list() (listing, error) {
-	names, err := l.env.FS.List(l.dir())
+	names, err := l.env().FS.List(l.dir())
 	found := listing{exists: err == nil, marked: ids.NoOffset}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return found, err
@@ -39,7 +39,7 @@ func (l *Log) list() (listing, error) {
 		switch offset, ext, ok := parseName(name); {
 		case !ok:
 		case ext == segmentExt:
-			info, err := l.env.FS.Stat(path)
+			info, err := l.env().FS.Stat(path)
 			if err != nil {
 				return found, err
 			}
@@ -70,7 +70,7 @@ func (l *Log) listSegments(known *State) ([]*segment, error) {
 	}
 	if len(found.swaps) > 0 {
 		// The decision may be in memory only, like the changes below.
-		if err := l.env.FS.SyncDir(l.dir()); err != nil {
+		if err := l.env().FS.SyncDir(l.dir()); err != nil {
 			return nil, err
 		}
 		if err := l.finishSwap(found.swaps[0], found.segments); err != nil {
@@ -110,7 +110,7 @@ func (l *Log) listSegments(known *State) ([]*segment, error) {
 		err = errors.Join(err, l.removeSegment(s))
 	}
 	for _, path := range found.leftovers {
-		err = errors.Join(err, l.env.FS.Remove(path))
+		err = errors.Join(err, l.env().FS.Remove(path))
 	}
 	return segments[n:], err
 }
@@ -121,9 +121,9 @@ func (l *Log) restoreMarker(dirExists bool, start ids.Offset) error {
 		if err := l.createDir(); err != nil {
 			return err
 		}
-		if err := l.env.FS.SyncDir(l.env.Dir); err != nil {
+		if err := l.env().FS.SyncDir(l.env().Dir); err != nil {
 			return err
 		}
 	}
-	return touch(l.env.FS, l.markerPath(start))
+	return touch(l.env().FS, l.markerPath(start))
 }

@@ -60,8 +60,8 @@ type State struct {
 
 // Log is one partition's records.
 type Log struct {
-	env *Env
-	id  ids.Partition
+	home atomic.Pointer[Env] // changed under every lock below
+	id   ids.Partition
 
 	// The locks are taken in this order. All but mu are held across I/O.
 	maintaining iolock.Mutex // index files, snapshots, and removing anything
@@ -108,10 +108,13 @@ type Log struct {
 
 // New returns an empty log. It touches the disk at its first append.
 func New(env *Env, id ids.Partition) *Log {
-	l := &Log{env: env, id: id, leading: ids.NoLeaderEpoch, firstOpen: ids.NoOffset}
+	l := &Log{id: id, leading: ids.NoLeaderEpoch, firstOpen: ids.NoOffset}
+	l.home.Store(env)
 	l.segments = []*segment{l.emptySegment(0)}
 	return l
 }
+
+func (l *Log) env() *Env { return l.home.Load() }
 
 // ID returns the partition that the log belongs to.
 func (l *Log) ID() ids.Partition { return l.id }
@@ -221,5 +224,5 @@ func (l *Log) Closed() bool {
 }
 
 func (l *Log) logger() *slog.Logger {
-	return l.env.Logger.With("partition", l.id.String())
+	return l.env().Logger.With("partition", l.id.String())
 }

@@ -30,11 +30,11 @@ func (l *Log) ForgetLoss() error {
 		return ErrClosed
 	}
 	for _, offset := range l.losses {
-		if err := remove(l.env.FS, l.path(offset, lossExt)); err != nil {
+		if err := remove(l.env().FS, l.path(offset, lossExt)); err != nil {
 			return err
 		}
 	}
-	if err := l.env.FS.SyncDir(l.dir()); err != nil {
+	if err := l.env().FS.SyncDir(l.dir()); err != nil {
 		return err
 	}
 	l.mu.Lock()
@@ -49,9 +49,9 @@ func (l *Log) markLoss(missing *gaps) error {
 	if missing.count == 0 || len(l.losses) > 0 && l.losses[0] <= missing.lowest {
 		return nil
 	}
-	if err := touch(l.env.FS, l.path(missing.lowest, lossExt)); err != nil {
+	if err := touch(l.env().FS, l.path(missing.lowest, lossExt)); err != nil {
 		return err
 	}
 	l.losses = slices.Insert(l.losses, 0, missing.lowest)
-	return l.env.FS.SyncDir(l.dir())
+	return l.env().FS.SyncDir(l.dir())
 }

@@ -31,7 +31,7 @@ func (l *Log) recover(known State, journaled []batch.Batch) error {
 	if err := l.load(known); err != nil {
 		return err
 	}
-	nowMs := l.env.Now().UnixMilli()
+	nowMs := l.env().Now().UnixMilli()
 	for _, b := range journaled {
 		// An earlier batch is in the log already. A later one follows a lost
 		// batch that was not journaled, so it was never committed.
@@ -93,7 +93,7 @@ func (l *Log) checkSizes(segments []*segment, known State) error {
 // replay verifies the log from a snapshot on, cuts a torn tail, and installs the
 // result. It returns a damage error for any fault below the sync point.
 func (l *Log) replay(segments []*segment, known State, from snapshot) error {
-	r := replayer{log: l, snapshot: from, synced: known.Synced, committed: known.Committed, nowMs: l.env.Now().UnixMilli()}
+	r := replayer{log: l, snapshot: from, synced: known.Synced, committed: known.Committed, nowMs: l.env().Now().UnixMilli()}
 	for i, s := range segments {
 		s.aborts = restoreAborts(from.aborts, segments, i)
 	}
@@ -117,7 +117,7 @@ func (l *Log) replay(segments []*segment, known State, from snapshot) error {
 	n = holding(segments, r.at.Segment)
 	active := segments[n]
 	if fault != nil {
-		l.env.lost.Store(true)
+		l.env().lost.Store(true)
 		l.logger().Warn("cutting off a torn tail that was never synced",
 			"offset", r.at.Offset, "bytes", totalSize(segments[n:])-r.at.Position, "reason", fault)
 		if err := l.cutTail(segments[n:], r.at.Position); err != nil {
@@ -158,7 +158,7 @@ func (l *Log) replay(segments []*segment, known State, from snapshot) error {
 
 // cutTail durably cuts the first of segments at position and removes the others.
 func (l *Log) cutTail(segments []*segment, position int64) error {
-	if err := touch(l.env.FS, l.cutNoticePath()); err != nil && !vfs.IsFull(err) {
+	if err := touch(l.env().FS, l.cutNoticePath()); err != nil && !vfs.IsFull(err) {
 		return err
 	}
 	if err := l.removeTail(segments[1:]); err != nil {
@@ -170,7 +170,7 @@ func (l *Log) cutTail(segments []*segment, position int64) error {
 	if err := cutFile(segments[0].file, position); err != nil {
 		return err
 	}
-	return remove(l.env.FS, l.cutNoticePath())
+	return remove(l.env().FS, l.cutNoticePath())
 }
 
 // activate readies a segment that was found on disk for appends.

@@ -49,12 +49,12 @@ func damageIn(path, format string, args ...any) error {
 // damaged bytes, which it sets aside. The offsets of lost records become a gap
 // that FirstLost tells of. It returns the segments and state that result.
 func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error) {
-	l.env.lost.Store(true)
+	l.env().lost.Store(true)
 	// Snapshots hold positions, and those are about to move.
 	if err := l.removeSnapshots(func(ids.Offset) bool { return true }); err != nil {
 		return segments, known, err
 	}
-	if err := l.env.FS.SyncDir(l.dir()); err != nil {
+	if err := l.env().FS.SyncDir(l.dir()); err != nil {
 		return segments, known, err
 	}
 
@@ -100,7 +100,7 @@ func (l *Log) repair(segments []*segment, known State) ([]*segment, State, error
 		}
 	}
 	known.Synced, known.Bytes = end, bytesBetween(segments, known.Start, end)
-	return segments, known, errors.Join(l.env.FS.SyncDir(l.dir()), l.env.FS.SyncDir(l.env.Dir))
+	return segments, known, errors.Join(l.env().FS.SyncDir(l.dir()), l.env().FS.SyncDir(l.env().Dir))
 }
 
 // gaps collects, in order, the offsets from start on that a repair finds no record for.
@@ -224,11 +224,11 @@ func (l *Log) keepOnly(s *segment, sound []span) (*segment, error) {
 	if err := l.removeIndexes(s.base); err != nil {
 		return s, err
 	}
-	if err := l.env.FS.SyncDir(l.dir()); err != nil {
+	if err := l.env().FS.SyncDir(l.dir()); err != nil {
 		return s, err
 	}
 	l.logger().Error("set damaged bytes aside", "file", s.file.Path(), "position", damaged[0].from, "bytes", s.size-kept, "to", aside)
-	return l.newSegment(s.base, kept), l.env.FS.Rename(temp, s.file.Path())
+	return l.newSegment(s.base, kept), l.env().FS.Rename(temp, s.file.Path())
 }
 
 // copySpans writes spans of s to a new file and syncs it.
@@ -238,7 +238,7 @@ func (l *Log) copySpans(s *segment, spans []span, path string) (err error) {
 		return err
 	}
 	defer s.file.Release()
-	if dst, err = l.env.FS.Create(path); err != nil {
+	if dst, err = l.env().FS.Create(path); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, dst.Close()) }()

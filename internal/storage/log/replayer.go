@@ -95,7 +95,7 @@ func (l *Log) rewind(end Mark) (rewound, error) {
 		return rewound{}, err
 	}
 	r := rewound{producers: from.producers, holds: from.holds, from: from.at}
-	committed, nowMs := l.Committed(), l.env.Now().UnixMilli()
+	committed, nowMs := l.Committed(), l.env().Now().UnixMilli()
 	for _, p := range l.partsBetween(from.at, end) {
 		err := p.replay(&r.producers, nowMs, func(e producer.Ended) error {
 			r.holds = r.holds.add(e).release(committed)

@@ -30,7 +30,7 @@ func (l *Log) Retained(settings *config.Topic, limit ids.Offset) (ids.Offset, er
 			if err != nil {
 				return start, err
 			}
-			expired = l.env.Now().UnixMilli()-newest > settings.RetentionMs
+			expired = l.env().Now().UnixMilli()-newest > settings.RetentionMs
 		}
 		if !expired {
 			break
@@ -95,12 +95,12 @@ func (l *Log) removeExpired() error {
 // l.maintaining is held.
 func (l *Log) moveMarker(offset ids.Offset) error {
 	if offset != l.marked {
-		if err := l.env.FS.Rename(l.markerPath(l.marked), l.markerPath(offset)); err != nil {
+		if err := l.env().FS.Rename(l.markerPath(l.marked), l.markerPath(offset)); err != nil {
 			return err
 		}
 		l.marked = offset
 	}
-	return l.env.FS.SyncDir(l.dir())
+	return l.env().FS.SyncDir(l.dir())
 }
 
 // prepareTrim seals the active segment if all of it is to go, and snapshots the

@@ -102,13 +102,13 @@ func (l *Log) finishSwap(s swap, old []*segment) error {
 	if err := l.removeIndexes(s.from); err != nil {
 		return err
 	}
-	if err := l.env.FS.SyncDir(l.dir()); err != nil {
+	if err := l.env().FS.SyncDir(l.dir()); err != nil {
 		return err
 	}
-	if err := l.env.FS.Rename(l.swapPath(s), l.path(s.from, segmentExt)); err != nil {
+	if err := l.env().FS.Rename(l.swapPath(s), l.path(s.from, segmentExt)); err != nil {
 		return err
 	}
-	return l.env.FS.SyncDir(l.dir())
+	return l.env().FS.SyncDir(l.dir())
 }
 
 // rewrite is one Rewrite in progress.
@@ -133,7 +133,7 @@ func (w *rewrite) begin() (err error) {
 	}
 	w.next = l.emptySegment(w.swap.from)
 	w.aborts = abortCarrier{log: l, next: w.next}
-	w.file, err = l.env.FS.Create(w.tempPath())
+	w.file, err = l.env().FS.Create(w.tempPath())
 	return err
 }
 
@@ -148,7 +148,7 @@ func (w *rewrite) abandon() error {
 	if l.Closed() {
 		return w.file.Close()
 	}
-	return errors.Join(w.file.Close(), remove(l.env.FS, w.tempPath()), remove(l.env.FS, w.aborts.tempPath()))
+	return errors.Join(w.file.Close(), remove(l.env().FS, w.tempPath()), remove(l.env().FS, w.aborts.tempPath()))
 }
 
 func (w *rewrite) copy(run []Extent, filter Filter) error {
@@ -192,7 +192,7 @@ func (w *rewrite) commit(run []Extent, record func() error) error {
 		l.setResizing(false)
 		return err
 	}
-	if err := l.env.FS.Rename(w.tempPath(), l.swapPath(w.swap)); err != nil {
+	if err := l.env().FS.Rename(w.tempPath(), l.swapPath(w.swap)); err != nil {
 		l.setResizing(false)
 		return err
 	}
@@ -204,7 +204,7 @@ func (w *rewrite) commit(run []Extent, record func() error) error {
 	l.mu.Lock()
 	l.segments = slices.Concat(l.segments[:first], []*segment{w.next}, l.segments[first+len(run):])
 	l.mu.Unlock()
-	err := l.env.FS.SyncDir(l.dir())
+	err := l.env().FS.SyncDir(l.dir())
 	if err == nil {
 		err = l.finishSwap(w.swap, old)
 	}
@@ -249,7 +249,7 @@ func (w *rewrite) prepare(record func() error) error {
 	if err := l.removeSnapshots(func(o ids.Offset) bool { return o <= w.swap.to && o != newest }); err != nil {
 		return err
 	}
-	if err := l.env.FS.SyncDir(l.dir()); err != nil {
+	if err := l.env().FS.SyncDir(l.dir()); err != nil {
 		return err
 	}
 	l.setResizing(true)

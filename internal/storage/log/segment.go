@@ -30,8 +30,8 @@ type segment struct {
 func (l *Log) newSegment(base ids.Offset, size int64) *segment {
 	return &segment{
 		base:      base,
-		file:      l.env.Files.File(l.path(base, segmentExt)),
-		indexFile: l.env.Files.File(l.path(base, indexExt)),
+		file:      l.env().Files.File(l.path(base, segmentExt)),
+		indexFile: l.env().Files.File(l.path(base, indexExt)),
 		size:      size,
 	}
 }
@@ -83,14 +83,14 @@ func (l *Log) removeSegment(s *segment) error {
 	if err := l.removeIndexes(s.base); err != nil {
 		return err
 	}
-	return remove(l.env.FS, s.file.Path())
+	return remove(l.env().FS, s.file.Path())
 }
 
 func (l *Log) removeIndexes(base ids.Offset) error {
-	if err := remove(l.env.FS, l.path(base, indexExt)); err != nil {
+	if err := remove(l.env().FS, l.path(base, indexExt)); err != nil {
 		return err
 	}
-	return remove(l.env.FS, l.path(base, abortsExt))
+	return remove(l.env().FS, l.path(base, abortsExt))
 }
 
 func retire(segments []*segment) {

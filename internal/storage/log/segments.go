@@ -39,7 +39,7 @@ func (l *Log) NewestTime(e Extent) (int64, error) {
 }
 
 func (l *Log) lastWritten(s *segment) (int64, error) {
-	info, err := l.env.FS.Stat(s.file.Path())
+	info, err := l.env().FS.Stat(s.file.Path())
 	if err != nil {
 		return 0, err
 	}

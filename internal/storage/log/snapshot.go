@@ -165,7 +165,7 @@ func (l *Log) writeSnapshot() error {
 	if err := l.fileAllAborts(1); err != nil {
 		return err
 	}
-	if err := snapshotFormat.Replace(l.env.FS, l.path(at.Offset, snapshotExt), payload); err != nil {
+	if err := snapshotFormat.Replace(l.env().FS, l.path(at.Offset, snapshotExt), payload); err != nil {
 		return err
 	}
 	s := &l.snapshots
@@ -180,7 +180,7 @@ func (l *Log) writeSnapshot() error {
 func (l *Log) removeSnapshots(match func(ids.Offset) bool) error {
 	for _, offset := range l.snapshots.offsets {
 		if match(offset) {
-			if err := remove(l.env.FS, l.path(offset, snapshotExt)); err != nil {
+			if err := remove(l.env().FS, l.path(offset, snapshotExt)); err != nil {
 				return err
 			}
 		}
@@ -193,7 +193,7 @@ func (l *Log) removeSnapshots(match func(ids.Offset) bool) error {
 // It removes the damaged ones that it comes across.
 func (l *Log) readSnapshot(limit ids.Offset) (snapshot, bool, error) {
 	for offset := l.snapshots.upTo(limit); offset != ids.NoOffset; offset = l.snapshots.upTo(limit) {
-		payload, version, err := snapshotFormat.ReadVersioned(l.env.FS, l.path(offset, snapshotExt))
+		payload, version, err := snapshotFormat.ReadVersioned(l.env().FS, l.path(offset, snapshotExt))
 		if err != nil && !isDamage(err) {
 			return snapshot{}, false, err
 		}

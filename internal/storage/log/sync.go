@@ -43,10 +43,10 @@ func (l *Log) syncFiles(segments []*segment, newNames bool, birth ticket) error 
 	if !newNames {
 		return nil
 	}
-	if err := l.env.FS.SyncDir(l.dir()); err != nil {
+	if err := l.env().FS.SyncDir(l.dir()); err != nil {
 		return err
 	}
-	return l.env.syncDir(birth)
+	return l.env().syncDir(birth)
 }
 
 // StartWriteback asks the disk to write n bytes of a segment from position on,
@@ -76,7 +76,7 @@ func (l *Log) Checkpoint(final bool) (again bool, err error) {
 	l.recent.release()
 	l.mu.Unlock()
 
-	urgency := l.snapshots.urgency(end, l.env.Now())
+	urgency := l.snapshots.urgency(end, l.env().Now())
 	if urgency == snapshotNow || urgency == snapshotSoon && final {
 		urgency, err = snapshotNever, l.writeSnapshot()
 	} else {

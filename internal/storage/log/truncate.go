@@ -107,7 +107,7 @@ func (l *Log) restart(at ids.Offset, record func() error) error {
 	if err := l.removeExpired(); err != nil {
 		return err
 	}
-	if err := l.env.FS.SyncDir(l.dir()); err != nil {
+	if err := l.env().FS.SyncDir(l.dir()); err != nil {
 		return err
 	}
 	// The zero State promises nothing, so it is true at every step.
@@ -153,7 +153,7 @@ func (c *cut) run(record func() error) error {
 		// The lower sync point may have been recorded, and any gap may lie past it.
 		l.gapEnd.Store(int64(l.End().Offset))
 		l.setCutting(nil)
-		return errors.Join(err, remove(l.env.FS, c.tempPath()), remove(l.env.FS, l.cutNoticePath()))
+		return errors.Join(err, remove(l.env().FS, c.tempPath()), remove(l.env().FS, l.cutNoticePath()))
 	}
 
 	l.syncing.Lock()
@@ -174,10 +174,10 @@ func (c *cut) tempPath() string { return c.log.path(c.end, segmentExt+diskfile.T
 // prepare lowers the sync point, and returns the file of the next active segment.
 func (c *cut) prepare(record func() error) (vfs.File, error) {
 	l := c.log
-	if err := touch(l.env.FS, l.cutNoticePath()); err != nil {
+	if err := touch(l.env().FS, l.cutNoticePath()); err != nil {
 		return nil, err
 	}
-	file, err := l.env.FS.Create(c.tempPath())
+	file, err := l.env().FS.Create(c.tempPath())
 	if err != nil {
 		return nil, err
 	}
@@ -234,7 +234,7 @@ func (c *cut) finish(shortened vfs.File) error {
 		if err := l.removeSnapshots(stale); err != nil {
 			return err
 		}
-		if err := l.env.FS.SyncDir(l.dir()); err != nil {
+		if err := l.env().FS.SyncDir(l.dir()); err != nil {
 			return err
 		}
 	}
@@ -259,13 +259,13 @@ func (c *cut) finish(shortened vfs.File) error {
 			return err
 		}
 	}
-	if err := l.env.FS.Rename(c.tempPath(), l.path(c.end, segmentExt)); err != nil {
+	if err := l.env().FS.Rename(c.tempPath(), l.path(c.end, segmentExt)); err != nil {
 		return err
 	}
 	if err := l.moveMarker(c.start); err != nil {
 		return err
 	}
-	return remove(l.env.FS, l.cutNoticePath())
+	return remove(l.env().FS, l.cutNoticePath())
 }
 
 // cutNoticePath names an empty file that exists while segments are being cut. A
@@ -280,5 +280,5 @@ func (l *Log) removeTail(segments []*segment) error {
 			return err
 		}
 	}
-	return l.env.FS.SyncDir(l.dir())
+	return l.env().FS.SyncDir(l.dir())
 }
