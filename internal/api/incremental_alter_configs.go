@@ -3,12 +3,14 @@ package api
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/controller"
+	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/reject"
 )
 
@@ -95,21 +97,26 @@ func (s *Service) checkAddressee(r *Request, resource configResource) error {
 	return nil
 }
 
-// checkAgainstStatic judges a change to this broker's settings together with its
-// static ones, which the controller does not know.
+// checkAgainstStatic judges a change to one broker's settings together with its
+// static ones, which the controller does not know. Where they are not at hand,
+// it lets through no change that depends on them.
 func (s *Service) checkAgainstStatic(r *Request, change controller.ConfigChange) error {
-	if r.via != brokers || change.Type != kmsg.ConfigResourceTypeBroker || change.Name == "" {
+	node, err := strconv.ParseUint(change.Name, 10, 31)
+	if named := err == nil; !named || change.Type != kmsg.ConfigResourceTypeBroker {
 		return nil
 	}
-	var current map[string]string
-	if !change.Replace {
-		current = s.Member.Image().BrokerConfigs(s.Settings.NodeID)
-	}
-	overrides, err := config.EditBroker(current, change.Edits)
+	current := s.Member.Image().BrokerConfigs(ids.NodeID(node))
+	overrides, err := config.EditBroker(change.Base(current), change.Edits)
 	if err != nil {
 		return err
 	}
-	return s.Member.Settings().CheckBroker(overrides, false)
+	if r.via != brokers {
+		return config.CheckNoNewCordon(current, overrides)
+	}
+	if err := s.Member.Settings().CheckBroker(overrides, false); err != nil {
+		return err
+	}
+	return s.Settings.CheckCordon(current, overrides)
 }
 
 func checkEdits(edits []config.Edit) error {

@@ -18,6 +18,7 @@ type Broker struct {
 
 	LogDirs        []string // never empty
 	MetadataLogDir string   // the first of LogDirs unless set
+	Disks          Disks
 
 	// Listeners has an entry for clients if and only if the node is a broker,
 	// and controller listeners only if it is a controller. It is never empty.

@@ -1,7 +1,7 @@
 package config
 
 // brokerKeys is every broker setting.
-var brokerKeys = [...][]key{nodeKeys, clusterKeys, coordinatorKeys, transactionKeys, topicDefaultKeys, refusedKeys, idleKeys}
+var brokerKeys = [...][]key{nodeKeys, diskKeys, clusterKeys, coordinatorKeys, transactionKeys, topicDefaultKeys, refusedKeys, idleKeys}
 
 // nodeKeys is the honoured settings that concern the node as a whole.
 //
@@ -48,7 +48,6 @@ var refusedKeys = []key{
 	{"authorizer.class.name", textT, "", "", 0, refuseSecurity, "Decides what each client may do."},
 	{"client.quota.callback.class", classT, null, "", 0, refuseQuotas, "Computes clients' quotas."},
 	{"config.providers", listT, "", "", dynamic, refusePlugin, "Fills in values from files or vaults."},
-	{"cordoned.log.dirs", listT, "", "", perBroker, refuseCordon, "Directories that take no new partitions."},
 	{"create.topic.policy.class.name", classT, null, "", 0, refusePlugin, "Vets new topics."},
 	{"delegation.token.secret.key", secretT, null, "", 0, refuseSecurity, "Turns delegation tokens on."},
 	{"max.connection.creation.rate", int32T, maxInt32, "0..", dynamic, refuseQuotas, "Most new connections a second."},

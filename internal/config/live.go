@@ -34,6 +34,11 @@ type Live struct {
 	// LeaderThrottle and FollowerThrottle are the bytes a second that throttled
 	// replicas may send and fetch; math.MaxInt64 for no limit.
 	LeaderThrottle, FollowerThrottle int64
+	// MoveThrottle is the same for all moves between this broker's directories.
+	MoveThrottle int64
+	Scrub        Scrub
+	// Cordoned lists the entries of LogDirs that take no new partitions.
+	Cordoned []string
 
 	dynamic       Dynamic
 	topicDefaults map[string]sourced // by topic setting
@@ -62,7 +67,8 @@ func (b *Broker) Live(d Dynamic) *Live {
 	l.FollowerThrottle = toInt(l.resolve(brokerKey("follower.replication.throttled.rate")).value)
 	l.ProducerIDExpiration = toDuration(l.resolve(brokerKey("producer.id.expiration.ms")).value)
 	l.VerifyTransactions = l.resolve(brokerKey("transaction.partition.verification.enable")).value == "true"
-	l.Cleaner = l.newCleaner()
+	l.MoveThrottle = toInt(l.resolve(brokerKey("replica.alter.log.dirs.io.max.bytes.per.second")).value)
+	l.Cleaner, l.Scrub, l.Cordoned = l.newCleaner(), l.newScrub(), l.cordoned()
 	for i := range topicKeys {
 		l.topicDefaults[topicKeys[i].name] = l.inherit(&topicKeys[i])
 	}

@@ -47,6 +47,7 @@ func Load(src Sources) (*Broker, []Notice, error) {
 	ld.fill()
 	ld.loadDirs(src.DataDir)
 	ld.loadRoles()
+	ld.loadDisks()
 	ld.loadQuorum(src.Join)
 	ld.loadListeners(src.Listen)
 	ld.loadReplication()

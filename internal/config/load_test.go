@@ -81,6 +81,7 @@ func TestNoSettingsGiveALoopbackNode(t *testing.T) {
 		Roles:          Roles{Broker: true, Controller: true},
 		LogDirs:        []string{"./odradek-data"},
 		MetadataLogDir: "./odradek-data",
+		Disks:          Disks{IOTimeout: 20 * time.Second, ReserveBytes: 32 << 20, MoveThreads: 1},
 		Listeners:      []Listener{{"PLAINTEXT", "PLAINTEXT", "localhost", 9092, "localhost", 9092, false}},
 
 		InterBrokerListener: "PLAINTEXT",

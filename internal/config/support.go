@@ -14,7 +14,6 @@ const (
 	// These are accepted with a notice, and have no effect.
 	jvmOnly
 	ownDesign
-	noDirMoves
 	noMetrics
 	noQuotas
 	noSecurity
@@ -23,7 +22,6 @@ const (
 	noTiering
 
 	// These are refused unless they have their default value.
-	refuseCordon
 	refusePlugin
 	refuseQuotas
 	refuseSecurity
@@ -36,7 +34,6 @@ const (
 var reasons = [...]string{
 	jvmOnly:         "it tunes the Java broker",
 	ownDesign:       "it tunes a part of Kafka that Odradek builds another way",
-	noDirMoves:      "it tunes moves between one node's directories, which this release lacks",
 	noMetrics:       "it tunes metrics, which this release lacks",
 	noQuotas:        "it tunes quotas, which this release lacks",
 	noSecurity:      "it tunes TLS, SASL or ACLs, and every listener is plaintext and open to all",
@@ -44,7 +41,6 @@ var reasons = [...]string{
 	noStreamsGroups: "it tunes streams groups, which this release lacks",
 	noTiering:       "it tunes tiered storage, which this release lacks",
 
-	refuseCordon:      "this release cannot cordon a directory",
 	refusePlugin:      "Odradek cannot load Java plug-ins",
 	refuseQuotas:      "this release enforces no quotas or connection limits",
 	refuseSecurity:    "this release has no TLS, SASL or ACLs",
@@ -54,7 +50,7 @@ var reasons = [...]string{
 	refuseZooKeeper:   "Odradek keeps its own metadata and cannot join a ZooKeeper cluster",
 }
 
-func (s support) refused() bool { return s >= refuseCordon }
+func (s support) refused() bool { return s >= refusePlugin }
 
 func (s support) reason() string { return reasons[s] }
 

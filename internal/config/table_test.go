@@ -73,6 +73,7 @@ Generated from the table in internal/config by ` + "`go test ./internal/config -
 	table("Topics", "Inherits from", topicKeys, func(k *key) string { return code(parents(k.name)...) })
 	table("One group", "Inherits from", groupKeys, func(k *key) string { return code(groupParents(k.name)...) })
 	table("The node", "Alter", nodeKeys, alterCell)
+	table("Disks", "Alter", diskKeys, alterCell)
 	table("The cluster", "Alter", clusterKeys, alterCell)
 	table("Groups and offsets", "Alter", coordinatorKeys, alterCell)
 	table("Transactions", "Alter", transactionKeys, alterCell)

@@ -67,8 +67,8 @@ func withConsequences(image *metadata.Image, settings *config.Live, records []me
 	return d.records
 }
 
-// base returns the overrides that the edits apply to.
-func (c ConfigChange) base(current map[string]string) map[string]string {
+// Base returns the overrides that the edits apply to.
+func (c ConfigChange) Base(current map[string]string) map[string]string {
 	if c.Replace {
 		return nil
 	}
@@ -82,7 +82,7 @@ func alterTopic(image *metadata.Image, settings *config.Live, change ConfigChang
 	if topic != nil {
 		current = topic.Configs
 	}
-	overrides, err := config.EditTopic(change.base(current), change.Edits)
+	overrides, err := config.EditTopic(change.Base(current), change.Edits)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +114,7 @@ func alterBroker(image *metadata.Image, settings *config.Live, change ConfigChan
 		node = ids.NodeID(id)
 	}
 	current := image.BrokerConfigs(node)
-	overrides, err := config.EditBroker(change.base(current), change.Edits)
+	overrides, err := config.EditBroker(change.Base(current), change.Edits)
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func CheckGroupName(name string) error {
 // alterGroup keeps count in configured of the groups that have settings.
 func alterGroup(image *metadata.Image, settings *config.Live, change ConfigChange, configured *int) ([]metadata.Record, error) {
 	current := image.GroupConfigs(change.Name)
-	overrides, err := config.EditGroup(change.base(current), change.Edits)
+	overrides, err := config.EditGroup(change.Base(current), change.Edits)
 	if err != nil {
 		return nil, err
 	}
