@@ -73,7 +73,7 @@ func (v *clusterView) nodes(partition metadata.Partition) partitionNodes {
 		nodes.leader = int32(partition.Leader)
 	}
 	for _, replica := range partition.Replicas {
-		if !v.online(replica.Node) {
+		if !v.online(replica.Node) || v.image.Broker(replica.Node).IsOffline(replica.Dir) {
 			nodes.offline = append(nodes.offline, int32(replica.Node))
 		}
 	}

@@ -26,7 +26,10 @@ type Registration struct {
 	CleanEpoch ids.BrokerEpoch
 	Endpoints  []metadata.Endpoint
 	Rack       string
-	Dirs       []ids.DirID
+	// Dirs is its directories that are online, and OfflineDirs those that it cannot use.
+	Dirs, OfflineDirs []ids.DirID
+	// Cordoned says that by its static settings no online directory takes new partitions.
+	Cordoned bool
 	// MinISR is its static min.insync.replicas, or 0 if it sets none.
 	MinISR int32
 	// OffsetsReplicas is its offsets.topic.replication.factor.
@@ -52,7 +55,8 @@ func Register(image *metadata.Image, settings *config.Live, r Registration) ([]m
 	}
 	epoch := image.LastBrokerEpoch + 1
 	d := newDecision(image, settings, metadata.BrokerRecord{Broker: metadata.Broker{
-		ID: r.Node, Epoch: epoch, Endpoints: r.Endpoints, Rack: r.Rack, Dirs: r.Dirs,
+		ID: r.Node, Epoch: epoch, Endpoints: r.Endpoints, Rack: r.Rack,
+		Dirs: r.Dirs, OfflineDirs: r.OfflineDirs, Cordoned: r.Cordoned || old != nil && old.Cordoned,
 		Incarnation: r.Incarnation, MinISR: r.MinISR, OffsetsReplicas: r.OffsetsReplicas, TransactionsReplicas: r.TransactionsReplicas,
 	}})
 	d.reviseAll(newRestart(old, r).edit)

@@ -12,9 +12,19 @@ import (
 // the broker repeats each item until the image shows its effect.
 type Report struct {
 	Sender
-	ISRs []ISRChange
-	Dirs []DirReport
-	Ends []EndReport
+	Disks        *DisksReport // nil if the image has the latest
+	ISRs         []ISRChange
+	Dirs         []DirReport
+	Ends         []EndReport
+	Resignations []Resignation
+}
+
+// DisksReport is the state of all of the sender's directories. It is pending until
+// the broker's DirsEpoch has reached Epoch.
+type DisksReport struct {
+	Epoch           int64
+	Online, Offline []ids.DirID
+	Cordoned        bool
 }
 
 // ISRChange is a leader's proposal of an ISR. It is pending exactly until the
@@ -40,6 +50,13 @@ type EndReport struct {
 	// Epoch is that of the last record, or ids.NoLeaderEpoch if there is none.
 	Epoch ids.LeaderEpoch
 	End   ids.Offset
+}
+
+// Resignation says that the sender's replica has damage which it can only mend by
+// copying from a leader.
+type Resignation struct {
+	PartitionID
+	LeaderEpoch ids.LeaderEpoch
 }
 
 // Accept acts on a report, and skips whatever in it is stale.

@@ -77,11 +77,13 @@ func (m *Member) apply(ctx context.Context, applicant metadata.Member) (Place, e
 	return place, err
 }
 
-// Broker is what a node with the broker role registers, besides its settings.
+// Broker is what a node with the broker role registers, besides its settings. The
+// fields are those of [controller.Registration].
 type Broker struct {
-	CleanEpoch ids.BrokerEpoch // see controller.Registration
-	Endpoints  []metadata.Endpoint
-	Dirs       []ids.DirID
+	CleanEpoch        ids.BrokerEpoch
+	Endpoints         []metadata.Endpoint
+	Dirs, OfflineDirs []ids.DirID
+	Cordoned          bool
 }
 
 // Register registers the node, if it is a broker, under settings that have the id
@@ -98,7 +100,7 @@ func (m *Member) Register(ctx context.Context, settings *config.Broker, b Broker
 		var err error
 		m.epoch, err = registerOp.call(ctx, m, controller.Registration{
 			Node: settings.NodeID, Incarnation: m.incarnation, CleanEpoch: b.CleanEpoch,
-			Endpoints: b.Endpoints, Rack: settings.Rack, Dirs: b.Dirs,
+			Endpoints: b.Endpoints, Rack: settings.Rack, Dirs: b.Dirs, OfflineDirs: b.OfflineDirs, Cordoned: b.Cordoned,
 			MinISR: settings.Replication.MinISR, OffsetsReplicas: int32(settings.Groups.TopicReplicationFactor),
 			TransactionsReplicas: int32(settings.Transactions.TopicReplicationFactor),
 		})

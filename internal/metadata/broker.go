@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"net"
+	"slices"
 	"strconv"
 
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -13,7 +14,13 @@ type Broker struct {
 	Epoch     ids.BrokerEpoch
 	Endpoints []Endpoint
 	Rack      string // empty if it has none
-	Dirs      []ids.DirID
+	// Dirs is its log directories that are online, and OfflineDirs those that it
+	// has and cannot use.
+	Dirs, OfflineDirs []ids.DirID
+	// DirsEpoch counts the changes to its directories in this registration.
+	DirsEpoch int64
+	// Cordoned says that no online directory takes new partitions.
+	Cordoned bool
 	// Fenced says that the broker is not shown to clients and leads nothing.
 	Fenced bool
 	// Stopping says that it has handed its work over, and stays fenced until it
@@ -52,3 +59,6 @@ func (b *Broker) Endpoint(listener string) (Endpoint, bool) {
 	}
 	return Endpoint{}, false
 }
+
+// IsOffline reports whether dir is among the broker's offline directories.
+func (b *Broker) IsOffline(dir ids.DirID) bool { return slices.Contains(b.OfflineDirs, dir) }

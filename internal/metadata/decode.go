@@ -48,7 +48,7 @@ func (d *decoder) record() (Record, error) {
 	case featureKind:
 		record = FeatureRecord{Name: d.VarintString(), Level: int16(d.Varint())}
 	case brokerKind:
-		record, newest = BrokerRecord{Broker: d.broker(version)}, 1
+		record, newest = BrokerRecord{Broker: d.broker(version)}, 2
 	case brokerConfigsKind:
 		record = BrokerConfigsRecord{Node: d.node(), Configs: d.configs()}
 	case topicKind:
@@ -101,6 +101,9 @@ func (d *decoder) broker(version uint8) Broker {
 	}
 	if version >= 1 {
 		b.TransactionsReplicas = d.Varint()
+	}
+	if version >= 2 {
+		b.OfflineDirs, b.DirsEpoch, b.Cordoned = list(d, d.dir), d.Varlong(), d.Bool()
 	}
 	return b
 }

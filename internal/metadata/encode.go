@@ -13,7 +13,13 @@ import (
 // versionOf returns the oldest version that holds a record, so that a cluster which
 // uses nothing new writes nothing that an older node cannot read.
 func versionOf(record Record) uint8 {
-	if r, ok := record.(BrokerRecord); ok && r.Broker.TransactionsReplicas != 0 {
+	r, ok := record.(BrokerRecord)
+	switch b := &r.Broker; {
+	case !ok:
+		return 0
+	case len(b.OfflineDirs) > 0 || b.DirsEpoch != 0 || b.Cordoned:
+		return 2
+	case b.TransactionsReplicas != 0:
 		return 1
 	}
 	return 0
@@ -55,6 +61,13 @@ func (e *encoder) nodes(nodes []ids.NodeID) {
 	}
 }
 
+func (e *encoder) dirs(dirs []ids.DirID) {
+	e.count(len(dirs))
+	for _, dir := range dirs {
+		e.id(dir)
+	}
+}
+
 func (e *encoder) endpoint(endpoint Endpoint) {
 	e.string(endpoint.Listener)
 	e.string(endpoint.Host)
@@ -82,10 +95,7 @@ func (r BrokerRecord) encode(e *encoder) {
 		e.endpoint(endpoint)
 	}
 	e.string(r.Broker.Rack)
-	e.count(len(r.Broker.Dirs))
-	for _, dir := range r.Broker.Dirs {
-		e.id(dir)
-	}
+	e.dirs(r.Broker.Dirs)
 	e.bool(r.Broker.Fenced)
 	e.bool(r.Broker.Stopping)
 	e.id(r.Broker.Incarnation)
@@ -93,6 +103,11 @@ func (r BrokerRecord) encode(e *encoder) {
 	e.int(int64(r.Broker.OffsetsReplicas))
 	if versionOf(r) >= 1 {
 		e.int(int64(r.Broker.TransactionsReplicas))
+	}
+	if versionOf(r) >= 2 {
+		e.dirs(r.Broker.OfflineDirs)
+		e.int(r.Broker.DirsEpoch)
+		e.bool(r.Broker.Cordoned)
 	}
 }
 
