@@ -39,7 +39,7 @@ func (o *office) standings() []metadata.Record {
 	for broker := range o.image.Brokers() {
 		switch p := o.peerOf(broker); {
 		case broker.Fenced:
-			if p.Alive && p.Incarnation == broker.Incarnation && !broker.Stopping {
+			if p.Alive && !p.Stalled && p.Incarnation == broker.Incarnation && !broker.Stopping {
 				o.member.opts.Logger.Info("unfencing a broker that is heard from again", "node", broker.ID)
 				return controller.Unfence(o.image, o.settings, broker.ID)
 			}
@@ -47,6 +47,8 @@ func (o *office) standings() []metadata.Record {
 			return o.fence(broker, "nothing listens at its address")
 		case p.Dead:
 			return o.fence(broker, "it has been silent for "+p.Silence.String())
+		case p.Stalled:
+			return o.fence(broker, "a disk that it cannot do without has stopped answering")
 		case p.Alive && p.Incarnation != broker.Incarnation && (broker.ID != o.node || !o.settings.Roles.Broker):
 			restarted = broker
 		}
@@ -92,8 +94,8 @@ func (o *office) seats() []metadata.Record {
 
 // ready reports whether a member could do its part as a voter now.
 func (o *office) ready(member *metadata.Member) bool {
-	matched := o.member.quorum.Matched()[member.RaftID]
-	return o.member.mesh.Peer(member.RaftID).Alive && matched > 0 && matched+maxLag >= o.applied
+	p, matched := o.member.mesh.Peer(member.RaftID), o.member.quorum.Matched()[member.RaftID]
+	return p.Alive && !p.Stalled && matched > 0 && matched+maxLag >= o.applied
 }
 
 func (o *office) dead(member *metadata.Member) bool { return o.member.mesh.Peer(member.RaftID).Dead }

@@ -135,9 +135,15 @@ func (m *Member) Image() *metadata.Image { return m.image.Load() }
 // Settings returns the node's settings, with the committed dynamic ones in force.
 func (m *Member) Settings() *config.Live { return m.settings.Load() }
 
-// InTouch reports whether the node has lately heard from a controller with a majority.
-// If not, it may have been fenced and replaced as a leader, and not know.
-func (m *Member) InTouch() bool { return m.mesh.InTouch() }
+// InTouch reports whether the node has lately heard from a controller with a majority,
+// and has not asked to be fenced. If not, it may have been replaced as a leader, and
+// not know.
+func (m *Member) InTouch() bool { return m.mesh.InTouch() && !m.mesh.Stalled() }
+
+// SetStalled says whether a disk that the node cannot do without has stopped answering.
+// While so, the controller keeps it fenced, unless it is the only node. SetStalled waits
+// neither for the loop nor for apply, which may both be stuck in that disk.
+func (m *Member) SetStalled(stalled bool) { m.mesh.SetStalled(stalled) }
 
 // Controller returns the node that leads the quorum, or ids.NoNode.
 func (m *Member) Controller() ids.NodeID {

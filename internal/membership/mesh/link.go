@@ -41,16 +41,18 @@ type ping struct {
 	LedTerm uint64
 	// DisownedAt is an index at which the leader's log lacks the receiver, or 0.
 	DisownedAt uint64
+	Stalled    bool
 }
 
 func (p ping) frame() []byte {
 	b := kbin.AppendBool(kbin.AppendBool([]byte{pingFrame}, p.Leads), p.Backed)
-	return kbin.AppendInt64(kbin.AppendInt64(b, int64(p.LedTerm)), int64(p.DisownedAt))
+	b = kbin.AppendInt64(kbin.AppendInt64(b, int64(p.LedTerm)), int64(p.DisownedAt))
+	return kbin.AppendBool(b, p.Stalled)
 }
 
 func decodePing(body []byte) ping {
 	r := kbin.Reader{Src: body}
-	return ping{Leads: r.Bool(), Backed: r.Bool(), LedTerm: uint64(r.Int64()), DisownedAt: uint64(r.Int64())}
+	return ping{Leads: r.Bool(), Backed: r.Bool(), LedTerm: uint64(r.Int64()), DisownedAt: uint64(r.Int64()), Stalled: r.Bool()}
 }
 
 // link is one connection to another member.
@@ -113,7 +115,7 @@ func (m *Mesh) write(l *link) {
 func (m *Mesh) pingFor(l *link) []byte {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	p := ping{Leads: m.view.Leads, Backed: m.view.Leads && m.leader == nil && m.InTouch(), LedTerm: m.view.LedTerm}
+	p := ping{Leads: m.view.Leads, Backed: m.view.Leads && m.leader == nil && m.InTouch(), LedTerm: m.view.LedTerm, Stalled: m.stalled.Load()}
 	if p.Leads && m.view.Image.MemberByRaftID(l.peer.RaftID) == nil {
 		p.DisownedAt = m.view.Applied
 	}

@@ -54,8 +54,9 @@ type Mesh struct {
 	news     chan struct{}
 
 	// The node is in touch until this long after born.
-	born       time.Time
-	touchedFor atomic.Int64
+	born                time.Time
+	touchedFor          atomic.Int64
+	stalled, hasFellows atomic.Bool
 
 	alive   context.Context
 	stop    context.CancelFunc
@@ -115,6 +116,7 @@ func (m *Mesh) SetView(view View) {
 	defer m.mu.Unlock()
 	old := m.view
 	m.view = view
+	m.hasFellows.Store(view.Image.NumMembers() > 1)
 	if view.Image.ClusterID != "" {
 		m.cluster = ClusterOf(view.Image)
 	}
@@ -122,11 +124,7 @@ func (m *Mesh) SetView(view View) {
 		m.presenceOf(member.RaftID)
 	}
 	if view.Leads != old.Leads || view.LedTerm != old.LedTerm {
-		for _, p := range m.peers {
-			for _, l := range p.links {
-				signal(l.pingNow)
-			}
-		}
+		m.pingAll()
 		m.announce()
 	}
 	m.refresh()
@@ -142,7 +140,7 @@ func (m *Mesh) Enter(cluster Cluster) {
 	}
 }
 
-// presenceOf is called with m.mu held, as are refresh and announce.
+// presenceOf is called with m.mu held, as are refresh, pingAll and announce.
 func (m *Mesh) presenceOf(id ids.RaftID) *presence {
 	if m.peers[id] == nil {
 		m.peers[id] = new(presence)
@@ -173,6 +171,14 @@ func (m *Mesh) refresh() {
 	}
 	m.renewTouch()
 	m.dialWanted()
+}
+
+func (m *Mesh) pingAll() {
+	for _, p := range m.peers {
+		for _, l := range p.links {
+			signal(l.pingNow)
+		}
+	}
 }
 
 func (m *Mesh) announce() {

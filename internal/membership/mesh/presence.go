@@ -81,6 +81,21 @@ func (m *Mesh) majorityHeardAt() time.Duration {
 	return times[(len(times)-1)/2]
 }
 
+// SetStalled has this node's pings say whether it is stalled.
+func (m *Mesh) SetStalled(stalled bool) {
+	if m.stalled.Swap(stalled) == stalled {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.pingAll()
+	signal(m.news)
+}
+
+// Stalled reports whether this node is to stand aside for a stall. A lone node is
+// not, since nobody could take its place.
+func (m *Mesh) Stalled() bool { return m.stalled.Load() && m.hasFellows.Load() }
+
 // Peer is what the links say of one node.
 type Peer struct {
 	// A node is Alive, Dead, or neither while it is too early to say.
@@ -88,6 +103,8 @@ type Peer struct {
 	// Gone says that it is dead for a better reason than its Silence.
 	Gone    bool
 	Silence time.Duration
+	// Stalled says that it is alive, but waits for a disk that it cannot do without.
+	Stalled bool
 	// Incarnation tells which of its starts is alive.
 	Incarnation [16]byte
 	// Resigned is a term that it led and leads no longer.
@@ -97,7 +114,7 @@ type Peer struct {
 // Peer describes a node, which may be this one.
 func (m *Mesh) Peer(id ids.RaftID) Peer {
 	if id == m.opts.RaftID {
-		return Peer{Alive: true, Incarnation: m.opts.Incarnation}
+		return Peer{Alive: true, Stalled: m.Stalled(), Incarnation: m.opts.Incarnation}
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -108,7 +125,7 @@ func (m *Mesh) Peer(id ids.RaftID) Peer {
 	state := Peer{Gone: p.gone, Dead: p.gone || p.silence >= m.opts.Session, Silence: p.silence}
 	if len(p.links) > 0 && !state.Dead {
 		l := p.links[0]
-		state.Alive, state.Incarnation = true, l.peer.Incarnation
+		state.Alive, state.Stalled, state.Incarnation = true, l.ping.Stalled, l.peer.Incarnation
 		if !l.ping.Leads {
 			state.Resigned = l.ping.LedTerm
 		}
