@@ -1,8 +1,6 @@
 package controller
 
 import (
-	"slices"
-
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/config"
@@ -53,64 +51,61 @@ func Register(image *metadata.Image, settings *config.Live, r Registration) ([]m
 	if image.Feature(metadata.FormatFeature) < metadata.TransactionsFormatLevel {
 		r.TransactionsReplicas = 0
 	}
-	epoch := image.LastBrokerEpoch + 1
-	d := newDecision(image, settings, metadata.BrokerRecord{Broker: metadata.Broker{
-		ID: r.Node, Epoch: epoch, Endpoints: r.Endpoints, Rack: r.Rack,
-		Dirs: r.Dirs, OfflineDirs: r.OfflineDirs, Cordoned: r.Cordoned || old != nil && old.Cordoned,
+	broker := metadata.Broker{
+		ID: r.Node, Epoch: image.LastBrokerEpoch + 1, Endpoints: r.Endpoints, Rack: r.Rack, Dirs: r.Dirs, OfflineDirs: r.OfflineDirs,
 		Incarnation: r.Incarnation, MinISR: r.MinISR, OffsetsReplicas: r.OffsetsReplicas, TransactionsReplicas: r.TransactionsReplicas,
-	}})
-	d.reviseAll(newRestart(old, r).edit)
-	return d.records, epoch
+		// A starting node does not know its dynamic settings yet. It reports once it does.
+		Cordoned: r.Cordoned || old != nil && old.Cordoned,
+	}
+	d := newDecision(image, settings, metadata.BrokerRecord{Broker: broker})
+	d.reviseAll(newRestart(old, &broker, r.CleanEpoch).edit)
+	return d.records, broker.Epoch
 }
 
 // restart is what a new registration tells of the data that a broker had.
 type restart struct {
-	node  ids.NodeID
-	dirs  []ids.DirID
-	clean bool
-	// These say which of its old directories it still has. Neither holds if it
-	// was not registered.
-	keptAll, keptAny bool
+	broker *metadata.Broker
+	// None of these holds if it was not registered.
+	clean            bool
+	hadOffline       bool
+	keptAll, keptAny bool // of its old directories
 }
 
-func newRestart(old *metadata.Broker, r Registration) restart {
-	s := restart{node: r.Node, dirs: r.Dirs}
+func newRestart(old, broker *metadata.Broker, cleanEpoch ids.BrokerEpoch) restart {
+	s := restart{broker: broker}
 	if old != nil {
-		lost := len(without(old.Dirs, s.has))
-		s.clean, s.keptAll, s.keptAny = r.CleanEpoch == old.Epoch, lost == 0, lost < len(old.Dirs)
+		had := old.AllDirs()
+		lost := len(without(had, broker.HasDir))
+		s.clean, s.hadOffline = cleanEpoch == old.Epoch, len(old.OfflineDirs) > 0
+		s.keptAll, s.keptAny = lost == 0, lost < len(had)
 	}
 	return s
 }
 
-func (s restart) has(dir ids.DirID) bool { return slices.Contains(s.dirs, dir) }
-
 // lost reports whether a replica's directory is gone, or for all that is known may be.
 func (s restart) lost(replica metadata.Replica) bool {
-	if replica.Dir == (ids.DirID{}) {
+	if replica.Dir == noDir {
 		return !s.keptAll
 	}
-	return !s.has(replica.Dir)
+	return !s.broker.HasDir(replica.Dir)
 }
 
 func (s restart) edit(p *draft) {
-	replica, ok := p.Replica(s.node)
+	node := s.broker.ID
+	replica, ok := p.Replica(node)
 	if !ok {
 		return
 	}
-	p.newLeaderEpoch = p.Leader == s.node
-	p.leaveISR(s.node)
-	p.updateCandidate(unreported(s.node))
-	if s.lost(replica) {
-		p.setDir(s.node, ids.DirID{})
-		// To take one of several directories out of log.dirs is to give up its
-		// partitions, and with no other replica there is nothing to wait for.
-		if givenUp := s.keptAny && len(p.Replicas) == 1; !givenUp {
-			p.disqualify(s.node)
-		}
-	}
-	if !s.clean && slices.Contains(p.ELR, s.node) {
-		p.disqualify(s.node)
-		p.LastELR = with(p.LastELR, unreported(s.node))
+	p.newLeaderEpoch = p.Leader == node
+	p.leaveISR(node)
+	p.updateCandidate(unreported(node))
+	switch {
+	case s.lost(replica):
+		// To take one of several directories out of log.dirs is to give up its partitions.
+		p.lose(node, s.keptAny)
+	case !s.clean, s.hadOffline && replica.Dir == noDir:
+		// A clean stop syncs only the directories that are online.
+		p.doubt(node)
 	}
 }
 
@@ -154,10 +149,11 @@ func Unregister(image *metadata.Image, settings *config.Live, node ids.NodeID) (
 		return nil, reject.With(kerr.BrokerIDNotRegistered, "broker %d is not registered", node)
 	}
 	d := newDecision(image, settings, metadata.RemoveBrokerRecord{Node: node})
+	dirs := broker.AllDirs()
 	d.reviseAll(func(p *draft) {
 		// Should the node return, only the partitions will know which disk it had.
-		if len(broker.Dirs) == 1 {
-			p.setDir(node, broker.Dirs[0])
+		if len(dirs) == 1 {
+			p.setDir(node, dirs[0])
 		}
 	})
 	return d.records, nil

@@ -154,7 +154,7 @@ func (c *creation) configs(topic NewTopic) (map[string]string, error) {
 func (c *creation) spread(topic NewTopic) ([]metadata.Partition, error) {
 	replicas, count := int(topic.ReplicationFactor), topic.NumPartitions
 	if replicas == useDefault {
-		replicas = cmp.Or(int(topic.Defaults.Replicas), int(c.settings.DefaultReplicationFactor), c.placer.defaultReplicas())
+		replicas = cmp.Or(int(topic.Defaults.Replicas), int(c.settings.DefaultReplicationFactor), c.placer.upTo(maxDefaultReplicas))
 	}
 	if count == useDefault {
 		count = topic.defaultPartitions(c.settings)

@@ -72,12 +72,6 @@ func (d *decision) rulesOf(topic *metadata.Topic) *topicRules {
 	return &d.rules
 }
 
-// isLive reports whether a node may lead and be in sync. One that is stopping is fenced.
-func (d *decision) isLive(node ids.NodeID) bool {
-	broker := d.image.Broker(node)
-	return broker != nil && !broker.Fenced
-}
-
 // isCurrent reports whether s is its node's latest registration.
 func isCurrent(image *metadata.Image, s Sender) bool {
 	broker := image.Broker(s.Node)

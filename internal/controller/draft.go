@@ -15,6 +15,7 @@ import (
 //   - ISR, ELR and LastELR are disjoint, and hold only replicas.
 //   - Every member of the ISR is live. There is a leader if and only if the ISR
 //     is not empty, and it is a member.
+//   - A replica in an offline directory is at most a candidate that has not reported.
 //   - ELR and LastELR are empty if len(ISR) >= MinISR, because the watermark then
 //     moves on without them.
 type draft struct {
@@ -50,7 +51,8 @@ func (p *draft) commit() {
 
 // settle applies every rule that is due, whatever made it so.
 func (p *draft) settle() {
-	p.setISR(without(p.ISR, func(node ids.NodeID) bool { return !p.decision.isLive(node) }))
+	p.doubtOffline()
+	p.setISR(without(p.ISR, func(node ids.NodeID) bool { return !p.isLive(node) }))
 	p.elect()
 	p.applyMinISR()
 	if p.Move != nil && p.canFinishMove() {
@@ -58,6 +60,14 @@ func (p *draft) settle() {
 		p.elect()
 		p.applyMinISR()
 	}
+}
+
+// isLive reports whether a node has a replica that may lead and be in sync. A broker
+// that is stopping is fenced.
+func (p *draft) isLive(node ids.NodeID) bool {
+	replica, ok := p.Replica(node)
+	broker := p.decision.image.Broker(node)
+	return ok && broker != nil && !broker.Fenced && !broker.IsOffline(replica.Dir)
 }
 
 // setISR makes those who leave the ISR eligible: they have every committed record,
@@ -81,6 +91,16 @@ func (p *draft) leaveISR(node ids.NodeID) { p.setISR(without(p.ISR, is(node))) }
 func (p *draft) disqualify(node ids.NodeID) {
 	p.ELR = without(p.ELR, is(node))
 	p.LastELR = without(p.LastELR, isCandidate(node))
+}
+
+// doubt is for a replica that may have lost the end of its log. If it had every
+// committed record, it is now a candidate of unknown length.
+func (p *draft) doubt(node ids.NodeID) {
+	p.leaveISR(node)
+	if slices.Contains(p.ELR, node) {
+		p.ELR, p.LastELR = without(p.ELR, is(node)), with(p.LastELR, unreported(node))
+	}
+	p.updateCandidate(unreported(node))
 }
 
 func (p *draft) applyMinISR() {

@@ -85,7 +85,7 @@ func (p *draft) electAnyone() error {
 		return kerr.ElectionNotNeeded
 	}
 	if p.electUncleanly(); p.Leader == ids.NoNode {
-		return reject.With(kerr.EligibleLeadersNotAvailable, "no replica is on a live broker; start one of them")
+		return reject.With(kerr.EligibleLeadersNotAvailable, "no replica is on a live broker and a working disk; bring one of them back")
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func (p *draft) elect() {
 // firstLive returns the first live replica that matches, or ids.NoNode.
 func (p *draft) firstLive(match func(ids.NodeID) bool) ids.NodeID {
 	for _, replica := range p.Replicas {
-		if match(replica.Node) && p.decision.isLive(replica.Node) {
+		if match(replica.Node) && p.isLive(replica.Node) {
 			return replica.Node
 		}
 	}
@@ -95,7 +95,7 @@ func (p *draft) electUncleanly() {
 
 func (p *draft) hasKnownDir(node ids.NodeID) bool {
 	replica, _ := p.Replica(node)
-	return replica.Dir != ids.DirID{}
+	return replica.Dir != noDir
 }
 
 func (p *draft) allowsUncleanElection() bool {
@@ -110,7 +110,7 @@ func (p *draft) allowsUncleanElection() bool {
 func (p *draft) longestLiveCandidate() (longest metadata.Candidate, ok bool) {
 	for _, replica := range p.Replicas {
 		i := slices.IndexFunc(p.LastELR, isCandidate(replica.Node))
-		if i >= 0 && p.decision.isLive(replica.Node) && (!ok || compareLogs(p.LastELR[i], longest) > 0) {
+		if i >= 0 && p.isLive(replica.Node) && (!ok || compareLogs(p.LastELR[i], longest) > 0) {
 			longest, ok = p.LastELR[i], true
 		}
 	}
@@ -119,7 +119,7 @@ func (p *draft) longestLiveCandidate() (longest metadata.Candidate, ok bool) {
 
 // updateCandidate replaces what is known of a node's log, if it is a candidate.
 func (p *draft) updateCandidate(c metadata.Candidate) {
-	if i := slices.IndexFunc(p.LastELR, isCandidate(c.Node)); i >= 0 {
+	if i := slices.IndexFunc(p.LastELR, isCandidate(c.Node)); i >= 0 && p.LastELR[i] != c {
 		p.LastELR = slices.Clone(p.LastELR)
 		p.LastELR[i] = c
 	}

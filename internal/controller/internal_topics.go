@@ -11,15 +11,10 @@ import (
 )
 
 // InternalTopic returns the request that creates a coordinator's topic. It has no more
-// replicas than the cluster has brokers, where Kafka would refuse the coordinator's
-// clients until it has enough. GrowInternalTopics adds the rest.
+// replicas than there are brokers to take them, where Kafka would refuse the coordinator's
+// clients until there are enough. GrowInternalTopics adds the rest.
 func InternalTopic(image *metadata.Image, name string, partitions int32, replicas int16, configs map[string]string) kmsg.CreateTopicsRequestTopic {
-	topic := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: partitions}
-	for range image.Brokers() {
-		if topic.ReplicationFactor < replicas {
-			topic.ReplicationFactor++
-		}
-	}
+	topic := kmsg.CreateTopicsRequestTopic{Topic: name, NumPartitions: partitions, ReplicationFactor: int16(newPlacer(image).upTo(int(replicas)))}
 	for _, key := range slices.Sorted(maps.Keys(configs)) {
 		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: new(configs[key])})
 	}
@@ -27,8 +22,8 @@ func InternalTopic(image *metadata.Image, name string, partitions int32, replica
 }
 
 // GrowInternalTopics starts moves that give the coordinators' topics the replicas
-// that the brokers' settings call for, as far as there are live brokers. It never
-// takes a replica away, and leaves alone a partition that is being moved.
+// that the brokers' settings call for, as far as there are live brokers that are not
+// cordoned. It never takes a replica away, and leaves alone a partition that is being moved.
 func GrowInternalTopics(image *metadata.Image, settings *config.Live) []metadata.Record {
 	var offsets, transactions int32
 	for broker := range image.Brokers() {

@@ -32,6 +32,7 @@ func errTooManyPartitions() error {
 type placer struct {
 	// In both lists the racks take turns, so that neighbours are in different ones.
 	active, fenced []ids.NodeID
+	cordoned       []ids.NodeID          // in neither of those
 	rack           map[ids.NodeID]string // brokers with no rack share the one named ""
 }
 
@@ -39,9 +40,12 @@ func newPlacer(image *metadata.Image) placer {
 	p := placer{rack: make(map[ids.NodeID]string)}
 	for broker := range image.Brokers() {
 		p.rack[broker.ID] = broker.Rack
-		if broker.Fenced {
+		switch {
+		case broker.Cordoned:
+			p.cordoned = append(p.cordoned, broker.ID)
+		case broker.Fenced:
 			p.fenced = append(p.fenced, broker.ID)
-		} else {
+		default:
 			p.active = append(p.active, broker.ID)
 		}
 	}
@@ -62,7 +66,12 @@ func (p placer) interleave(nodes []ids.NodeID) {
 	})
 }
 
-func (p placer) defaultReplicas() int { return min(len(p.rack), maxDefaultReplicas) }
+// usable returns how many brokers may be given a new replica.
+func (p placer) usable() int { return len(p.active) + len(p.fenced) }
+
+// upTo returns as many of the replicas as there are brokers for. With none it still
+// returns 1, so that a request fails for want of brokers and not for its own number.
+func (p placer) upTo(replicas int) int { return max(min(p.usable(), replicas), 1) }
 
 // spread returns count partitions of a topic, from index first on.
 //
@@ -73,11 +82,11 @@ func (p placer) defaultReplicas() int { return min(len(p.rack), maxDefaultReplic
 func (p placer) spread(topic ids.TopicID, first, count int32, replicas int) ([]metadata.Partition, error) {
 	n := len(p.active)
 	if n == 0 {
-		return nil, reject.With(kerr.InvalidReplicationFactor, "no broker is available to hold a new partition")
+		return nil, reject.With(kerr.InvalidReplicationFactor, "no broker can hold a new partition: each is fenced, or has all its directories cordoned")
 	}
-	if brokers := len(p.rack); replicas > brokers {
+	if replicas > p.usable() {
 		return nil, reject.With(kerr.InvalidReplicationFactor,
-			"a replication factor of %d needs as many brokers, and the cluster has %d", replicas, brokers)
+			"a replication factor of %d needs as many brokers, and the cluster has %d%s", replicas, p.usable(), p.cordonNote())
 	}
 	start := int(binary.BigEndian.Uint16(topic[:])) + int(first)
 	partitions := make([]metadata.Partition, count)
@@ -93,6 +102,13 @@ func (p placer) spread(topic ids.TopicID, first, count int32, replicas int) ([]m
 		partitions[i] = p.partitionOn(nodes)
 	}
 	return partitions, nil
+}
+
+func (p placer) cordonNote() string {
+	if len(p.cordoned) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" besides %v, whose directories are all cordoned", p.cordoned)
 }
 
 // fill appends to nodes until there are size of them, each time the first of the
@@ -126,8 +142,9 @@ func appendRotated(to, nodes []ids.NodeID, by int) []ids.NodeID {
 }
 
 // checkAssignment refuses the brokers that a client chose for a partition unless
-// they are distinct and registered. It stops at the first fault, so its cost
-// follows the size of the cluster and not that of the request.
+// they are distinct, registered and not cordoned, which as in Kafka goes for one that
+// has a replica already too. It stops at the first fault, so its cost follows the
+// size of the cluster and not that of the request.
 func (p placer) checkAssignment(index int32, nodes []ids.NodeID) error {
 	if len(nodes) == 0 {
 		return errAssignment(index, "names no broker")
@@ -135,6 +152,9 @@ func (p placer) checkAssignment(index int32, nodes []ids.NodeID) error {
 	for i, node := range nodes {
 		if _, registered := p.rack[node]; !registered {
 			return errAssignment(index, "names broker %d, which is not registered", node)
+		}
+		if slices.Contains(p.cordoned, node) {
+			return errAssignment(index, "names broker %d, whose directories are all cordoned", node)
 		}
 		if slices.Contains(nodes[:i], node) {
 			return errAssignment(index, "names broker %d twice", node)

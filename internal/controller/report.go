@@ -12,19 +12,11 @@ import (
 // the broker repeats each item until the image shows its effect.
 type Report struct {
 	Sender
-	Disks        *DisksReport // nil if the image has the latest
+	Disks        *DisksReport // may be nil if the image has the latest; it also dates Dirs
 	ISRs         []ISRChange
 	Dirs         []DirReport
 	Ends         []EndReport
 	Resignations []Resignation
-}
-
-// DisksReport is the state of all of the sender's directories. It is pending until
-// the broker's DirsEpoch has reached Epoch.
-type DisksReport struct {
-	Epoch           int64
-	Online, Offline []ids.DirID
-	Cordoned        bool
 }
 
 // ISRChange is a leader's proposal of an ISR. It is pending exactly until the
@@ -36,7 +28,8 @@ type ISRChange struct {
 	ISR []Sender
 }
 
-// DirReport says in which directory the sender keeps a replica.
+// DirReport says in which directory the sender keeps a replica. One that it does
+// not have, online or offline, says that the replica went with a disk that is gone.
 type DirReport struct {
 	PartitionID
 	Dir ids.DirID
@@ -53,7 +46,7 @@ type EndReport struct {
 }
 
 // Resignation says that the sender's replica has damage which it can only mend by
-// copying from a leader.
+// copying from a leader. It is pending until the leader epoch has passed LeaderEpoch.
 type Resignation struct {
 	PartitionID
 	LeaderEpoch ids.LeaderEpoch
@@ -64,17 +57,19 @@ func Accept(image *metadata.Image, settings *config.Live, r Report) []metadata.R
 	if !isCurrent(image, r.Sender) {
 		return nil
 	}
-	d := newDecision(image, settings)
+	d := acceptDisks(image, settings, image.Broker(r.Node), r.Disks)
 	for _, change := range r.ISRs {
 		if p, ok := d.latest(change.PartitionID); ok && p.Leader == r.Node && p.PartitionEpoch == change.PartitionEpoch {
 			p.acceptISR(change.ISR)
 			p.commit()
 		}
 	}
-	dirs := image.Broker(r.Node).Dirs
+	// A late report may name a disk that has since been replaced, which would read as a loss.
+	broker := d.image.Broker(r.Node)
+	late := r.Disks != nil && r.Disks.Epoch < broker.DirsEpoch
 	for _, report := range r.Dirs {
-		if p, ok := d.latest(report.PartitionID); ok && slices.Contains(dirs, report.Dir) {
-			p.setDir(r.Node, report.Dir)
+		if p, ok := d.latest(report.PartitionID); ok && !late {
+			p.acceptDir(broker, report.Dir)
 			p.commit()
 		}
 	}
@@ -84,7 +79,23 @@ func Accept(image *metadata.Image, settings *config.Live, r Report) []metadata.R
 			p.commit()
 		}
 	}
+	for _, resignation := range r.Resignations {
+		if p, ok := d.latest(resignation.PartitionID); ok && p.LeaderEpoch == resignation.LeaderEpoch {
+			p.acceptResignation(r.Node)
+			p.commit()
+		}
+	}
 	return d.records
+}
+
+// acceptResignation lets a replica go only if another is in sync: a damaged copy is
+// better than none. The new leader epoch voids what the leader knew of its log.
+func (p *draft) acceptResignation(node ids.NodeID) {
+	if _, ok := p.Replica(node); ok && len(without(p.ISR, is(node))) > 0 {
+		p.leaveISR(node)
+		p.disqualify(node)
+		p.newLeaderEpoch = true
+	}
 }
 
 // acceptISR takes a proposal less the additions that cannot be trusted. The epoch
@@ -93,8 +104,7 @@ func Accept(image *metadata.Image, settings *config.Live, r Report) []metadata.R
 func (p *draft) acceptISR(proposal []Sender) {
 	var isr []ids.NodeID
 	for _, member := range proposal {
-		_, isReplica := p.Replica(member.Node)
-		mayJoin := isReplica && p.decision.isLive(member.Node) && isCurrent(p.decision.image, member)
+		mayJoin := p.isLive(member.Node) && isCurrent(p.decision.image, member)
 		if (mayJoin || slices.Contains(p.ISR, member.Node)) && !slices.Contains(isr, member.Node) {
 			isr = append(isr, member.Node)
 		}

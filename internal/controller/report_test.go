@@ -57,14 +57,16 @@ func TestStaleReportsAreSkipped(t *testing.T) {
 		}
 	}
 	skipped(map[string]controller.Report{
-		"an earlier registration":  {Sender: earlier, Dirs: dir(2)},
-		"no registration":          {Sender: controller.Sender{Node: 9}, Dirs: dir(9)},
-		"an ISR from a follower":   {Sender: s.sender(2), ISRs: isr(id)},
-		"a deleted topic":          {Sender: s.sender(1), ISRs: isr(controller.PartitionID{})},
-		"no such partition":        {Sender: s.sender(1), ISRs: isr(controller.PartitionID{Topic: id.Topic, Index: 1})},
-		"another node's directory": {Sender: s.sender(1), Dirs: dir(2)},
-		"no replica":               {Sender: s.sender(4), Dirs: dir(4)},
-		"an end under a leader":    {Sender: s.sender(2), Ends: end},
+		"an earlier registration":             {Sender: earlier, Dirs: dir(2)},
+		"no registration":                     {Sender: controller.Sender{Node: 9}, Dirs: dir(9)},
+		"an ISR from a follower":              {Sender: s.sender(2), ISRs: isr(id)},
+		"a deleted topic":                     {Sender: s.sender(1), ISRs: isr(controller.PartitionID{})},
+		"no such partition":                   {Sender: s.sender(1), ISRs: isr(controller.PartitionID{Topic: id.Topic, Index: 1})},
+		"an unplaced replica's loss":          {Sender: s.sender(1), Dirs: dir(2)},
+		"a resignation from an earlier epoch": {Sender: s.sender(2), Resignations: []controller.Resignation{{PartitionID: id, LeaderEpoch: led.LeaderEpoch - 1}}},
+		"directories that are no news":        {Sender: s.sender(1), Disks: &controller.DisksReport{Cordoned: true}},
+		"no replica":                          {Sender: s.sender(4), Dirs: dir(4)},
+		"an end under a leader":               {Sender: s.sender(2), Ends: end},
 	})
 	s.run("fence 1")
 	skipped(map[string]controller.Report{"an end from an earlier epoch": {Sender: s.sender(2), Ends: end}})
@@ -84,4 +86,20 @@ func TestReportingADirectoryLeavesAProposalPending(t *testing.T) {
 	if len(records) != 1 || len(p.ISR) != 1 || p.PartitionEpoch != 1 || p.Replicas[0].Dir[0] != 1 || p.Replicas[1].Dir[0] != 2 {
 		t.Errorf("%d records lead to %+v", len(records), p)
 	}
+}
+
+func TestADamagedReplicaResignsOnlyInFavourOfOneInSync(t *testing.T) {
+	runScripts(t, map[string]string{
+		"the leader, a follower and the last one": `1,2,3
+			resign 1 => 1,2,3 2@1 min=2 isr=2,3
+			resign 3 => 1,2,3 2@2 min=2 isr=2
+			resign 2 => 1,2,3 2@2 min=2 isr=2`,
+		"an eligible replica and a candidate": `1,2,3
+			topic min.insync.replicas=3; isr 1; recover 3 => 1,2,3 1@0 min=3 isr=1 elr=2 last=3
+			resign 2,3                                    => 1,2,3 1@2 min=3 isr=1`,
+		"with no leader": `1,2,3
+			fence 1,2,3; resign 2 => 1,2,3 none@3 min=2 elr=2,3`,
+		"a node with no replica": `1,2
+			resign 3 => 1,2 1@0 min=1 isr=1,2`,
+	})
 }

@@ -69,11 +69,16 @@ func unsound(change metadata.Change, r metadata.PartitionRecord) string {
 		listed = append(listed, candidate.Node)
 	}
 	for i, node := range listed {
-		if _, ok := p.Replica(node); !ok || slices.Contains(listed[:i], node) {
+		replica, ok := p.Replica(node)
+		if !ok || slices.Contains(listed[:i], node) {
 			return "a node is listed twice, or is no replica"
 		}
-		if broker := change.After.Broker(node); i < len(p.ISR) && (broker == nil || broker.Fenced) {
+		broker := change.After.Broker(node)
+		if i < len(p.ISR) && (broker == nil || broker.Fenced) {
 			return "a fenced node is in sync"
+		}
+		if i < len(p.ISR)+len(p.ELR) && broker != nil && broker.IsOffline(replica.Dir) {
+			return "a replica in an offline directory is in sync or eligible"
 		}
 	}
 	switch {

@@ -109,6 +109,10 @@ func (s script) step(verb, args string) error {
 			s.Fatal(err)
 		}
 		s.accept(controller.Report{Sender: s.sender(node), Ends: []controller.EndReport{report}})
+	case "dir": // NODE DISK, where the disk is its own, its spare or one that is gone
+		node, disk, _ := strings.Cut(args, " ")
+		n := s.nodes(node)[0]
+		s.reportDir(n, map[string]ids.DirID{"own": {byte(n)}, "spare": spareDir(n), "gone": {0xdd}}[disk])
 	case "move", "same-size-move", "cancel":
 		list := []controller.Reassignment{{NamedPartition: name, Replicas: s.nodes(args)}}
 		records, errs, _ := controller.Reassign(s.image, s.settings, list, verb == "move")
@@ -150,8 +154,11 @@ func (s script) brokerStep(verb string, node ids.NodeID) (err error) {
 		s.register(controller.Registration{Node: node, Dirs: dirs})
 	case "wipe":
 		s.register(controller.Registration{Node: node, Dirs: []ids.DirID{{0xff, byte(node)}}})
+	case "resign":
+		id, p := s.first()
+		s.accept(controller.Report{Sender: s.sender(node), Resignations: []controller.Resignation{{PartitionID: id, LeaderEpoch: p.LeaderEpoch}}})
 	default:
-		s.Fatalf("there is no step %q", verb)
+		s.diskStep(verb, node)
 	}
 	s.commit(records...)
 	return err

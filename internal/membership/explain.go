@@ -79,7 +79,7 @@ func (m *Member) checkAddress() {
 func (l *loop) noteTouch() {
 	session := l.opts.Settings.Quorum.SessionTimeout
 	wasLost := l.outOfTouch >= session
-	if l.InTouch() || l.Image() == nil {
+	if l.mesh.InTouch() || l.Image() == nil {
 		if l.outOfTouch = 0; wasLost {
 			l.opts.Logger.Info("there is a controller again")
 		}

@@ -60,5 +60,14 @@ func (b *Broker) Endpoint(listener string) (Endpoint, bool) {
 	return Endpoint{}, false
 }
 
-// IsOffline reports whether dir is among the broker's offline directories.
-func (b *Broker) IsOffline(dir ids.DirID) bool { return slices.Contains(b.OfflineDirs, dir) }
+// IsOffline reports whether dir is among the broker's offline directories. The zero
+// id, of a replica that has yet to be placed, never is.
+func (b *Broker) IsOffline(dir ids.DirID) bool {
+	return slices.Contains(b.OfflineDirs, dir) && dir != ids.DirID{}
+}
+
+// AllDirs returns the broker's directories, online or not.
+func (b *Broker) AllDirs() []ids.DirID { return slices.Concat(b.Dirs, b.OfflineDirs) }
+
+// HasDir reports whether dir is one of the broker's directories, online or not.
+func (b *Broker) HasDir(dir ids.DirID) bool { return slices.Contains(b.Dirs, dir) || b.IsOffline(dir) }
