@@ -54,6 +54,22 @@ func TestMetadataShowsOnlyBrokersThatAreUnfencedAndOnTheClientsListener(t *testi
 	}
 }
 
+func TestAReplicaInAnOfflineDirectoryIsListedAsOffline(t *testing.T) {
+	view := mixedView(t, 1)
+	broker := *view.image.Broker(1)
+	broker.Dirs, broker.OfflineDirs = []ids.DirID{{1}}, []ids.DirID{{2}}
+	change, err := view.image.Apply(metadata.BrokerRecord{Broker: broker})
+	if err != nil {
+		t.Fatal(err)
+	}
+	view.image = change.After
+	for dir, want := range map[ids.DirID][]int32{{}: nil, {1}: nil, {2}: {1}} {
+		if got := view.nodes(metadata.Partition{Replicas: []metadata.Replica{{Node: 1, Dir: dir}}}).offline; !slices.Equal(got, want) {
+			t.Errorf("in directory %v: got %v, want %v", dir, got, want)
+		}
+	}
+}
+
 func TestAFencedBrokerIsListedOnlyOnRequestAndNeverAsTheController(t *testing.T) {
 	for includeFenced, want := range map[bool]int{false: 1, true: 2} {
 		var resp kmsg.DescribeClusterResponse

@@ -18,10 +18,15 @@ func (r *rig) describeSettings(resources ...kmsg.DescribeConfigsRequestResource)
 // setSetting returns the error code for setting key to 1.
 func (r *rig) setSetting(typ kmsg.ConfigResourceType, name, key string) int16 {
 	r.Helper()
+	return r.setSettingTo(typ, name, key, "1")
+}
+
+func (r *rig) setSettingTo(typ kmsg.ConfigResourceType, name, key, value string) int16 {
+	r.Helper()
 	return ask[*kmsg.IncrementalAlterConfigsResponse](r, &kmsg.IncrementalAlterConfigsRequest{
 		Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
 			ResourceType: typ, ResourceName: name,
-			Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: key, Value: new("1")}},
+			Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: key, Value: &value}},
 		}},
 	}).Resources[0].ErrorCode
 }
@@ -63,5 +68,19 @@ func TestRepeatingAResourceCannotInflateItsDescriptionWithoutLimit(t *testing.T)
 		results := r.describeSettings(slices.Repeat(broker, 102)...)
 		r.wantCode(results[100].ErrorCode, nil)
 		r.wantCode(results[101].ErrorCode, kerr.InvalidRequest)
+	})
+}
+
+func TestACordonIsSetThroughItsBrokerAndLiftedThroughAnyController(t *testing.T) {
+	runCluster(t, 3, func(rigs []*rig) {
+		broker, controller := rigs[0], rigs[1]
+		controller.connect("CONTROLLER")
+		cordon := func(r *rig, dirs string) int16 {
+			return r.setSettingTo(kmsg.ConfigResourceTypeBroker, "1", "cordoned.log.dirs", dirs)
+		}
+		broker.wantCode(cordon(controller, "/data"), kerr.InvalidConfig)
+		broker.wantCode(cordon(broker, "/elsewhere"), kerr.InvalidRequest)
+		broker.wantCode(cordon(broker, "/data"), nil)
+		broker.wantCode(cordon(controller, ""), nil)
 	})
 }

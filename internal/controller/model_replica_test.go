@@ -21,6 +21,8 @@ type replica struct {
 	up         bool
 	cleanEpoch ids.BrokerEpoch
 	dir        ids.DirID
+	offline    bool // its directory has failed
+	dirsEpoch  int64
 	log        []entry
 	synced     int
 	view       metadata.Partition
@@ -37,7 +39,9 @@ type position struct {
 	stored int
 }
 
-func (r *replica) leads() bool { return r.up && r.view.Leader == r.Node }
+func (r *replica) serves() bool { return r.up && !r.offline }
+
+func (r *replica) leads() bool { return r.serves() && r.view.Leader == r.Node }
 
 func (r *replica) sync() { r.synced = len(r.log) }
 
@@ -66,7 +70,7 @@ func (r *replica) append(serial int) {
 // follow copies up to count records from a leader, if both are at the same epoch.
 func (r *replica) follow(leader *replica, count int) {
 	_, assigned := r.view.Replica(r.Node)
-	if !r.up || !assigned || r == leader || !leader.leads() || leader.view.LeaderEpoch != r.view.LeaderEpoch {
+	if !r.serves() || !assigned || r == leader || !leader.leads() || leader.view.LeaderEpoch != r.view.LeaderEpoch {
 		return
 	}
 	r.truncate(sharedPrefix(r.log, leader.log))
@@ -113,8 +117,8 @@ func (r *replica) propose(id controller.PartitionID, node ids.NodeID) (controlle
 
 // report tells where the log is and, if there is no leader, how long.
 func (r *replica) report(id controller.PartitionID) controller.Report {
-	report := controller.Report{Sender: r.Sender, Dirs: []controller.DirReport{{PartitionID: id, Dir: r.dir}}}
-	if r.view.Leader == ids.NoNode {
+	report := controller.Report{Sender: r.Sender, Disks: r.disks(), Dirs: []controller.DirReport{{PartitionID: id, Dir: r.dir}}}
+	if r.view.Leader == ids.NoNode && !r.offline {
 		end := controller.EndReport{PartitionID: id, LeaderEpoch: r.view.LeaderEpoch, Epoch: ids.NoLeaderEpoch, End: ids.Offset(len(r.log))}
 		if len(r.log) > 0 {
 			end.Epoch = r.log[len(r.log)-1].epoch
@@ -122,6 +126,13 @@ func (r *replica) report(id controller.PartitionID) controller.Report {
 		report.Ends = append(report.Ends, end)
 	}
 	return report
+}
+
+func (r *replica) disks() *controller.DisksReport {
+	if r.offline {
+		return &controller.DisksReport{Epoch: r.dirsEpoch, Offline: []ids.DirID{r.dir}}
+	}
+	return &controller.DisksReport{Epoch: r.dirsEpoch, Online: []ids.DirID{r.dir}}
 }
 
 func sharedPrefix(a, b []entry) (n int) {

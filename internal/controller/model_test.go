@@ -30,7 +30,10 @@ func TestNoCleanElectionLosesACommittedRecordAndAHealedClusterHasALeader(t *test
 			}
 		})
 	}
-	for _, event := range []string{"commit", "loss of a committed copy", "election from the ELR", "election from the LastELR", "end of a move"} {
+	for _, event := range []string{
+		"commit", "loss of a committed copy", "election from the ELR", "election from the LastELR", "end of a move",
+		"return of a disk", "replacement of a disk", "resignation",
+	} {
 		if seen[event] == 0 {
 			t.Errorf("no run had any %s", event)
 		}
@@ -84,8 +87,10 @@ func (m *model) step() {
 		m.deliver()
 	case n < 85:
 		m.revive(r)
-	case n < 97:
+	case n < 94:
 		m.fail(r)
+	case n < 97:
+		m.troubleDisk(r)
 	default:
 		m.administer()
 	}
@@ -99,7 +104,7 @@ func (m *model) work(r *replica) {
 	if m.random.IntN(2) == 0 {
 		r.learn(m.partition())
 	}
-	if r.view.Leader == ids.NoNode || m.random.IntN(20) == 0 {
+	if r.view.Leader == ids.NoNode || r.offline || m.random.IntN(20) == 0 {
 		m.inFlight = append(m.inFlight, r.report(m.id))
 		return
 	}
@@ -144,11 +149,13 @@ func (m *model) revive(r *replica) {
 		return
 	}
 	m.serial++
+	r.offline = r.offline && m.random.IntN(2) == 0
 	records, epoch := controller.Register(m.image, m.settings, controller.Registration{
-		Node: r.Node, Incarnation: [16]byte{byte(m.serial), byte(m.serial >> 8), 2}, CleanEpoch: r.cleanEpoch, Dirs: []ids.DirID{r.dir},
+		Node: r.Node, Incarnation: [16]byte{byte(m.serial), byte(m.serial >> 8), 2}, CleanEpoch: r.cleanEpoch,
+		Dirs: r.disks().Online, OfflineDirs: r.disks().Offline,
 	})
 	if m.decide("register", r.Node, records) {
-		*r = replica{Sender: controller.Sender{Node: r.Node, Epoch: epoch}, up: true, dir: r.dir, log: r.log, synced: len(r.log)}
+		*r = replica{Sender: controller.Sender{Node: r.Node, Epoch: epoch}, up: true, dir: r.dir, offline: r.offline, log: r.log, synced: len(r.log)}
 		r.learn(m.partition())
 	}
 }
@@ -159,8 +166,10 @@ func (m *model) fail(r *replica) {
 		m.decide("fence", r.Node, controller.Fence(m.image, m.settings, r.Node))
 	case n < 9 && r.up:
 		m.decide("stop", r.Node, controller.ShutDown(m.image, m.settings, r.Sender))
-		r.sync()
-		r.up, r.cleanEpoch = false, r.Epoch
+		if r.sync(); !r.offline || m.showsFailure(r) {
+			r.cleanEpoch = r.Epoch
+		}
+		r.up = false
 	case n < 13:
 		r.up = false
 	case n < 14:
@@ -168,15 +177,23 @@ func (m *model) fail(r *replica) {
 			other.up = false
 		}
 	case n < 19 && m.partition().MinISR == 1: // commits are synced, so any number may lose power
-		m.lose("power cut", r, r.synced)
+		m.crash("power cut", r, r.synced)
 	case n < 19 && m.victim == nil:
 		m.victim = r
-		m.lose("power cut", r, r.synced+m.random.IntN(len(r.log)-r.synced+1)/2)
+		m.crash("power cut", r, m.survivors(r))
 	case m.victim == nil:
 		m.victim, m.wiped, r.cleanEpoch = r, true, 0
 		r.dir[1]++
-		m.lose("wipe", r, 0)
+		m.crash("wipe", r, 0)
 	}
+}
+
+// survivors picks how many records are left when what was not synced is at risk.
+func (m *model) survivors(r *replica) int { return r.synced + m.random.IntN(len(r.log)-r.synced+1)/2 }
+
+func (m *model) crash(how string, r *replica, keep int) {
+	r.up = false
+	m.lose(how, r, keep)
 }
 
 func (m *model) lose(how string, r *replica, keep int) {
@@ -184,7 +201,6 @@ func (m *model) lose(how string, r *replica, keep int) {
 		m.seen["loss of a committed copy"]++
 	}
 	m.trace = append(m.trace, fmt.Sprintf("%s %d: %d of %d records are left", how, r.Node, keep, len(r.log)))
-	r.up = false
 	r.truncate(keep)
 }
 
@@ -216,7 +232,8 @@ func (m *model) decide(what string, node ids.NodeID, records []metadata.Record) 
 	m.commit(records...)
 	p := m.partition()
 	if p.MinISR == 1 && was.MinISR > 1 {
-		if m.victim != nil && !m.victim.up && m.victim.Node != node {
+		tellsLoss := what == "register" || what == "disks of"
+		if v := m.victim; v != nil && !v.serves() && (v.Node != node || !tellsLoss) {
 			m.image = image
 			return false
 		}
@@ -242,11 +259,11 @@ func (m *model) decide(what string, node ids.NodeID, records []metadata.Record) 
 func (m *model) check() {
 	p := m.partition()
 	for _, node := range slices.Concat(p.ISR, p.ELR) {
-		if r := m.nodes[node-1]; r.up {
+		if r := m.nodes[node-1]; r.serves() {
 			m.mustHoldCommitted(r)
 		}
 	}
-	if m.victim != nil && m.victim.up && len(p.ISR) >= int(p.MinISR) {
+	if m.victim != nil && m.victim.serves() && len(p.ISR) >= int(p.MinISR) {
 		m.victim = nil
 	}
 }
@@ -260,10 +277,10 @@ func (m *model) mustHoldCommitted(r *replica) {
 // heal brings every node back, and demands a leader, a full ISR and no move.
 func (m *model) heal() {
 	if m.victim != nil {
-		m.revive(m.victim)
+		m.restore(m.victim)
 	}
 	for _, r := range m.nodes {
-		m.revive(r)
+		m.restore(r)
 	}
 	for _, report := range m.inFlight {
 		m.decide("report from", report.Node, controller.Accept(m.image, m.settings, report))

@@ -28,6 +28,7 @@ func everyField() []metadata.Record {
 		metadata.BrokerRecord{Broker: metadata.Broker{
 			ID: 1, Epoch: 2, Rack: "r", Dirs: []ids.DirID{{0xd1}}, Fenced: true,
 			Stopping: true, Incarnation: [16]byte{0xd1}, MinISR: 2, OffsetsReplicas: 3, TransactionsReplicas: 4,
+			OfflineDirs: []ids.DirID{{0xd1}}, DirsEpoch: 5, Cordoned: true,
 			Endpoints: []metadata.Endpoint{{Listener: "L", Host: "h", Port: 9092, Protocol: "P"}},
 		}},
 		metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: map[string]string{"b": "", "a": "1"}},
@@ -53,15 +54,23 @@ func TestEveryFieldSurvivesEncodingAndASnapshot(t *testing.T) {
 	}
 }
 
-func TestABrokerOfTheFirstFormatIsReadAndWrittenAsItWas(t *testing.T) {
-	old, _ := hex.DecodeString("03000204000000" + "0000" + strings.Repeat("00", 16) + "0406")
-	want := metadata.Broker{ID: 1, Epoch: 2, MinISR: 2, OffsetsReplicas: 3}
-	change, err := new(metadata.Image).Replay(old)
-	if err != nil || !reflect.DeepEqual(change.After.Broker(1), &want) {
-		t.Fatalf("got %+v, %v", change.After, err)
-	}
-	if got := metadata.Encode(slices.Values([]metadata.Record{metadata.BrokerRecord{Broker: want}})); !slices.Equal(got, old) {
-		t.Errorf("got  %x\nwant %x", got, old)
+func TestABrokerIsWrittenAtTheOldestVersionThatHoldsIt(t *testing.T) {
+	fields := "0204000000" + "0000" + strings.Repeat("00", 16) + "0406"
+	for text, want := range map[string]metadata.Broker{
+		"0300" + fields:              {},
+		"0301" + fields + "08":       {TransactionsReplicas: 4},
+		"0302" + fields + "00000200": {DirsEpoch: 1},
+		"0302" + fields + "00000001": {Cordoned: true},
+	} {
+		want.ID, want.Epoch, want.MinISR, want.OffsetsReplicas = 1, 2, 2, 3
+		data, _ := hex.DecodeString(text)
+		change, err := new(metadata.Image).Replay(data)
+		if err != nil || !reflect.DeepEqual(change.After.Broker(1), &want) {
+			t.Fatalf("%s: got %+v, %v", text, change.After, err)
+		}
+		if got := metadata.Encode(slices.Values([]metadata.Record{metadata.BrokerRecord{Broker: want}})); !slices.Equal(got, data) {
+			t.Errorf("got  %x\nwant %x", got, data)
+		}
 	}
 }
 
@@ -75,7 +84,7 @@ func TestTheEncodingIsAsDocumented(t *testing.T) {
 		"09 00 808080808040",
 		"0c 00 0a",
 		"0d 00 0e 02", dir, "024c 0268 888e01 0250 01 01 04 06 01 02",
-		"03 01 02 04 02 024c 0268 888e01 0250 0272 02", dir, "01 01", dir, "04 06 08",
+		"03 02 02 04 02 024c 0268 888e01 0250 0272 02", dir, "01 01", dir, "04 06 08 02", dir, "0a 01",
 		"04 00 01 04 0261 0231 0262 00",
 		"0a 00 0267 02 026b 0276",
 		"05 00", topic, "0274",
