@@ -7,6 +7,7 @@
 package batch
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -146,6 +147,15 @@ func (b Batch) CheckHeader() error {
 		return fmt.Errorf("batch ends %d offsets before it starts", -int64(b.lastOffsetDelta()))
 	}
 	return nil
+}
+
+// NextCandidate returns how many bytes at the head of data cannot begin a batch.
+func NextCandidate(data []byte) int {
+	rest := data[min(magicAt, len(data)):]
+	if i := bytes.IndexByte(rest, magic); i >= 0 {
+		return i
+	}
+	return len(rest)
 }
 
 // Verify reports whether b is exactly one whole batch that matches its checksum.

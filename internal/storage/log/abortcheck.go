@@ -2,6 +2,7 @@ package log
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/producer"
@@ -32,7 +33,6 @@ func (l *Log) checkAborts(s *segment) error {
 // rebuildAborts finds the entries that old has filed again, by a replay from the last
 // snapshot before s. Appends go on meanwhile. l.maintaining is held.
 func (l *Log) rebuildAborts(s *segment, old *abortIndex) error {
-	l.logger().Warn("rebuilding an index of aborted transactions", "file", l.path(s.base, abortsExt))
 	from, err := l.replayStart(s.base)
 	if err != nil {
 		return err
@@ -40,6 +40,11 @@ func (l *Log) rebuildAborts(s *segment, old *abortIndex) error {
 	l.mu.Lock()
 	end := Mark{Segment: s.base, Position: s.size}
 	l.mu.Unlock()
+	// A pending hole may have a marker, or the head of a transaction.
+	if slices.ContainsFunc(l.Holes(), func(h Hole) bool { return h.To > from.at.Offset && h.From <= old.filed.last }) {
+		return ErrDamaged
+	}
+	l.logger().Warn("rebuilding an index of aborted transactions", "file", l.path(s.base, abortsExt))
 	var x *abortIndex
 	for _, p := range l.partsBetween(from.at, end) {
 		err := p.replay(&from.producers, l.env().Now().UnixMilli(), func(e producer.Ended) error {
@@ -50,7 +55,7 @@ func (l *Log) rebuildAborts(s *segment, old *abortIndex) error {
 			return l.spillReplayed(s, x)
 		})
 		if err != nil {
-			return err
+			return l.readError(p.segment, err)
 		}
 	}
 	if err := l.spillAborts(s, x, 1); err != nil {

@@ -62,6 +62,12 @@ func (l *Log) tryCommitted(from, stable ids.Offset, maxBytes int, atLeastOne boo
 
 // abortsOver returns the aborts that overlap what was read from v.
 func (l *Log) abortsOver(r Range, v view, from ids.Offset, limit Mark) ([]producer.Abort, error) {
+	// A reader that is told of an abort and never comes to its marker drops the
+	// producer's later transactions too.
+	from = max(from, v.segment.base)
+	if skipped := v.segment.holes.before(r.position); len(skipped) > 0 {
+		from = max(from, skipped[len(skipped)-1].To)
+	}
 	to := limit.Offset
 	if v.more {
 		to = v.next
@@ -85,7 +91,7 @@ func (l *Log) offsetAfter(v view, position int64) (next ids.Offset, err error) {
 		return 0, err
 	}
 	defer scan.close()
-	for scan.position < position {
+	for scan.more() && scan.position < position {
 		b, err := scan.header()
 		if err != nil {
 			return 0, err

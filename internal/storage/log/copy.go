@@ -58,7 +58,7 @@ func (l *Log) AppendCopied(batches []byte, settings *config.Topic, nowMs int64, 
 	if l.Closed() || l.leading != ids.NoLeaderEpoch {
 		return ErrClosed
 	}
-	rest, fault := l.soundPrefix(batches)
+	rest, fault := soundPrefix(batches, l.End().Offset)
 	for len(rest) > 0 {
 		active, err := l.segmentFor(batch.Batch(rest), settings, nowMs)
 		if err != nil {
@@ -83,10 +83,12 @@ func (l *Log) AppendCopied(batches []byte, settings *config.Topic, nowMs int64, 
 	return fault
 }
 
-// soundPrefix returns the whole batches at the head of data that can continue the
-// log, and what is wrong with the next one, if it is more than cut off.
-func (l *Log) soundPrefix(data []byte) (Run, error) {
-	size, due := 0, l.End().Offset
+// soundPrefix returns the whole batches at the head of data that can continue a log
+// that ends at due, and what is wrong with the next one, if it is more than cut off.
+func soundPrefix(data []byte, due ids.Offset) (Run, error) {
+	// A batch after a gap is unproven until the next one leaves room for it: its base
+	// offset may be damaged.
+	size, unproven := 0, 0
 	for len(data)-size >= batch.HeaderSize {
 		b := batch.Batch(data[size:])
 		err := b.CheckHeader()
@@ -97,10 +99,13 @@ func (l *Log) soundPrefix(data []byte) (Run, error) {
 			err = cmp.Or(b[:b.Size()].Verify(), checkOffsets(b))
 		}
 		if err != nil {
-			return data[:size], reject.With(kerr.CorruptMessage, "the leader's copy of %s is damaged at offset %d: %v", l.id, due, err)
+			return data[:size], reject.With(kerr.CorruptMessage, "the leader's copy is damaged at offset %d: %v", due, err)
 		}
 		if b.BaseOffset() < due {
-			return data[:size], fmt.Errorf("%w of %s: it begins at offset %d, before %d", ErrOverlap, l.id, b.BaseOffset(), due)
+			return data[:size-unproven], fmt.Errorf("%w: it begins at offset %d, before %d", ErrOverlap, b.BaseOffset(), due)
+		}
+		if unproven = 0; b.BaseOffset() > due {
+			unproven = b.Size()
 		}
 		size, due = size+b.Size(), b.NextOffset()
 	}

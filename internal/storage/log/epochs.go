@@ -92,6 +92,13 @@ func (e epochs) at(offset ids.Offset) ids.LeaderEpoch {
 	return e[n-1].epoch
 }
 
+// allow reports whether a batch with an offset may have an epoch. Any may before the
+// start of the log.
+func (e epochs) allow(epoch ids.LeaderEpoch, offset ids.Offset) bool {
+	known := e.at(offset)
+	return known == epoch || known == ids.NoLeaderEpoch
+}
+
 // EndOfEpoch returns the end of the largest epoch that is not above asked.
 func (l *Log) EndOfEpoch(asked ids.LeaderEpoch) EpochEnd {
 	l.mu.Lock()

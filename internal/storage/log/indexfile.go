@@ -197,7 +197,7 @@ func (l *Log) replaceIndex(s *segment, old *index) (*index, error) {
 	// s.size is stable: the segment is sealed, or appends are shut out.
 	x, err := s.loadIndex(s.size)
 	if isDamage(err) {
-		l.reportDamage(err)
+		l.suspect(s)
 		// The records behind the damage must not expire by those before it.
 		var written int64
 		written, err = l.lastWritten(s)

@@ -20,6 +20,9 @@ const (
 	abortsExt   = ".aborts"
 	snapshotExt = ".state"
 	damagedExt  = ".damaged"
+	// quarantineExt ends the name of an empty file beside a segment that has holes. It
+	// has the next start verify the segment before anything is read from it.
+	quarantineExt = ".quarantine"
 	// lossExt ends the name of an empty file that is named for a lost offset.
 	lossExt = ".lost"
 	// markerExt ends the name of the empty file that every log has, which is

@@ -18,6 +18,7 @@ type listing struct {
 	segments  []*segment
 	snapshots []ids.Offset
 	losses    []ids.Offset
+	suspects  []ids.Offset
 	swaps     []swap
 	leftovers []string // of work that a crash interrupted
 }
@@ -48,11 +49,17 @@ func (l *Log) list() (listing, error) {
 			found.snapshots = append(found.snapshots, offset)
 		case ext == lossExt:
 			found.losses = append(found.losses, offset)
-		case strings.HasSuffix(ext, diskfile.TempSuffix), (ext == indexExt || ext == abortsExt) && !hasSegment(names, name[:offsetDigits]):
+		case strings.HasSuffix(ext, diskfile.TempSuffix), besideSegment(ext) && !hasSegment(names, name[:offsetDigits]):
 			found.leftovers = append(found.leftovers, path)
+		case ext == quarantineExt:
+			found.suspects = append(found.suspects, offset)
 		}
 	}
 	return found, nil
+}
+
+func besideSegment(ext string) bool {
+	return ext == indexExt || ext == abortsExt || ext == quarantineExt
 }
 
 func hasSegment(sortedNames []string, digits string) bool {
@@ -88,6 +95,7 @@ func (l *Log) listSegments(known *State) ([]*segment, error) {
 		known.Start, known.Bytes = found.marked, 0
 	}
 	l.marked, l.snapshots, l.losses = known.Start, snapshots{offsets: found.snapshots}, found.losses
+	l.suspects = found.suspects
 
 	// Segments are created in order, so the log begins with the one that
 	// holds its start, though a power cut may have kept a later one only.

@@ -2,6 +2,9 @@
 // index of offsets and one of aborted transactions for each, and snapshots of the
 // producer state and leader epochs.
 //
+// Damage that a running log finds becomes a Hole, which stays in its segment, unread,
+// until it is patched or given up. Damage that recovery finds is set aside.
+//
 // A Log is passive. It starts no goroutine and no timer, and it does not decide
 // when to sync: package logdir does. It touches nothing outside its own
 // directory, except to create that directory and sync its name.
@@ -74,9 +77,9 @@ type Log struct {
 	marked    ids.Offset // the start in the marker's name
 	expired   []*segment // before the start, and still on disk
 
-	damageReported atomic.Bool
-	unstable       atomic.Bool  // clear only if there is neither a hold nor an open transaction; set under mu
-	gapEnd         atomic.Int64 // set before the end moves past it
+	onDamage atomic.Pointer[func()]
+	unstable atomic.Bool  // clear only if there is neither a hold nor an open transaction; set under mu
+	gapEnd   atomic.Int64 // set before the end moves past it
 
 	// Guarded by writing.
 	producers producer.State
@@ -93,6 +96,7 @@ type Log struct {
 	cleaned   ids.Offset
 	purged    ids.Offset
 	losses    []ids.Offset // in the names of files, ascending; changed under maintaining too
+	suspects  []ids.Offset // the bases of segments that are to be verified
 	committed ids.Offset
 	holds     holds
 	firstOpen ids.Offset // what producers says, for readers

@@ -3,12 +3,11 @@ package log
 import (
 	"errors"
 	"io"
+	"io/fs"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/ids"
-	"github.com/odradek-mq/odradek/internal/reject"
-	"github.com/odradek-mq/odradek/internal/storage/filecache"
 )
 
 // Range is a run of bytes in a segment that begins with a batch and may end
@@ -16,7 +15,8 @@ import (
 // except that a truncation can make it end early. It never shows other records.
 // The zero Range is empty.
 type Range struct {
-	file     *filecache.File
+	log      *Log
+	segment  *segment
 	position int64
 	size     int
 }
@@ -30,16 +30,16 @@ func (r Range) ReadAt(p []byte, off int64) (int, error) {
 	if left <= 0 {
 		return 0, io.EOF
 	}
-	f, err := r.file.Acquire()
+	f, err := r.segment.file.Acquire()
 	if err != nil {
-		return 0, err
+		return 0, r.failed(err)
 	}
-	defer r.file.Release()
+	defer r.segment.file.Release()
 	n, err := f.ReadAt(p[:min(int64(len(p)), left)], r.position+off)
 	if err == nil && n < len(p) {
-		err = io.EOF
+		return n, io.EOF
 	}
-	return n, err
+	return n, r.failed(err)
 }
 
 // SendTo writes the whole range to w, with no copy if w is a plain socket.
@@ -47,25 +47,42 @@ func (r Range) SendTo(w io.Writer) error {
 	if r.size == 0 {
 		return nil
 	}
-	f, err := r.file.Acquire()
+	f, err := r.segment.file.Acquire()
 	if err != nil {
-		return err
+		return r.failed(err)
 	}
-	defer r.file.Release()
-	return f.SendTo(w, r.position, int64(r.size))
+	defer r.segment.file.Release()
+	return r.failed(f.SendTo(w, r.position, int64(r.size)))
+}
+
+// failed returns the error of a read, and takes note if it says that bytes are missing.
+func (r Range) failed(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, fs.ErrNotExist) {
+		r.Suspect()
+	}
+	return err
+}
+
+// Suspect asks for the range's segment to be verified, since a batch of it was found
+// to be damaged.
+func (r Range) Suspect() {
+	if r.segment != nil {
+		r.log.suspect(r.segment)
+	}
 }
 
 // Release ends the use of the range. It is called once.
 func (r Range) Release() {
-	if r.file != nil {
-		r.file.Unpin()
+	if r.segment != nil {
+		r.segment.file.Unpin()
 	}
 }
 
 // Read returns batches from the one that holds offset from, or from the next one
-// if from lies in a gap. It stops at limit, at maxBytes and at the end of a
-// segment; more reports that a later segment lies below limit. A first batch
-// that exceeds maxBytes is returned whole if atLeastOne is set, else not at all.
+// if from lies in a gap. It stops at limit, at maxBytes, at a hole and at the
+// end of a segment; more reports that limit lies past either of the last two. A first
+// batch that exceeds maxBytes is returned whole if atLeastOne is set, else not at all.
+// It gives ErrDamaged if from lies in a pending hole.
 func (l *Log) Read(from ids.Offset, limit Mark, maxBytes int, atLeastOne bool) (r Range, more bool, err error) {
 	r, v, err := l.read(from, limit, maxBytes, atLeastOne)
 	return r, v.more, err
@@ -78,11 +95,16 @@ func (l *Log) read(from ids.Offset, limit Mark, maxBytes int, atLeastOne bool) (
 		if err != nil || v.segment == nil {
 			return Range{}, view{}, err
 		}
+		if h, ok := v.segment.holes.at(from); ok && !h.givenUp {
+			v.segment.file.Unpin()
+			return Range{}, view{}, ErrDamaged
+		}
 		first, err := l.locate(v, from)
 		readable := first.size > 0 && first.position+first.size <= v.end
 		if readable && (first.size <= int64(maxBytes) || atLeastOne) {
+			v.stopAtHole(first.position, limit)
 			size := min(max(first.size, int64(maxBytes)), v.end-first.position)
-			return Range{file: v.segment.file, position: first.position, size: int(size)}, v, nil
+			return Range{log: l, segment: v.segment, position: first.position, size: int(size)}, v, nil
 		}
 		v.segment.file.Unpin()
 		if err != nil && l.replaced(v.segment) {
@@ -105,7 +127,8 @@ func (l *Log) MarkAt(offset ids.Offset) (Mark, error) {
 }
 
 // boundary returns where the batch that holds offset begins, or offset itself if
-// it lies in a gap, and the segment that the place is in.
+// it lies in a gap, and the segment that the place is in. The place of an offset in a
+// hole is where the hole begins.
 func (l *Log) boundary(offset ids.Offset) (Mark, *segment, error) {
 	for {
 		l.mu.Lock()
@@ -121,6 +144,10 @@ func (l *Log) boundary(offset ids.Offset) (Mark, *segment, error) {
 			return end, active, nil
 		}
 
+		if h, ok := v.segment.holes.at(from); ok {
+			v.segment.file.Unpin()
+			return Mark{Offset: from, Segment: v.segment.base, Position: h.bytes.from}, v.segment, nil
+		}
 		next, err := l.locate(v, from)
 		v.segment.file.Unpin()
 		if err == nil {
@@ -137,7 +164,7 @@ type view struct {
 	segment *segment
 	size    int64
 	end     int64      // where reading stops
-	more    bool       // a later segment lies below the reader's limit...
+	more    bool       // a later segment, or a hole, lies below the reader's limit...
 	next    ids.Offset // ...and begins here
 	recent  located    // the batch that the reader asked for, if it is a recent one
 }
@@ -251,18 +278,10 @@ func (l *Log) readError(s *segment, err error) error {
 		// The segment went away under the reader, who will get a definite
 		// answer by asking again.
 		return ErrClosed
-	case isDamage(err):
-		l.reportDamage(err)
-		return reject.With(kerr.CorruptMessage, "the log of %s is damaged; the broker's log has the details", l.id)
+	case isDamage(err), errors.Is(err, fs.ErrNotExist):
+		l.suspect(s)
+		return ErrDamaged
 	default:
 		return err
-	}
-}
-
-// reportDamage logs the first damage that a running log comes across.
-func (l *Log) reportDamage(err error) {
-	if !l.damageReported.Swap(true) {
-		l.logger().Error("a segment is damaged; to set the damage aside, stop the broker, delete the *"+
-			snapshotExt+" files beside the segment, and start it again", "error", err)
 	}
 }

@@ -1,6 +1,7 @@
 package log
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -17,7 +18,7 @@ import (
 // It reads the log from its newest snapshot on. Past the sync point, it cuts the
 // log at the first fault. Below it, it sets the damaged bytes aside and keeps the
 // rest. It then appends those of the journaled batches that continue the log,
-// and syncs what it keeps.
+// and syncs what it keeps. Last, it finds the holes of quarantined segments again.
 func Recover(env *Env, id ids.Partition, known State, journaled []batch.Batch) (*Log, error) {
 	l := New(env, id)
 	if err := l.recover(known, journaled); err != nil {
@@ -46,8 +47,10 @@ func (l *Log) recover(known State, journaled []batch.Batch) error {
 			return err
 		}
 	}
-	_, err := l.Sync()
-	return err
+	if _, err := l.Sync(); err != nil {
+		return err
+	}
+	return l.VerifySuspects(context.Background())
 }
 
 // load fills a new Log with what is on disk.

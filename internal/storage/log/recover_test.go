@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/vfs"
@@ -203,25 +201,6 @@ func TestDerivedFilesCanBeLostOrDamaged(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestDamageFoundByAReadIsReportedAndCanBeRepaired(t *testing.T) {
-	f := newFixture(t, 1)
-	f.settings.SegmentBytes = 600
-	want := f.addMany(9, 100)
-	f.checkpoint(true)
-	f.edit(f.path(3, segmentExt), flip(magicField))
-	f.restart(f.disk.Kill())
-
-	if _, _, err := f.Read(4, f.End(), 1<<20, true); !errors.Is(err, kerr.CorruptMessage) {
-		t.Errorf("reading past the damage gave %v", err)
-	}
-	f.wantLogged("delete the *.state files")
-	for _, path := range f.files(snapshotExt) {
-		f.must(f.disk.Remove(path))
-	}
-	f.restart(f.disk.Kill())
-	f.wantBatches(slices.Delete(want, 3, 4))
 }
 
 func TestSalvageNeedsNoState(t *testing.T) {

@@ -132,72 +132,30 @@ func (g *gaps) report(logger *slog.Logger) {
 	}
 }
 
-// span is a run of bytes in a segment.
-type span struct{ from, to int64 }
-
 // sifted is what is sound in a segment.
 type sifted struct {
 	spans []span
 	next  ids.Offset // after the last sound batch
 }
 
-// sift finds the sound batches of s, whose offsets lie below limit. Below the
-// sync point they may have gaps between them, and past it they may not.
+// sift finds what is sound in s, whose offsets lie below limit.
 func (s *segment) sift(synced, limit ids.Offset, missing *gaps) (sifted, error) {
-	sound := sifted{next: s.base}
+	found := sifted{next: s.base}
 	scan, err := s.scan(0, s.size, walkWindow)
 	if err != nil {
-		return sound, err
+		return found, err
 	}
 	defer scan.close()
-	for scan.more() {
-		b, err := scan.batchNear(sound.next)
-		if err != nil && !isDamage(err) {
-			return sound, err
-		}
-		if b == nil {
-			scan.position++
-			continue
-		}
-		from, base, next := scan.position, b.BaseOffset(), b.NextOffset()
-		scan.position += int64(len(b))
-		// The checksum does not cover the base offset, so a batch after a gap
-		// has to fit in before whatever follows it, and before the sync point
-		// unless it is the first batch past that, after some damage.
-		n := len(sound.spans)
-		adjacent := from == 0 || n > 0 && sound.spans[n-1].to == from
-		fits := base == sound.next || scan.nextBase(limit) >= next && (next <= synced || base == synced && !adjacent)
-		if !fits || next <= base || next > limit {
-			continue
-		}
-		missing.add(sound.next, base)
-		sound.next = next
-		if adjacent && n > 0 {
-			sound.spans[n-1].to = scan.position
+	err = scan.sift(synced, limit, func(b sound) {
+		missing.add(found.next, b.base)
+		found.next = b.next
+		if n := len(found.spans); n > 0 && found.spans[n-1].to == b.bytes.from {
+			found.spans[n-1].to = b.bytes.to
 		} else {
-			sound.spans = append(sound.spans, span{from, scan.position})
+			found.spans = append(found.spans, b.bytes)
 		}
-	}
-	return sound, nil
-}
-
-// batchNear returns the current batch if it could follow offset, and nil if not.
-// It spares a search through damage from checksumming every chance match.
-func (s *scanner) batchNear(offset ids.Offset) (batch.Batch, error) {
-	const maxGap = 1 << 40
-	header, err := s.header()
-	if err != nil || header.BaseOffset() < offset || header.BaseOffset()-offset > maxGap {
-		return nil, err
-	}
-	return s.batch()
-}
-
-// nextBase returns the base offset of the current batch, or otherwise if there is none.
-func (s *scanner) nextBase(otherwise ids.Offset) ids.Offset {
-	if b, err := s.header(); err == nil {
-		return b.BaseOffset()
-	}
-	return otherwise
+	})
+	return found, err
 }
 
 // keepOnly durably reduces s to the sound spans, and returns its successor. The

@@ -101,12 +101,16 @@ func (l *Log) rewind(end Mark) (rewound, error) {
 			r.holds = r.holds.add(e).release(committed)
 			return nil
 		})
-		if isDamage(err) {
-			// Forgetting some producers is better than a follower that cannot go on.
-			l.reportDamage(err)
-			r.producers.ForgetTransactions()
-		} else if err != nil {
+		if err != nil && !isDamage(err) {
 			return rewound{}, err
+		}
+		if err != nil {
+			l.suspect(p.segment)
+		}
+		if err != nil || p.endsAtHole {
+			// Forgetting some producers is better than a follower that cannot go on.
+			l.logger().Warn("a segment is damaged before a cut; transactions that were open there are forgotten", "file", p.segment.file.Path())
+			r.producers.ForgetTransactions()
 		}
 	}
 	return r, nil
@@ -116,6 +120,7 @@ func (l *Log) rewind(end Mark) (rewound, error) {
 type part struct {
 	segment *segment
 	span
+	endsAtHole bool
 }
 
 // partsBetween returns what lies between two places. l.maintaining is held.
@@ -123,12 +128,16 @@ func (l *Log) partsBetween(from, end Mark) (parts []part) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, s := range l.segments[holding(l.segments, from.Segment) : holding(l.segments, end.Segment)+1] {
-		p := part{s, span{0, s.size}}
+		p := part{segment: s, span: span{0, s.size}}
 		if s.base == from.Segment {
 			p.from = from.Position
 		}
 		if s.base == end.Segment {
 			p.to = end.Position
+		}
+		for _, h := range s.holes.within(p.span) {
+			parts = append(parts, part{s, span{p.from, h.bytes.from}, true})
+			p.from = h.bytes.to
 		}
 		parts = append(parts, p)
 	}

@@ -28,6 +28,7 @@ type scanner struct {
 	end      int64
 
 	segment *segment
+	holes   holes // that more steps over
 	file    vfs.File
 	pooled  *[walkWindow]byte
 	window  int
@@ -42,7 +43,7 @@ func (s *segment) scan(from, end int64, window int) (scanner, error) {
 		return scanner{}, err
 	}
 	pooled := windows.Get().(*[walkWindow]byte)
-	return scanner{position: from, end: end, segment: s, file: f, pooled: pooled, window: window}, nil
+	return scanner{position: from, end: end, segment: s, holes: s.holes, file: f, pooled: pooled, window: window}, nil
 }
 
 func (s *scanner) close() {
@@ -50,7 +51,13 @@ func (s *scanner) close() {
 	s.segment.file.Release()
 }
 
-func (s *scanner) more() bool { return s.position < s.end }
+// more moves out of a hole, and reports whether there is a current batch.
+func (s *scanner) more() bool {
+	for ; len(s.holes) > 0 && s.holes[0].bytes.from <= s.position; s.holes = s.holes[1:] {
+		s.position = max(s.position, s.holes[0].bytes.to)
+	}
+	return s.position < s.end
+}
 
 // header returns the header of the current batch.
 func (s *scanner) header() (batch.Batch, error) {

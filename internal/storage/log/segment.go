@@ -3,6 +3,7 @@ package log
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/filecache"
@@ -15,6 +16,8 @@ type segment struct {
 	base      ids.Offset
 	file      *filecache.File
 	indexFile *filecache.File
+	holes     holes     // never changed: see revise
+	acquitted time.Time // when it was last suspected in vain
 
 	// Guarded by Log.mu.
 	size   int64
@@ -58,10 +61,10 @@ func cutFile(file *filecache.File, size int64) error {
 		return err
 	}
 	defer file.Release()
-	return shorten(f, size)
+	return setSize(f, size)
 }
 
-func shorten(f vfs.File, size int64) error {
+func setSize(f vfs.File, size int64) error {
 	if err := f.Truncate(size); err != nil {
 		return err
 	}
@@ -83,7 +86,10 @@ func (l *Log) removeSegment(s *segment) error {
 	if err := l.removeIndexes(s.base); err != nil {
 		return err
 	}
-	return remove(l.env().FS, s.file.Path())
+	if err := remove(l.env().FS, s.file.Path()); err != nil {
+		return err
+	}
+	return l.lift(s)
 }
 
 func (l *Log) removeIndexes(base ids.Offset) error {

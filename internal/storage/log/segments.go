@@ -29,11 +29,13 @@ func (l *Log) Extents() []Extent {
 }
 
 // NewestTime returns the time from which a segment ages: that of its newest
-// record, or of its last write if its records have none.
+// record, or of its last write if its records have none or a repair may bring newer ones.
 func (l *Log) NewestTime(e Extent) (int64, error) {
 	newest, err := l.maxTimestamp(e.segment)
-	if err == nil && newest < 0 {
-		newest, err = l.lastWritten(e.segment)
+	if err == nil && (newest < 0 || e.segment.holes.anyPending()) {
+		var written int64
+		written, err = l.lastWritten(e.segment)
+		newest = max(newest, written)
 	}
 	return newest, l.readError(e.segment, err)
 }
@@ -56,6 +58,9 @@ func (l *Log) FirstTime(e Extent) (int64, error) {
 		return 0, l.readError(e.segment, err)
 	}
 	defer scan.close()
+	if !scan.more() {
+		return ids.NoTimestamp, nil
+	}
 	first, err := scan.header()
 	if err != nil {
 		return 0, l.readError(e.segment, err)
@@ -64,8 +69,11 @@ func (l *Log) FirstTime(e Extent) (int64, error) {
 }
 
 // Walk lends visit each batch of a segment, whole and verified, until it fails.
-// It gives ErrClosed if the segment is gone.
+// It gives ErrClosed if the segment is gone, and ErrDamaged if it has a pending hole.
 func (l *Log) Walk(e Extent, visit func(batch.Batch) error) error {
+	if e.segment.holes.from(l.Start()).anyPending() {
+		return ErrDamaged
+	}
 	scan, err := e.segment.scan(0, e.Size, walkWindow)
 	if err != nil {
 		return l.readError(e.segment, err)
@@ -85,13 +93,15 @@ func (l *Log) Walk(e Extent, visit func(batch.Batch) error) error {
 }
 
 // Seal begins a new segment, if e is still the active one and has records.
-func (l *Log) Seal(e Extent) error {
+func (l *Log) Seal(e Extent) error { return l.sealSegment(e.Base) }
+
+func (l *Log) sealSegment(base ids.Offset) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	if l.Closed() {
 		return ErrClosed
 	}
-	if end := l.End(); end.Segment != e.Base || end.Position == 0 {
+	if end := l.End(); end.Segment != base || end.Position == 0 {
 		return nil
 	}
 	return l.roll()

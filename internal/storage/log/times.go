@@ -14,9 +14,10 @@ type Found struct {
 // NotFound is the result of a search that came to no record.
 var NotFound = Found{Offset: ids.NoOffset, Timestamp: ids.NoTimestamp, Epoch: ids.NoLeaderEpoch}
 
-// FindTime returns the first record with at least that timestamp.
+// FindTime returns the first record with at least that timestamp. It gives ErrDamaged
+// if the search ends right behind a pending hole, which may have an earlier one.
 func (l *Log) FindTime(timestamp int64) (Found, error) {
-	return l.search(func(views []view, start ids.Offset) (Found, view, error) {
+	found, err := l.search(func(views []view, start ids.Offset) (Found, view, error) {
 		for _, v := range views {
 			if found, err := l.findIn(v, target{offset: start, timestamp: timestamp}); err != nil || found != NotFound {
 				return found, v, err
@@ -24,6 +25,14 @@ func (l *Log) FindTime(timestamp int64) (Found, error) {
 		}
 		return NotFound, view{}, nil
 	})
+	reached := found.Offset
+	if found == NotFound {
+		reached = l.End().Offset
+	}
+	if _, pending := l.PendingHole(reached - 1); pending && err == nil {
+		return NotFound, ErrDamaged
+	}
+	return found, err
 }
 
 // FindMaxTime returns the first record with the largest timestamp. As in Kafka,

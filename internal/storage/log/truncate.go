@@ -10,9 +10,9 @@ import (
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
-// Truncate durably removes the batch that holds offset and all later ones, and
+// Truncate durably removes the batch or hole that holds offset and all later ones, and
 // rebuilds the producers, transactions and epochs without them. The log then ends where
-// that batch began, or at offset if no batch holds it; if that is below its
+// that began, or at offset if nothing holds it; if that is below its
 // start, it is as after Restart. It is left with no leader.
 //
 // It calls record, which makes the log's State durable, before it removes anything.
@@ -27,6 +27,9 @@ func (l *Log) Truncate(offset ids.Offset, record func() error) error {
 		at, in, err := l.boundary(offset)
 		if err != nil {
 			return err
+		}
+		if h, ok := in.holes.at(offset); ok {
+			at.Offset = h.From
 		}
 		if err := l.truncateAt(at, in, record); !errors.Is(err, errMoved) {
 			return err
@@ -201,7 +204,7 @@ func (c *cut) install(active *segment) {
 	segments := slices.Clone(c.kept)
 	if c.shortened != nil {
 		segments = append(segments, l.newSegment(c.shortened.base, c.position))
-		last(segments).aborts = c.aborts
+		last(segments).aborts, last(segments).holes = c.aborts, c.shortened.holes.before(c.position)
 	}
 	segments = append(segments, active)
 	l.producers = c.producers
@@ -255,7 +258,7 @@ func (c *cut) finish(shortened vfs.File) error {
 		}
 	}
 	if shortened != nil {
-		if err := shorten(shortened, c.position); err != nil {
+		if err := setSize(shortened, c.position); err != nil {
 			return err
 		}
 	}
@@ -265,7 +268,22 @@ func (c *cut) finish(shortened vfs.File) error {
 	if err := l.moveMarker(c.start); err != nil {
 		return err
 	}
+	if err := c.lift(); err != nil {
+		return err
+	}
 	return remove(l.env().FS, l.cutNoticePath())
+}
+
+// lift ends the quarantine of the segment whose name has outlived the cut, unless
+// it still has a hole.
+func (c *cut) lift() error {
+	switch {
+	case c.shortened == nil:
+		return c.log.lift(c.dropped[0])
+	case len(c.shortened.holes.before(c.position)) == 0:
+		return c.log.lift(c.shortened)
+	}
+	return nil
 }
 
 // cutNoticePath names an empty file that exists while segments are being cut. A
