@@ -132,7 +132,7 @@ func openRig(t *testing.T, network *network, disk vfs.FS, dir string, set []stri
 		case peer.Transactions:
 			transactions.ServePeer(ctx, call)
 		default:
-			replicas.ServeFollower(ctx, call)
+			replicas.ServePeer(ctx, call)
 		}
 	})
 	r.kill = sync.OnceFunc(func() {

@@ -107,14 +107,14 @@ func (n *Node) servePeer(ctx context.Context, member *membership.Member, call *p
 	switch broker := n.broker.Load(); {
 	case call.Purpose == peer.Quorum:
 		member.Serve(ctx, call)
-	case call.Purpose != peer.Replication && call.Purpose != peer.Transactions:
+	case call.Purpose != peer.Replication && call.Purpose != peer.Repair && call.Purpose != peer.Transactions:
 		call.Refuse(fmt.Errorf("its release has no stream for %.40q", call.Purpose))
 	case broker == nil:
 		call.Refuse(errors.New("it has not registered as a broker"))
-	case call.Purpose == peer.Replication:
-		broker.replicas.ServeFollower(ctx, call)
-	default:
+	case call.Purpose == peer.Transactions:
 		broker.transactions.ServePeer(ctx, call)
+	default:
+		broker.replicas.ServePeer(ctx, call)
 	}
 }
 

@@ -45,6 +45,8 @@ const (
 	Quorum Purpose = "quorum"
 	// Replication carries the partitions that one node follows on another.
 	Replication Purpose = "replication"
+	// Repair carries the batches that one replica needs of another, in place of damaged ones.
+	Repair Purpose = "repair"
 	// Transactions carries markers, and questions to the coordinators of transactions.
 	Transactions Purpose = "transactions"
 )

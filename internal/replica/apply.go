@@ -16,6 +16,7 @@ func (m *Manager) Apply(change metadata.Change) {
 			PerBroker: image.BrokerConfigs(m.opts.NodeID),
 			Cluster:   image.ClusterConfigs(),
 		}))
+		m.scrubber.Configure(m.live.Load().Scrub)
 	}
 
 	// What is going has to give up its name before anything new can take it.

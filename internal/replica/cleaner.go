@@ -60,6 +60,9 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 			continue
 		}
 		compacted = true
+		if p.log.Damaged() {
+			continue
+		}
 		stable, everywhere := p.cleanable()
 		if p.awaitsSyncs(everywhere) {
 			continue
@@ -111,7 +114,7 @@ func (m *Manager) judgePass(p *Partition, err error) bool {
 	switch {
 	case err == nil:
 		return true
-	case errors.Is(err, log.ErrClosed), errors.Is(err, context.Canceled):
+	case errors.Is(err, log.ErrClosed), errors.Is(err, log.ErrDamaged), errors.Is(err, context.Canceled):
 	case errors.Is(err, kerr.KafkaStorageError):
 		m.opts.Logger.Warn("cannot compact a partition; trying again", "partition", p.ID().String(), "error", err)
 	default:

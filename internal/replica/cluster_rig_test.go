@@ -281,7 +281,7 @@ func (n *node) dial(_ context.Context, _, address string) (net.Conn, error) {
 		defer far.Close()
 		leader.streams.Add(1)
 		defer leader.streams.Add(-1)
-		_ = peer.Serve(leader.ctx, &link{Conn: far, from: leader, to: n}, leader.ServeFollower)
+		_ = peer.Serve(leader.ctx, &link{Conn: far, from: leader, to: n}, leader.ServePeer)
 	})
 	return &link{Conn: near, from: n, to: leader}, nil
 }

@@ -99,6 +99,9 @@ func (f *feed) read(d *draft, r *role, end log.Mark) (records log.Range, again t
 	}
 
 	records, _, err := f.partition.log.Read(f.position.End, end, limit, d.spliced == 0)
+	if f.position.Damaged {
+		records.Suspect()
+	}
 	switch {
 	case errors.Is(err, kerr.OffsetOutOfRange):
 		return log.Range{}, linger // the start has just moved, which changes the verdict

@@ -1,10 +1,11 @@
 package replica
 
 import (
-	"fmt"
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/replica/stream"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 )
@@ -66,7 +67,7 @@ func (p *Partition) adoptStart() error {
 func (p *Partition) copy(records []byte) error {
 	first := batch.Batch(records)
 	if err := first.CheckHeader(); err != nil {
-		return fmt.Errorf("the leader sent a damaged batch: %w", err)
+		return reject.With(kerr.CorruptMessage, "the leader sent a damaged batch: %v", err)
 	}
 	// A log that was restarted at the leader's start may end inside a batch.
 	if end := p.log.End().Offset; first.BaseOffset() < end && end < first.NextOffset() {
@@ -124,7 +125,7 @@ func (p *Partition) cut(offset ids.Offset, means func(ids.Offset) error) error {
 	// A leader that copied a compacted log may not know the epoch of a gap, and has
 	// its followers cut records there that later ones have replaced.
 	_, repaired := p.log.FirstLost()
-	if max(offset, p.log.Start()) < committed && !p.Config().Compact && !repaired {
+	if max(offset, p.log.Start()) < committed && !p.Config().Compact && !repaired && !p.log.InHole(offset) {
 		p.m.opts.Logger.Warn("dropping committed records that the leader does not have, as happens after an unclean election",
 			"partition", p.ID().String(), "from", offset, "to", committed)
 	}

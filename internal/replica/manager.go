@@ -69,9 +69,12 @@ type Manager struct {
 	fetchers map[ids.NodeID]*fetcher // by leader; only Apply uses the map
 
 	reports *worklist // partitions that may have something to tell the controller
+	damaged *worklist // partitions whose logs have new suspects or holes
 	trims   *worklist // followers whose leader's log starts later than their own
 
 	leaderThrottle, followerThrottle throttle
+
+	scrubber *logdir.Scrubber
 
 	wakeCleaner, wakeLagWatch chan struct{}
 
@@ -93,7 +96,7 @@ func NewManager(opts Options) *Manager {
 	m := &Manager{
 		opts: opts, closing: ctx, stop: stop,
 		fetchers: make(map[ids.NodeID]*fetcher),
-		reports:  newWorklist(), trims: newWorklist(),
+		reports:  newWorklist(), trims: newWorklist(), damaged: newWorklist(),
 		wakeCleaner: make(chan struct{}, 1), wakeLagWatch: make(chan struct{}, 1),
 	}
 	m.live.Store(opts.Settings.Live(config.Dynamic{}))
@@ -102,6 +105,9 @@ func NewManager(opts Options) *Manager {
 	m.running.Go(func() { m.watchLag(ctx) })
 	m.running.Go(func() { m.keepUp(ctx) })
 	m.running.Go(func() { m.runCleaner(ctx) })
+	m.running.Go(func() { m.runMender(ctx) })
+	m.scrubber = opts.Dirs.NewScrubber(m.live.Load().Scrub)
+	m.running.Go(func() { m.scrubber.Run(ctx, opts.Settings.InitialTaskDelay) })
 	for _, dir := range opts.Dirs.Dirs() {
 		m.running.Go(func() { m.watchDir(ctx, dir) })
 	}

@@ -22,8 +22,10 @@ type Partition struct {
 	log  *logdir.Log
 	role atomic.Pointer[role] // changed under mu
 
-	uncleanable atomic.Bool // compaction has met damage
+	uncleanable atomic.Bool // compaction has met records that it cannot read
 	lastPass    time.Time   // when compaction last ended; only the cleaner uses it
+
+	recopy atomic.Pointer[recopy] // set under reshaping
 
 	// reshaping is held for a change of leader or of the sync rule, for all that a
 	// follower does to the log, and for moving its start. A leader's appends do
@@ -59,6 +61,7 @@ func (m *Manager) newPartition(id ids.Partition, rules *rules) *Partition {
 		p.stable = 0
 	}
 	p.log.OnCheckpoint(p.onCheckpoint)
+	p.log.OnDamage(func() { m.damaged.add(p) })
 	return p
 }
 

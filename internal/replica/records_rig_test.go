@@ -7,6 +7,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/storage/producer"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
@@ -72,8 +73,8 @@ func (p *Partition) keys(uncommitted bool) (keys []string, err error) {
 		if err != nil || len(buf) == 0 {
 			return keys, err
 		}
-		next, err = visitWhole(buf, func(b batch.Batch) error {
-			return b.Each(func(r batch.Record) error {
+		for b := range log.Run(buf).Batches() {
+			next, err = b.NextOffset(), errors.Join(err, b.Verify(), b.Each(func(r batch.Record) error {
 				if key := string(r.Key); r.Offset >= p.log.Start() {
 					if r.Value == nil {
 						key += "!"
@@ -81,8 +82,8 @@ func (p *Partition) keys(uncommitted bool) (keys []string, err error) {
 					keys = append(keys, key)
 				}
 				return nil
-			})
-		})
+			}))
+		}
 		if err != nil {
 			return keys, err
 		}

@@ -92,7 +92,7 @@ func (p *Partition) addTo(report *controller.Report) bool {
 			PartitionID: id, LeaderEpoch: r.epoch, Epoch: p.log.EpochAt(end - 1), End: end,
 		})
 	}
-	return changes || r.owesDir || r.owesEnd
+	return p.addResignation(report, id) || changes || r.owesDir || r.owesEnd
 }
 
 // proposal returns the ISR that a leader asks for, if any. p.mu is held.

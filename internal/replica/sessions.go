@@ -7,12 +7,21 @@ import (
 	"sync"
 
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/replica/stream"
 )
 
-// ServeFollower answers a follower's call, and returns when its stream ends.
-func (m *Manager) ServeFollower(ctx context.Context, call *peer.Call) {
+// ServePeer answers another replica's call, and returns when its stream ends.
+func (m *Manager) ServePeer(ctx context.Context, call *peer.Call) {
+	if call.Purpose == peer.Repair {
+		m.donate(call)
+	} else {
+		m.serveFollower(ctx, call)
+	}
+}
+
+func (m *Manager) serveFollower(ctx context.Context, call *peer.Call) {
 	var hello stream.Hello
 	if err := call.Hello(&hello); err != nil {
 		call.Refuse(err)
@@ -36,15 +45,23 @@ func (m *Manager) ServeFollower(ctx context.Context, call *peer.Call) {
 // vetFollower accepts only the run of a follower that this node knows as its latest.
 func (m *Manager) vetFollower(hello *stream.Hello) error {
 	image := m.image.Load()
-	if image == nil {
-		return errors.New("the leader is still starting")
-	}
-	if hello.ClusterID != image.ClusterID || hello.Leader != m.opts.NodeID {
-		return fmt.Errorf("this is node %d of cluster %s, not node %d of cluster %q; check advertised.listeners",
-			m.opts.NodeID, image.ClusterID, hello.Leader, hello.ClusterID)
+	if err := m.vetCallee(image, hello.ClusterID, hello.Leader); err != nil {
+		return err
 	}
 	if b := image.Broker(hello.Follower); b == nil || b.Epoch != hello.Epoch {
 		return fmt.Errorf("node %d does not know node %d at broker epoch %d", m.opts.NodeID, hello.Follower, hello.Epoch)
+	}
+	return nil
+}
+
+// vetCallee checks that a caller has reached the node that it meant to.
+func (m *Manager) vetCallee(image *metadata.Image, cluster string, node ids.NodeID) error {
+	if image == nil {
+		return errors.New("it is still starting")
+	}
+	if cluster != image.ClusterID || node != m.opts.NodeID {
+		return fmt.Errorf("this is node %d of cluster %s, not node %d of cluster %q; check advertised.listeners",
+			m.opts.NodeID, image.ClusterID, node, cluster)
 	}
 	return nil
 }

@@ -1,11 +1,15 @@
 package replica
 
 import (
+	"errors"
 	"math"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/replica/stream"
+	"github.com/odradek-mq/odradek/internal/storage/log"
 )
 
 // subscription is a partition's following of one leader in one epoch. It may touch
@@ -23,6 +27,7 @@ type subscription struct {
 	queued, ended bool
 	// Guarded by fetcher.turn.
 	resting bool
+	damaged bool      // the last records that came had a damaged batch
 	retryAt time.Time // after a failure; zero once something has worked again
 }
 
@@ -81,7 +86,7 @@ func (s *subscription) position() (at stream.Position, rests bool) {
 		at.Forget = true
 		return at, true
 	}
-	if err := p.cutAtLoss(); err != nil {
+	if err := errors.Join(p.cutAtLoss(), p.cutAtHole(s.epoch)); err != nil {
 		s.backOff(err)
 		at.Forget = true
 		return at, true
@@ -92,6 +97,7 @@ func (s *subscription) position() (at stream.Position, rests bool) {
 	p.mu.Unlock()
 	at.Start, at.End, at.LastEpoch = p.log.Start(), p.log.End().Offset, p.log.LastEpoch()
 	at.EmptyButOpen = at.Start == at.End && len(p.log.OpenTransactions()) > 0
+	at.Damaged = s.damaged
 	limit := min(max(p.m.opts.Settings.Replication.FetchMaxBytes, 1), math.MaxInt32)
 	if rate, ok := p.followerRate(); ok && !p.role.Load().inSync(p.m.opts.NodeID) {
 		limit = p.m.followerThrottle.allow(rate, limit)
@@ -118,6 +124,9 @@ func (s *subscription) takeIn(news *stream.News, records []byte) {
 		p.m.followerThrottle.spend(rate, len(records), p.role.Load().inSync(p.m.opts.NodeID))
 	}
 	err := p.follow(news, records)
+	if len(records) > 0 {
+		s.damaged = errors.Is(err, kerr.CorruptMessage) || errors.Is(err, log.ErrOverlap)
+	}
 	if err != nil {
 		s.backOff(err)
 	} else if len(records) > 0 {

@@ -2,14 +2,11 @@ package replica
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
-	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
@@ -113,49 +110,16 @@ func (t Tenure) Scan(ctx context.Context, visit func(batch.Batch) error) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if buf, err = p.readInto(buf, next, end); err != nil || len(buf) == 0 {
+		run, err := p.log.ReadSound(&buf, next, end, scanBytes)
+		if err != nil || len(run) == 0 {
 			return err
 		}
-		if next, err = visitWhole(buf, visit); err != nil {
-			return err
+		for b := range run.Batches() {
+			if err := visit(b); err != nil {
+				return err
+			}
+			next = b.NextOffset()
 		}
 	}
 	return nil
-}
-
-// readInto reuses buf for the batches from offset on. The last may be cut off.
-func (p *Partition) readInto(buf []byte, offset ids.Offset, end log.Mark) ([]byte, error) {
-	records, _, err := p.log.Read(offset, end, scanBytes, true)
-	if err != nil {
-		return nil, err
-	}
-	defer records.Release()
-	buf = slices.Grow(buf[:0], records.Len())[:records.Len()]
-	if len(buf) > 0 {
-		_, err = records.ReadAt(buf, 0)
-	}
-	return buf, err
-}
-
-// visitWhole visits the whole batches in buf, of which there has to be one, and
-// returns the offset that follows them.
-func visitWhole(buf []byte, visit func(batch.Batch) error) (next ids.Offset, err error) {
-	for first := true; first || len(buf) >= batch.HeaderSize; first = false {
-		b := batch.Batch(buf)
-		if err := b.CheckHeader(); err != nil {
-			return 0, fmt.Errorf("the log is damaged: %w", err)
-		}
-		if !first && b.Size() > len(buf) {
-			break
-		}
-		b = b[:min(b.Size(), len(buf))]
-		if err := b.Verify(); err != nil {
-			return 0, fmt.Errorf("the log is damaged at offset %d: %w", b.BaseOffset(), err)
-		}
-		if err := visit(b); err != nil {
-			return 0, err
-		}
-		next, buf = b.NextOffset(), buf[len(b):]
-	}
-	return next, nil
 }

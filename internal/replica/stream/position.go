@@ -18,6 +18,8 @@ type Position struct {
 	Synced bool
 	// EmptyButOpen says that all records are deleted, and yet a transaction is open.
 	EmptyButOpen bool
+	// Damaged says that the batch which the leader sent for End failed its checks.
+	Damaged bool
 	// LastEpoch is that of the last record, or none if the log is empty.
 	LastEpoch ids.LeaderEpoch
 	// MaxBytes is how much it wants at a time. A throttle may bring it to 0.
@@ -29,10 +31,11 @@ const (
 
 	pollBit = 1 << 0 // of a frame
 
-	forgetBit = 1 << 0 // of a position
-	failedBit = 1 << 1
-	syncedBit = 1 << 2
-	openBit   = 1 << 3
+	forgetBit  = 1 << 0 // of a position
+	failedBit  = 1 << 1
+	syncedBit  = 1 << 2
+	openBit    = 1 << 3
+	damagedBit = 1 << 4
 )
 
 // BeginPositions begins the body of a follower's frame. A poll asks for exactly
@@ -42,7 +45,8 @@ func BeginPositions(b []byte, poll bool) []byte { return append(b, flag(poll, po
 // AppendTo adds the position to the body of a frame.
 func (p *Position) AppendTo(b []byte) []byte {
 	b = append32(appendKey(b, p.Key), p.Epoch)
-	b = append(b, flag(p.Forget, forgetBit)|flag(p.Failed, failedBit)|flag(p.Synced, syncedBit)|flag(p.EmptyButOpen, openBit))
+	b = append(b, flag(p.Forget, forgetBit)|flag(p.Failed, failedBit)|flag(p.Synced, syncedBit)|
+		flag(p.EmptyButOpen, openBit)|flag(p.Damaged, damagedBit))
 	b = appendOffset(appendOffset(appendOffset(appendOffset(b, p.Start), p.Durable), p.Stored), p.End)
 	return append32(append32(b, p.LastEpoch), p.MaxBytes)
 }
@@ -64,11 +68,11 @@ func (p *Position) Decode(positions []byte) (rest []byte, err error) {
 	p.Key, p.Epoch = c.key(), c.epoch()
 	flags := c.byte()
 	p.Forget, p.Failed = flags&forgetBit != 0, flags&failedBit != 0
-	p.Synced, p.EmptyButOpen = flags&syncedBit != 0, flags&openBit != 0
+	p.Synced, p.EmptyButOpen, p.Damaged = flags&syncedBit != 0, flags&openBit != 0, flags&damagedBit != 0
 	p.Start, p.Durable, p.Stored, p.End = c.offset(), c.offset(), c.offset(), c.offset()
 	p.LastEpoch, p.MaxBytes = c.epoch(), c.int32()
 	ordered := 0 <= p.Start && p.Start <= p.End && p.Durable <= p.Stored && p.Stored <= p.End
-	if flags&^(forgetBit|failedBit|syncedBit|openBit) != 0 || !ordered || p.MaxBytes < 0 {
+	if flags&^(forgetBit|failedBit|syncedBit|openBit|damagedBit) != 0 || !ordered || p.MaxBytes < 0 {
 		return nil, ErrMalformed
 	}
 	return c, nil

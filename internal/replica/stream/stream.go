@@ -1,5 +1,6 @@
 // Package stream is the format of what a follower and a leader say to each other:
-// a Hello, then frames of Positions one way and frames of News the other.
+// a Hello, then frames of Positions one way and frames of News the other. A Plea for
+// records that are damaged has a stream of its own.
 //
 // It only encodes and decodes. It holds no state, and allocates nothing but room
 // in the buffers that it is given. Numbers are big-endian.

@@ -91,6 +91,14 @@ func (l *Log) PendingHole(offset ids.Offset) (Hole, bool) {
 	return h, ok && !h.givenUp && h.To > l.start
 }
 
+// InHole reports whether an offset lies in a hole, pending or given up.
+func (l *Log) InHole(offset ids.Offset) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, ok := l.segments[holding(l.segments, offset)].holes.at(offset)
+	return ok
+}
+
 // stopAtHole has a read that begins at position end before the next hole.
 func (v *view) stopAtHole(position int64, limit Mark) {
 	if ahead := v.segment.holes.within(span{position, v.end}); len(ahead) > 0 {
