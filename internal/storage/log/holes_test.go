@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -432,4 +434,33 @@ func TestAFollowerRefusesABatchWhoseBaseOffsetRunsIntoTheNext(t *testing.T) {
 		t.Errorf("it gave %v", err)
 	}
 	f.wantBatches(all[:1])
+}
+
+func TestReadsAppendsAndCheckpointsGoOnThroughQuarantinesAndPatches(t *testing.T) {
+	f, all := withSegments(t, 1)
+	var stop atomic.Bool
+	var others sync.WaitGroup
+	defer others.Wait()
+	defer stop.Store(true)
+	for _, work := range []func() error{
+		func() error { _, err := f.Checkpoint(false); return err },
+		func() error { _, err := f.FindTime(7); return err },
+		func() error { _, err := f.ReadSound(new([]byte), 6, f.End(), 1<<20); return err },
+	} {
+		others.Go(func() {
+			for ; !stop.Load(); runtime.Gosched() {
+				if err := work(); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	for range 30 {
+		f.spoil(5)
+		f.scrub()
+		all = append(all, f.addMany(1, 4)...)
+		f.must(f.Patch(f.Holes()[0], all[5], true))
+	}
+	f.wantBatches(all)
 }
