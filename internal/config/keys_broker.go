@@ -25,7 +25,7 @@ var nodeKeys = []key{
 	{"log.cleaner.threads", int32T, "1", "0..", dynamic, honoured, "How many partitions are compacted at once."},
 	{"log.dir", listT, "./odradek-data", "", 0, honoured, "Data directories, if log.dirs is not set."},
 	{"log.dirs", listT, null, "", 0, honoured, "Data directories. They are created as needed."},
-	{"log.initial.task.delay.ms", int64T, "30000", "0..", hidden, honoured, "Wait after start before retention first runs."},
+	{"log.initial.task.delay.ms", int64T, "30000", "0..", hidden, honoured, "Wait after start before retention and the scrub first run."},
 	{"log.retention.check.interval.ms", int64T, "300000", "1..", 0, honoured, "How often retention runs."},
 	{"max.incremental.fetch.session.cache.slots", int32T, "1000", "0..", 0, honoured, "Most fetch sessions at one time."},
 	{"max.request.partition.size.limit", int32T, "2000", "1..", 0, honoured, "Most partitions in one DescribeTopicPartitions reply."},
