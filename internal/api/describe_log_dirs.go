@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -22,25 +21,17 @@ func (s *Service) describeLogDirs(r *Request, req *kmsg.DescribeLogDirsRequest) 
 	unwanted := unwantedLogs(req)
 	for _, info := range s.Replicas.LogDirs() {
 		dir := kmsg.NewDescribeLogDirsResponseDir()
-		dir.Dir = absolute(info.Path)
+		dir.Dir = info.Path
 		if info.Err != nil {
 			dir.ErrorCode = kerr.KafkaStorageError.Code
 		} else {
 			dir.TotalBytes, dir.UsableBytes = info.Space.Total, info.Space.Usable
+			dir.IsCordoned = info.Cordoned
 			dir.Topics = logsByTopic(slices.DeleteFunc(info.Logs, unwanted))
 		}
 		resp.Dirs = append(resp.Dirs, dir)
 	}
 	return resp
-}
-
-// absolute spells path as Kafka reports it, for a client that cannot know the
-// broker's working directory.
-func absolute(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		return abs
-	}
-	return path
 }
 
 // unwantedLogs returns the test for a log that req does not ask about. A null
@@ -59,8 +50,7 @@ func unwantedLogs(req *kmsg.DescribeLogDirsRequest) func(replica.LogInfo) bool {
 	}
 }
 
-// logsByTopic sorts logs and groups them. None is a future one, which is a replica
-// on its way to another directory. None lags either, not even a follower's: Kafka
+// logsByTopic sorts logs and groups them. Only a future one lags, not a follower's: Kafka
 // measures that against the replica's own watermark, which is never past its end.
 func logsByTopic(logs []replica.LogInfo) []kmsg.DescribeLogDirsResponseDirTopic {
 	slices.SortFunc(logs, func(a, b replica.LogInfo) int {
@@ -72,7 +62,9 @@ func logsByTopic(logs []replica.LogInfo) []kmsg.DescribeLogDirsResponseDirTopic 
 			topics = append(topics, kmsg.DescribeLogDirsResponseDirTopic{Topic: l.ID.Topic})
 		}
 		topic := &topics[len(topics)-1]
-		topic.Partitions = append(topic.Partitions, kmsg.DescribeLogDirsResponseDirTopicPartition{Partition: l.ID.Index, Size: l.Size})
+		topic.Partitions = append(topic.Partitions, kmsg.DescribeLogDirsResponseDirTopicPartition{
+			Partition: l.ID.Index, Size: l.Size, OffsetLag: l.Lag, IsFuture: l.Future,
+		})
 	}
 	return topics
 }

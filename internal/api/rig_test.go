@@ -148,7 +148,7 @@ func openRig(t *testing.T, network *network, disk vfs.FS, dir string, set []stri
 		place, err := member.Join(t.Context())
 		r.must(err)
 		r.must(dirs.Bind(place.Cluster, place.Node))
-		_, err = member.Register(t.Context(), settings, membership.Broker{Endpoints: endpoints[:1], Dirs: dirs.IDs()},
+		_, err = member.Register(t.Context(), settings, membership.Broker{Endpoints: endpoints[:1], Dirs: dirs.Status().Online},
 			func(change metadata.Change) {
 				replicas.Apply(change)
 				groups.Apply(change)

@@ -127,7 +127,7 @@ func (r *rig) start() {
 		r.replicas.Close()
 		dirs.Close()
 	}
-	registered, err := r.image.Apply(metadata.BrokerRecord{Broker: metadata.Broker{ID: r.node, Epoch: 1, Dirs: dirs.IDs()}})
+	registered, err := r.image.Apply(metadata.BrokerRecord{Broker: metadata.Broker{ID: r.node, Epoch: 1, Dirs: dirs.Status().Online}})
 	r.must(err)
 	r.apply(registered.After.FromEmpty())
 }

@@ -44,6 +44,7 @@ type Node struct {
 	id     ids.NodeID
 	member *membership.Member
 	addr   string
+	stalls stalls
 
 	// broker is nil until the node has registered as a broker.
 	broker atomic.Pointer[brokerParts]

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
-	"github.com/odradek-mq/odradek/internal/quorum"
 	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/server"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
@@ -86,7 +84,7 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 		return p, err
 	}
 	p.member, err = membership.Open(membership.Options{
-		FS: n.opts.FS, Dir: settings.MetadataLogDir, DirID: p.dirs.MetadataDirID(), Settings: settings,
+		FS: p.dirs.MetadataFS(), Dir: settings.MetadataLogDir, DirID: p.dirs.MetadataDirID(), Settings: settings,
 		Dial: n.opts.Dial, Now: n.opts.Now, Logger: n.opts.Logger, Fail: n.end,
 		Node: max(node, p.dirs.NodeID()), ClusterID: cmp.Or(settings.ClusterID, p.dirs.ClusterID()), HasData: p.dirs.ClusterID() != "",
 		Endpoint: p.listeners.peers, NewAddress: p.listeners.anyPort,
@@ -95,6 +93,7 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 		return p, err
 	}
 	n.onStop(p.member.Close)
+	n.stalls.forwardTo(p.member.SetStalled)
 	p.server = server.Start(server.Options{
 		Listeners: p.listeners.sockets, Settings: settings, Logger: n.opts.Logger,
 		Peers: func(ctx context.Context, call *peer.Call) { n.servePeer(ctx, p.member, call) },
@@ -148,7 +147,11 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	n.onStop(infallible(p.server.Close))
 
 	callable := &brokerParts{replicas: replicas, transactions: transactions}
-	broker := membership.Broker{CleanEpoch: p.dirs.CleanEpoch(), Endpoints: p.listeners.clients, Dirs: p.dirs.IDs()}
+	disks := p.dirs.Status()
+	broker := membership.Broker{
+		CleanEpoch: p.dirs.CleanEpoch(), Endpoints: p.listeners.clients,
+		Dirs: disks.Online, OfflineDirs: disks.Offline, Cordoned: disks.Cordoned,
+	}
 	epoch, err := p.member.Register(ctx, settings, broker, func(change metadata.Change) {
 		replicas.Apply(change)
 		groups.Apply(change)
@@ -171,42 +174,5 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 		Member: p.member, Replicas: replicas, Groups: groups, Transactions: transactions,
 		Settings: settings, Now: n.opts.Now, Logger: logger,
 	}))
-	return nil
-}
-
-// openDirs locks the node's directories and recovers the logs in them.
-func (n *Node) openDirs(ctx context.Context, node ids.NodeID) (*logdir.Set, error) {
-	settings := n.opts.Settings
-	dirs, err := logdir.Open(logdir.Options{
-		FS: n.opts.FS, Paths: settings.LogDirs, MetadataPath: settings.MetadataLogDir,
-		NodeID: node, ClusterID: settings.ClusterID,
-		RecoveryThreads: settings.RecoveryThreadsPerDir,
-		Now:             n.opts.Now, Logger: n.opts.Logger, Fatal: n.end, Vet: n.requireMetadata,
-	})
-	if err != nil {
-		return nil, err
-	}
-	n.onStop(dirs.Close)
-	if err := dirs.Recover(ctx); err != nil {
-		return nil, err
-	}
-	dirs.MarkClean(dirs.CleanEpoch()) // which holds until the node registers anew
-	return dirs, nil
-}
-
-// requireMetadata refuses, before anything is written, a node that has data but no
-// metadata log and nobody to get it from. A new log would know none of its topics,
-// and would give out producer ids that are in use.
-func (n *Node) requireMetadata(clusterID string) error {
-	settings := n.opts.Settings
-	blank, err := quorum.IsBlank(n.opts.FS, settings.MetadataLogDir)
-	if err != nil {
-		return fmt.Errorf("look for the metadata log: %w", err)
-	}
-	if blank && len(settings.Quorum.Seeds) == 0 {
-		return fmt.Errorf("the data in %q belongs to cluster %q, but there is no metadata log in %q: restore it, "+
-			"correct metadata.log.dir, or fetch it from another node with --join; to start afresh, use empty directories",
-			strings.Join(settings.LogDirs, ","), clusterID, filepath.Join(settings.MetadataLogDir, quorum.Subdir))
-	}
 	return nil
 }

@@ -198,7 +198,12 @@ func (q *Quorum) Compact() error {
 	if !q.store.outgrown(q.applied) {
 		return nil
 	}
-	return q.store.compact(q.snapshot())
+	err := q.store.compact(q.snapshot())
+	if vfs.IsFull(err) {
+		q.store.snapshotBytes = q.store.log.Size() // which puts the next attempt off
+		return nil
+	}
+	return err
 }
 
 // Close releases the log. Everything committed is durable already.

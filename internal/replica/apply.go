@@ -1,11 +1,16 @@
 package replica
 
 import (
+	"slices"
+
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
 )
+
+// maxDeletedTopics bounds those that are remembered for an offline directory's return.
+const maxDeletedTopics = 100_000
 
 // Apply brings the partitions in line with a change of the metadata. The first
 // change leads from the empty image to one that has this node's registration.
@@ -19,11 +24,15 @@ func (m *Manager) Apply(change metadata.Change) {
 		m.scrubber.Configure(m.live.Load().Scrub)
 	}
 
-	// What is going has to give up its name before anything new can take it.
 	if m.image.Load() == nil {
 		m.epoch = image.Broker(m.opts.NodeID).Epoch
-		m.disposeOfStrays(change)
 	}
+	if self := m.registration(image); self != nil {
+		m.opts.Dirs.Follow(logdir.View{Epoch: self.DirsEpoch, Cordoned: self.Cordoned, CordonedPaths: m.live.Load().Cordoned})
+	}
+
+	// What is going has to give up its name before anything new can take it.
+	m.disposeOfStrays(change)
 	var removed []*logdir.Log
 	for _, id := range change.Topics {
 		removed = m.removeFrom(id, image.TopicByID(id), removed)
@@ -47,26 +56,41 @@ func (m *Manager) Apply(change metadata.Change) {
 	m.image.Store(image)
 	m.sessions.review(m.vetFollower)
 	m.reviewFetchers()
+	m.mover.resumeInterrupted()
+	if change.Brokers {
+		signal(m.wakeReporter) // of a failure from before there was an image
+	}
 }
 
-// disposeOfStrays deals with the recovered logs that the first change does not
-// place here. One whose topic it does not know is kept aside, in case it is the
-// metadata that is wrong.
-func (m *Manager) disposeOfStrays(first metadata.Change) {
-	known := make(map[ids.TopicID]bool, len(first.Topics))
-	for _, id := range first.Topics {
-		known[id] = true
+// registration returns this node's in an image, or nil if that is another process's.
+func (m *Manager) registration(image *metadata.Image) *metadata.Broker {
+	if self := image.Broker(m.opts.NodeID); self != nil && self.Epoch == m.epoch {
+		return self
+	}
+	return nil
+}
+
+// disposeOfStrays deals with the recovered logs that the metadata does not place
+// here. One whose topic it never knew is kept aside, in case it is the metadata that is wrong.
+func (m *Manager) disposeOfStrays(change metadata.Change) {
+	for _, id := range change.Topics {
+		if change.After.TopicByID(id) == nil {
+			m.deleted[id] = true
+		}
 	}
 	m.opts.Dirs.DisposeRest(func(id ids.Partition) logdir.Fate {
-		switch t := first.After.TopicByID(id.TopicID); {
+		switch t := change.After.TopicByID(id.TopicID); {
 		case m.hosts(t, id.Index):
 			return logdir.Keep
-		case t != nil || known[id.TopicID]:
+		case t != nil || m.deleted[id.TopicID]:
 			return logdir.Delete
 		default:
 			return logdir.SetAside
 		}
 	})
+	if len(m.deleted) > maxDeletedTopics || !slices.ContainsFunc(m.opts.Dirs.Dirs(), func(d *logdir.Dir) bool { return d.Err() != nil }) {
+		clear(m.deleted)
+	}
 }
 
 // hosts reports whether this node has a replica of a partition of t, which may be nil.
@@ -96,7 +120,7 @@ func (m *Manager) removeFrom(id ids.TopicID, next *metadata.Topic, removed []*lo
 	}
 	for index, p := range t.partitions {
 		if p != nil && !m.hosts(next, int32(index)) {
-			p.assume(nil, unassigned, p.role.Load().rules)
+			p.retire()
 			removed = append(removed, p.log)
 		}
 	}
@@ -115,18 +139,22 @@ func (m *Manager) update(image *metadata.Image, next *metadata.Topic) {
 		defer signal(m.wakeCleaner)
 	}
 	rules := newRules(t.settings)
-	self := image.Broker(m.opts.NodeID)
-	superseded := self == nil || self.Epoch != m.epoch
+	superseded := m.registration(image) == nil
 	for index, state := range next.Partitions() {
-		if _, hosted := state.Replica(m.opts.NodeID); !hosted {
+		replica, hosted := state.Replica(m.opts.NodeID)
+		if !hosted {
 			continue
 		}
 		var p *Partition
 		if int(index) < len(old.partitions) {
 			p = old.partitions[index]
 		}
+		if p != nil && m.opts.Dirs.Outlived(p.log) {
+			p.retire()
+			p = nil
+		}
 		if p == nil {
-			p = m.newPartition(ids.Partition{Topic: next.Name, TopicID: next.ID, Index: index}, rules)
+			p = m.newPartition(ids.Partition{Topic: next.Name, TopicID: next.ID, Index: index}, replica.Dir, rules)
 		}
 		if superseded {
 			// What the metadata says of this node's id is meant for another process.

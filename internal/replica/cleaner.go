@@ -60,7 +60,8 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 			continue
 		}
 		compacted = true
-		if p.log.Damaged() {
+		// Each pass would have a move copy its segments again.
+		if p.log.Damaged() || m.mover.isMoving(p) {
 			continue
 		}
 		stable, everywhere := p.cleanable()

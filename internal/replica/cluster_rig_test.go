@@ -151,7 +151,7 @@ func (c *cluster) start(nodes ...ids.NodeID) {
 		name := strconv.Itoa(int(id))
 		c.decide(func(image *metadata.Image, live *config.Live) []metadata.Record {
 			records, _ := controller.Register(image, live, controller.Registration{
-				Node: id, Incarnation: [16]byte{c.starts}, Rack: name, Dirs: n.dirs.IDs(),
+				Node: id, Incarnation: [16]byte{c.starts}, Rack: name, Dirs: n.dirs.Status().Online,
 				Endpoints: []metadata.Endpoint{{Listener: c.settings.InterBrokerListener, Host: name, Port: 9092}},
 			})
 			return records

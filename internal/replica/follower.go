@@ -135,7 +135,10 @@ func (p *Partition) cut(offset ids.Offset, means func(ids.Offset) error) error {
 	start, end := p.log.Start(), p.log.End()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if err == nil || end.Offset < p.stored.Offset {
+	if err == nil || end.Offset < p.withheld.Offset {
+		p.withheld = end
+	}
+	if err == nil && !p.misplaced() || end.Offset < p.stored.Offset {
 		p.stored = end
 	}
 	p.setWatermark(max(start, min(committed, end.Offset)))

@@ -145,7 +145,7 @@ func TestTombstonesStayUntilEveryReplicaHasThem(t *testing.T) {
 	})
 }
 
-func TestOnePartitionsFullDiskHoldsBackNoOther(t *testing.T) {
+func TestAFollowerWithNoRoomLeavesOnlyThatPartitionsISRAndComesBack(t *testing.T) {
 	withCluster(t, nil, func(t *testing.T, c *cluster) {
 		c.create(2, "", 1, 2, 3)
 		c.node(2).disk.Intercept(func(op vfs.Op) error {
@@ -159,12 +159,15 @@ func TestOnePartitionsFullDiskHoldsBackNoOther(t *testing.T) {
 		commit, err := other.put(allReplicas, "x")
 		c.must(err)
 		c.commit(1, "a b")
-		if c.pass(3 * time.Second); commit.Done() {
+		c.settle()
+		c.must(c.outcome(commit))
+		if c.wantISR(1, 2, 3); other.role.Load().inSync(2) {
 			t.Fatal("a record is committed without a replica in sync")
 		}
 		c.node(2).disk.Intercept(nil)
-		c.pass(2 * time.Second)
-		c.must(c.outcome(commit))
+		if c.pass(5 * time.Second); !other.role.Load().inSync(2) {
+			t.Fatal("the follower is not back")
+		}
 	})
 }
 

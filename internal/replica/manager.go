@@ -28,7 +28,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
-	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // Options is what a Manager works with.
@@ -75,8 +74,11 @@ type Manager struct {
 	leaderThrottle, followerThrottle throttle
 
 	scrubber *logdir.Scrubber
+	mover    *mover
+	// deleted has the topics that went while a directory was offline. Only Apply uses it.
+	deleted map[ids.TopicID]bool
 
-	wakeCleaner, wakeLagWatch chan struct{}
+	wakeCleaner, wakeLagWatch, wakeReporter chan struct{}
 
 	closing context.Context
 	stop    context.CancelFunc
@@ -97,8 +99,10 @@ func NewManager(opts Options) *Manager {
 		opts: opts, closing: ctx, stop: stop,
 		fetchers: make(map[ids.NodeID]*fetcher),
 		reports:  newWorklist(), trims: newWorklist(), damaged: newWorklist(),
-		wakeCleaner: make(chan struct{}, 1), wakeLagWatch: make(chan struct{}, 1),
+		wakeCleaner: make(chan struct{}, 1), wakeLagWatch: make(chan struct{}, 1), wakeReporter: make(chan struct{}, 1),
+		deleted: make(map[ids.TopicID]bool),
 	}
+	m.mover = newMover(m)
 	m.live.Store(opts.Settings.Live(config.Dynamic{}))
 	m.running.Go(func() { m.runReporter(ctx) })
 	m.running.Go(func() { m.runTrimmer(ctx) })
@@ -108,9 +112,7 @@ func NewManager(opts Options) *Manager {
 	m.running.Go(func() { m.runMender(ctx) })
 	m.scrubber = opts.Dirs.NewScrubber(m.live.Load().Scrub)
 	m.running.Go(func() { m.scrubber.Run(ctx, opts.Settings.InitialTaskDelay) })
-	for _, dir := range opts.Dirs.Dirs() {
-		m.running.Go(func() { m.watchDir(ctx, dir) })
-	}
+	m.running.Go(func() { m.watchDirs(ctx) })
 	return m
 }
 
@@ -119,6 +121,7 @@ func NewManager(opts Options) *Manager {
 func (m *Manager) Close() {
 	m.stop()
 	m.sessions.close()
+	m.mover.close()
 	m.running.Wait()
 }
 
@@ -163,51 +166,4 @@ func (m *Manager) partitions(yield func(*Partition) bool) {
 			}
 		}
 	}
-}
-
-// watchDir ends the waits on a directory's partitions when it fails, and has the
-// other replicas go on without them.
-func (m *Manager) watchDir(ctx context.Context, dir *logdir.Dir) {
-	select {
-	case <-ctx.Done():
-	case <-dir.Offline():
-		for p := range m.partitions {
-			if p.log.Dir() == dir {
-				p.notify()
-				m.reports.add(p)
-			}
-		}
-	}
-}
-
-// DirInfo describes a log directory. With an Err, only Path is set.
-type DirInfo struct {
-	Path  string
-	Err   error
-	Space vfs.Space
-	Logs  []LogInfo
-}
-
-// LogInfo describes a log.
-type LogInfo struct {
-	ID   ids.Partition
-	Size int64
-}
-
-// LogDirs describes the log directories, in the order of the settings.
-func (m *Manager) LogDirs() []DirInfo {
-	var infos []DirInfo
-	for _, dir := range m.opts.Dirs.Dirs() {
-		info := DirInfo{Path: dir.Path(), Err: dir.Err()}
-		if info.Err == nil {
-			info.Space, info.Err = dir.Space()
-		}
-		if info.Err == nil {
-			for _, l := range dir.Logs() {
-				info.Logs = append(info.Logs, LogInfo{ID: l.ID(), Size: l.Size()})
-			}
-		}
-		infos = append(infos, info)
-	}
-	return infos
 }

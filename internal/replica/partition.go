@@ -9,6 +9,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/replica/stream"
 	"github.com/odradek-mq/odradek/internal/storage/iolock"
 	"github.com/odradek-mq/odradek/internal/storage/log"
@@ -36,6 +37,8 @@ type Partition struct {
 	// stored is how far the log is stored, which means synced if synced is set.
 	stored log.Mark
 	synced bool // changed under reshaping too
+	// withheld is how far the log is stored in a directory that the metadata does not have it in.
+	withheld log.Mark
 	// watermark is the end of what is known to be committed, and everywhere that
 	// of what all replicas have synced, with everywhere <= watermark <= the log's end.
 	// Only cutting the log lowers the watermark.
@@ -49,10 +52,12 @@ type Partition struct {
 	watchers     []watcher
 }
 
-func (m *Manager) newPartition(id ids.Partition, rules *rules) *Partition {
+func (m *Manager) newPartition(id ids.Partition, recorded ids.DirID, rules *rules) *Partition {
 	p := &Partition{m: m}
 	p.role.Store(&role{leader: ids.NoNode, epoch: ids.NoLeaderEpoch, rules: rules})
-	p.log = m.opts.Dirs.Take(id, p.onStored)
+	p.log = m.opts.Dirs.Take(id, logdir.Claim{
+		Recorded: recorded, Preferred: m.mover.preferredFor(id), Essential: metadata.IsInternal(id.Topic), Stored: p.onStored,
+	})
 	p.stored = p.log.End() // recovery has synced it all
 	p.setWatermark(p.log.Committed())
 	if _, lost := p.log.FirstLost(); lost {

@@ -80,7 +80,7 @@ func (f *fixture) apply(records ...metadata.Record) {
 }
 
 func (f *fixture) led(topic ids.TopicID, leader ids.NodeID, epoch ids.LeaderEpoch) metadata.Record {
-	replica := metadata.Replica{Node: self, Dir: f.opts.Dirs.IDs()[0]}
+	replica := metadata.Replica{Node: self, Dir: f.opts.Dirs.Status().Online[0]}
 	return metadata.PartitionRecord{Topic: topic, Partition: metadata.Partition{
 		Replicas: []metadata.Replica{replica}, ISR: []ids.NodeID{self}, Leader: leader, LeaderEpoch: epoch, MinISR: 1,
 	}}

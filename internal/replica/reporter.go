@@ -29,11 +29,12 @@ func (m *Manager) runReporter(ctx context.Context) {
 			return
 		case <-m.reports.wake:
 			due = m.reports.take()
+		case <-m.wakeReporter:
 		case <-again:
 			due, unsettled, again = unsettled, make(map[*Partition]struct{}), nil
 		}
 
-		var report controller.Report
+		report := controller.Report{Disks: m.disksReport()}
 		partitions := 0
 		for p := range due {
 			if partitions == maxReportPartitions {
@@ -43,10 +44,10 @@ func (m *Manager) runReporter(ctx context.Context) {
 				partitions++
 			}
 		}
-		if partitions > 0 {
+		if partitions > 0 || report.Disks != nil {
 			m.send(ctx, report)
 		}
-		if again == nil && len(unsettled) > 0 {
+		if again == nil && (len(unsettled) > 0 || report.Disks != nil) {
 			again = time.After(reportAgain)
 		}
 	}
@@ -70,17 +71,18 @@ func (p *Partition) addTo(report *controller.Report) bool {
 	id := controller.PartitionID{Topic: p.ID().TopicID, Index: p.ID().Index}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	r := p.role.Load()
+	owesDir := p.owesDir(r)
+	if owesDir {
+		report.Dirs = append(report.Dirs, controller.DirReport{PartitionID: id, Dir: p.log.Dir().ID()})
+	}
+	if p.log.Dir().Err() != nil {
+		return owesDir
+	}
 	change, changes := p.proposal()
 	if changes {
 		change.PartitionID = id
 		report.ISRs = append(report.ISRs, change)
-	}
-	if p.log.Dir().Err() != nil {
-		return changes
-	}
-	r := p.role.Load()
-	if r.owesDir {
-		report.Dirs = append(report.Dirs, controller.DirReport{PartitionID: id, Dir: p.log.Dir().ID()})
 	}
 	if r.owesEnd {
 		// With no leader the log stands still. It counts only as far as it is whole.
@@ -92,7 +94,7 @@ func (p *Partition) addTo(report *controller.Report) bool {
 			PartitionID: id, LeaderEpoch: r.epoch, Epoch: p.log.EpochAt(end - 1), End: end,
 		})
 	}
-	return p.addResignation(report, id) || changes || r.owesDir || r.owesEnd
+	return p.addResignation(report, id) || changes || owesDir || r.owesEnd
 }
 
 // proposal returns the ISR that a leader asks for, if any. p.mu is held.
@@ -100,19 +102,8 @@ func (p *Partition) proposal() (change controller.ISRChange, ok bool) {
 	if p.lead == nil {
 		return change, false
 	}
-	self := p.m.self()
-	change.PartitionEpoch, ok = p.lead.books.Pending()
-	if p.log.Dir().Err() != nil {
-		// It resigns, if there is anyone to take over.
-		for _, node := range p.role.Load().isr {
-			if node != self.Node {
-				change.ISR = append(change.ISR, controller.Sender{Node: node})
-			}
-		}
-		return change, len(change.ISR) > 0
-	}
-	if ok {
-		change.ISR = []controller.Sender{self}
+	if change.PartitionEpoch, ok = p.lead.books.Pending(); ok {
+		change.ISR = []controller.Sender{p.m.self()}
 		for node, epoch := range p.lead.books.Proposed() {
 			change.ISR = append(change.ISR, controller.Sender{Node: node, Epoch: epoch})
 		}

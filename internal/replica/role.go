@@ -6,6 +6,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/replica/isr"
+	"github.com/odradek-mq/odradek/internal/storage/log"
 )
 
 // role is what the metadata says of a partition. It is immutable.
@@ -24,8 +25,9 @@ type role struct {
 
 	belowMinISR bool
 	sync        bool // by this node's settings; a follower goes by its leader's
-	// The controller has yet to hear which directory the log is in, or how long it is.
-	owesDir, owesEnd bool
+	owesEnd     bool // the controller has yet to hear how long the log is
+
+	dir ids.DirID // that the metadata has this replica in
 }
 
 // unassigned is the state of a partition that this node has no part in.
@@ -41,15 +43,13 @@ func (r *role) eligible(node ids.NodeID) bool { return r.inSync(node) || slices.
 
 func (p *Partition) newRole(state metadata.Partition, rules *rules) *role {
 	self := p.m.opts.NodeID
-	replica, assigned := state.Replica(self)
+	replica, _ := state.Replica(self)
 	return &role{
 		rules: rules, replicas: state.Replicas, isr: state.ISR, elr: state.ELR,
 		leader: state.Leader, epoch: state.LeaderEpoch, leads: state.Leader == self,
 		belowMinISR: len(state.ISR) < int(state.MinISR),
 		sync:        mustSync(rules.settings, state.MinISR),
-		// A new log that has no leader to copy from is empty, and the lack of a
-		// directory is what keeps an unclean election from preferring it.
-		owesDir: assigned && replica.Dir != p.log.Dir().ID() && state.Leader != ids.NoNode,
+		dir:         replica.Dir,
 		owesEnd: state.Leader == ids.NoNode && slices.ContainsFunc(state.LastELR, func(c metadata.Candidate) bool {
 			return c.Node == self && c.End == ids.NoOffset
 		}),
@@ -97,9 +97,16 @@ func (p *Partition) assume(image *metadata.Image, state metadata.Partition, rule
 	if slices.ContainsFunc(old.isr, func(node ids.NodeID) bool { return !next.inSync(node) }) {
 		p.log.SyncSoon() // there are fewer copies to fall back on
 	}
-	if next.owesDir || next.owesEnd || p.log.Dir().Err() != nil {
+	if p.owesDir(next) || next.owesEnd {
 		p.m.reports.add(p)
 	}
+	p.dropFormerCopy()
+}
+
+// retire ends the replica's part in its partition.
+func (p *Partition) retire() {
+	p.m.mover.cancel(p)
+	p.assume(nil, unassigned, p.role.Load().rules)
 }
 
 // beginEpoch tells the log of next's epoch, and completes next.
@@ -142,6 +149,7 @@ func (p *Partition) install(image *metadata.Image, state metadata.Partition, nex
 			p.lead.announce(atOnce)
 		}
 	}
+	p.store(p.withheld)
 	p.settle()
 	if newEpoch || p.lead != nil {
 		p.wake(onChange)
@@ -170,6 +178,7 @@ func (p *Partition) setSyncRule(required bool) error {
 	p.synced = required
 	if err != nil {
 		// The log tries again by itself, and will say when it has succeeded.
+		p.withheld = log.Mark{}
 		if synced := p.log.State().Synced; synced.Offset < p.stored.Offset {
 			p.stored = synced
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/replica/stream"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // subscription is a partition's following of one leader in one epoch. It may touch
@@ -21,6 +22,7 @@ type subscription struct {
 
 	// Guarded by Partition.reshaping. All of the log from inherited on was copied under this subscription.
 	leaderStart, inherited ids.Offset
+	starved                bool // the last failure was for lack of room
 
 	// Guarded by fetcher.mu. One that has ended is sent once more, to be forgotten;
 	// a second time would take its successor out of the stream.
@@ -82,6 +84,9 @@ func (s *subscription) position() (at stream.Position, rests bool) {
 	case p.log.Dir().Err() != nil:
 		at.Failed = true
 		return at, false
+	case s.starved && p.log.Dir().Full():
+		at.Failed = true
+		return at, true
 	case !s.retryAt.IsZero() && time.Now().Before(s.retryAt):
 		at.Forget = true
 		return at, true
@@ -130,7 +135,7 @@ func (s *subscription) takeIn(news *stream.News, records []byte) {
 	if err != nil {
 		s.backOff(err)
 	} else if len(records) > 0 {
-		s.retryAt = time.Time{}
+		s.retryAt, s.starved = time.Time{}, false
 	}
 	if err != nil || len(records) > 0 || news.Verdict != stream.Continue {
 		s.moved()
@@ -140,7 +145,9 @@ func (s *subscription) takeIn(news *stream.News, records []byte) {
 // backOff has the partition leave the stream for a while, and the others go on.
 func (s *subscription) backOff(cause error) {
 	p := s.partition
-	if s.retryAt.IsZero() {
+	s.starved = vfs.IsFull(cause)
+	// A directory that is full or offline has said so once for all its partitions.
+	if s.retryAt.IsZero() && !s.starved && p.log.Dir().Err() == nil {
 		p.m.opts.Logger.Warn("cannot copy a partition; trying again",
 			"partition", p.ID().String(), "leader", s.fetcher.leader, "error", cause)
 	}

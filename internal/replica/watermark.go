@@ -60,7 +60,16 @@ func (p *Partition) cleanable() (stable, everywhere ids.Offset) {
 func (p *Partition) onStored(upTo log.Mark) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if upTo.Offset <= p.stored.Offset {
+	p.store(upTo)
+}
+
+// store is onStored with p.mu held.
+func (p *Partition) store(upTo log.Mark) {
+	if upTo.Offset <= p.stored.Offset || upTo.Offset < p.withheld.Offset {
+		return
+	}
+	if p.misplaced() {
+		p.withheld = upTo
 		return
 	}
 	p.stored = upTo

@@ -84,8 +84,8 @@ const copyChunk = 64 << 10
 
 var copyBuffers = sync.Pool{New: func() any { return new([copyChunk]byte) }}
 
-// copyTo is SendTo by reading and writing.
-func copyTo(w io.Writer, f io.ReaderAt, name string, off, n int64) error {
+// CopyTo is SendTo by reading and writing.
+func CopyTo(w io.Writer, f io.ReaderAt, name string, off, n int64) error {
 	buf := copyBuffers.Get().(*[copyChunk]byte)
 	defer copyBuffers.Put(buf)
 	for end := off + n; off < end; {

@@ -82,7 +82,7 @@ func (f *memFile) Sync() error {
 
 func (f *memFile) StartWriteback(_, _ int64) {}
 
-func (f *memFile) SendTo(w io.Writer, off, n int64) error { return copyTo(w, f, f.name, off, n) }
+func (f *memFile) SendTo(w io.Writer, off, n int64) error { return CopyTo(w, f, f.name, off, n) }
 
 func (f *memFile) Close() error {
 	f.mem.disk.mu.Lock()
@@ -122,6 +122,7 @@ func (f *memFile) account(resize func()) {
 // only forgets the log.
 type content struct {
 	data     []byte
+	reserved int64 // room that it takes up beyond its data
 	unsynced []undo
 	named    bool
 	modified time.Time
@@ -141,6 +142,8 @@ type edit struct {
 }
 
 func (c *content) size() int64 { return int64(len(c.data)) }
+
+func (c *content) footprint() int64 { return c.size() + c.reserved }
 
 func (c *content) write(p []byte, off int64) {
 	c.remember(off, int64(len(p)), off+int64(len(p)))

@@ -157,7 +157,7 @@ func (m *Mem) Stat(name string) (info fs.FileInfo, err error) {
 		if node.dir != nil {
 			info = memInfo{name: path.Base(name), mode: fs.ModeDir | 0o755}
 		} else {
-			info = memInfo{name: path.Base(name), mode: 0o644, size: node.file.size(), modified: node.file.modified}
+			info = memInfo{name: path.Base(name), mode: 0o644, size: node.file.footprint(), modified: node.file.modified}
 		}
 		return nil
 	})
@@ -192,6 +192,30 @@ func (m *Mem) Space(dir string) (space Space, err error) {
 		return nil
 	})
 	return space, err
+}
+
+// Reserve implements FS. It takes no memory.
+func (m *Mem) Reserve(name string, size int64) error {
+	return m.do(Op{OpReserve, path.Clean(name)}, func() error {
+		at, err := m.disk.locate(name)
+		if err != nil {
+			return err
+		}
+		if at.node() == nil {
+			at.bind(&inode{file: &content{named: true}}, new(nameChange))
+		}
+		file := at.node().file
+		if file == nil {
+			return syscall.EISDIR
+		}
+		growth := size - file.footprint()
+		if growth > m.disk.free() {
+			return syscall.ENOSPC
+		}
+		file.reserved += growth
+		m.disk.used += growth
+		return nil
+	})
 }
 
 // visit runs an operation on something that has to exist.
@@ -252,7 +276,7 @@ func (d *disk) locate(name string) (slot, error) {
 // release gives back the space of a node that is losing its name.
 func (d *disk) release(node *inode) {
 	if node.file != nil {
-		d.used -= node.file.size()
+		d.used -= node.file.footprint()
 		node.file.named = false
 	}
 }

@@ -59,7 +59,7 @@ func (d *disk) losePower() {
 			if file := dir.entries[name].file; file != nil {
 				file.losePower(whole.part(d.rand), d.rand)
 				file.named = true
-				d.used += file.size()
+				d.used += file.footprint()
 			}
 		}
 	}

@@ -24,6 +24,7 @@ const (
 	OpSyncDir  OpKind = "syncdir"
 	OpLock     OpKind = "lock"
 	OpSpace    OpKind = "space"
+	OpReserve  OpKind = "reserve"
 	OpRead     OpKind = "read"
 	OpWrite    OpKind = "write"
 	OpTruncate OpKind = "truncate"
@@ -34,7 +35,7 @@ const (
 // behind, as syncs do.
 func (op Op) Mutates() bool {
 	switch op.Kind {
-	case OpCreate, OpMkdir, OpRename, OpRemove, OpSyncDir, OpWrite, OpTruncate, OpSync:
+	case OpCreate, OpMkdir, OpRename, OpRemove, OpSyncDir, OpReserve, OpWrite, OpTruncate, OpSync:
 		return true
 	default:
 		return false

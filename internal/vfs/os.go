@@ -1,6 +1,7 @@
 package vfs
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -24,6 +25,10 @@ func OpenFileLimit() int {
 	}
 	return int(min(limit.Cur, math.MaxInt32))
 }
+
+// SameFile reports whether two results of Stat are of one file, under whatever names.
+// It is false for those of a Mem, in which a file has one name.
+func SameFile(a, b fs.FileInfo) bool { return os.SameFile(a, b) }
 
 type osFS struct{}
 
@@ -87,6 +92,27 @@ func (osFS) Space(dir string) (Space, error) {
 	}
 	block := blockSize(&st)
 	return Space{Total: int64(st.Blocks) * block, Usable: int64(st.Bavail) * block}, nil
+}
+
+func (osFS) Reserve(name string, size int64) error {
+	f, err := open(name, unix.O_RDWR|unix.O_CREAT)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	held, err := osFile{f}.Size()
+	if err != nil {
+		return err
+	}
+	if size <= held {
+		return f.Truncate(size)
+	}
+	if err := allocate(f, size); !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	// Zeros would take no room on a file system that compresses.
+	_, err = io.CopyN(io.NewOffsetWriter(f, held), rand.Reader, size-held)
+	return err
 }
 
 // open stands in for os.OpenFile, which spends five more system calls on
@@ -163,7 +189,7 @@ func (f osFile) SendTo(w io.Writer, off, n int64) error {
 	if sent == n {
 		return nil
 	}
-	return copyTo(w, f.file, f.file.Name(), off+sent, n-sent)
+	return CopyTo(w, f.file, f.file.Name(), off+sent, n-sent)
 }
 
 // maxSendfile keeps one call's length within what every kernel accepts.

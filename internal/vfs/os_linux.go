@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -23,6 +24,14 @@ func (f osFile) StartWriteback(off, n int64) {
 	_ = control(f.file, func(fd int) error {
 		return unix.SyncFileRange(fd, off, n, unix.SYNC_FILE_RANGE_WRITE)
 	})
+}
+
+// allocate gives f a size, and the blocks for it, without writing them.
+func allocate(f *os.File, size int64) error {
+	if err := control(f, func(fd int) error { return unix.Fallocate(fd, 0, 0, size) }); err != nil {
+		return &fs.PathError{Op: "allocate", Path: f.Name(), Err: err}
+	}
+	return nil
 }
 
 func blockSize(st *unix.Statfs_t) int64 { return int64(st.Frsize) } //nolint:unconvert // Narrower on 32-bit systems.

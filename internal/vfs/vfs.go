@@ -37,6 +37,10 @@ type FS interface {
 	Lock(dir string) (io.Closer, error)
 	// Space reports on the volume that holds dir.
 	Space(dir string) (Space, error)
+	// Reserve makes a file take up size bytes of its volume, creating, growing or
+	// shrinking it. Only Stat tells anything of such a file. If there is too little
+	// room it may have grown by a part.
+	Reserve(name string, size int64) error
 }
 
 // File is an open file. It has no position, so readers never disturb each other.

@@ -50,11 +50,11 @@ type follower struct {
 	// vouched is epoch as it was when the proposal was made. A repeated proposal
 	// must not speak for a later run, which may have come back with less.
 	vouched ids.BrokerEpoch
-	// live is the epoch of its registration, unless that is fenced.
+	// live is the epoch of its registration, unless that is fenced or the replica's directory offline.
 	live ids.BrokerEpoch
 
 	connected bool
-	failed    bool            // its disk has, so there is no use in waiting for it
+	failed    bool            // its disk has, or is full, so there is no use in waiting for it
 	epoch     ids.BrokerEpoch // of the run that reported the progress
 	progress  Progress
 	synced    ids.Offset // the last that was stored by the sync rule
@@ -100,7 +100,8 @@ func (t *Tracker) Update(p metadata.Partition, sync bool, broker func(ids.NodeID
 		if !t.pending {
 			f.proposed = inSync
 		}
-		if b := broker(f.node); b != nil && !b.Fenced {
+		replica, _ := p.Replica(f.node)
+		if b := broker(f.node); b != nil && !b.Fenced && !b.IsOffline(replica.Dir) {
 			f.live = b.Epoch
 		}
 	}
@@ -136,7 +137,7 @@ func (t *Tracker) Disconnect(node ids.NodeID) {
 	}
 }
 
-// Fail notes that the follower will store nothing more in this run.
+// Fail notes that the follower can store nothing more, until its next Report.
 func (t *Tracker) Fail(node ids.NodeID) {
 	if f := t.follower(node); f != nil {
 		f.failed, f.keepsPace = true, false
@@ -150,7 +151,7 @@ func (t *Tracker) Report(node ids.NodeID, p Progress, leaderEnd ids.Offset) (sta
 		return false
 	}
 	startMoved = p.Start != f.progress.Start
-	f.progress = p
+	f.progress, f.failed = p, false
 	if p.Synced || p.Stored < f.synced {
 		f.synced = p.Stored
 	}

@@ -78,7 +78,7 @@ func (f *fixture) open() {
 	if strings.Contains(f.logged.String(), "level=ERROR") {
 		f.t.Fatalf("compaction was taken for damage:\n%s", &f.logged)
 	}
-	f.log = f.dirs.Take(ids.Partition{Topic: "t", TopicID: ids.TopicID{1}}, func(log.Mark) {})
+	f.log = f.dirs.Take(ids.Partition{Topic: "t", TopicID: ids.TopicID{1}}, logdir.Claim{Stored: func(log.Mark) {}})
 	f.log.Lead(0)
 }
 

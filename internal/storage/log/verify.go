@@ -12,7 +12,7 @@ import (
 // maxVerifyAttempts ends the chase after a segment that compaction keeps replacing.
 const maxVerifyAttempts = 3
 
-// Pace is told of each read of a verification, which it may delay, or end with an error.
+// Pace is told of each read of a verification or a relocation, which it may delay, or end with an error.
 type Pace func(bytes int) error
 
 // Verify reads the segment that holds an offset, or the first, and makes holes of all

@@ -24,21 +24,21 @@ type checkpointer struct {
 	urgent chan struct{}
 
 	mu    sync.Mutex
-	dirty []*Log
+	dirty []*berth
 }
 
 func newCheckpointer(d *Dir) *checkpointer {
 	return &checkpointer{dir: d, wake: make(chan struct{}, 1), urgent: make(chan struct{}, 1)}
 }
 
-// add has l included in the next round that begins.
-func (c *checkpointer) add(l *Log) {
-	if l.dirty.Load() {
+// add has b included in the next round that begins.
+func (c *checkpointer) add(b *berth) {
+	if b.dirty.Load() {
 		return
 	}
 	c.mu.Lock()
-	if !l.dirty.Swap(true) {
-		c.dirty = append(c.dirty, l)
+	if !b.dirty.Swap(true) {
+		c.dirty = append(c.dirty, b)
 	}
 	c.mu.Unlock()
 	signal(c.wake)
@@ -75,41 +75,47 @@ func (c *checkpointer) run(ctx context.Context) {
 func (c *checkpointer) round(final bool) error {
 	lap := c.dir.journal.Lap()
 	c.mu.Lock()
-	logs := c.dirty
+	berths := c.dirty
 	c.dirty = nil
-	for _, l := range logs {
-		l.dirty.Store(false)
+	for _, b := range berths {
+		b.dirty.Store(false)
 	}
 	c.mu.Unlock()
 
 	var group errgroup.Group
 	group.SetLimit(parallelSyncs)
-	for _, l := range logs {
-		group.Go(func() error {
-			again, err := l.Checkpoint(final)
-			if errors.Is(err, log.ErrClosed) {
-				return nil
-			}
-			if again {
-				c.add(l)
-			}
-			return err
-		})
+	for _, b := range berths {
+		group.Go(func() error { return c.checkpoint(b, final) })
 	}
 	err := group.Wait()
 	if err == nil {
 		c.dir.journal.Release(lap)
 	}
-	if recordErr := c.dir.manifest.record(logs...); recordErr != nil {
-		for _, l := range logs {
-			c.add(l)
+	if recordErr := c.dir.manifest.record(berths...); recordErr != nil {
+		for _, b := range berths {
+			c.add(b)
 		}
 		return recordErr
 	}
-	for _, l := range logs {
-		if f := l.checkpointed.Load(); f != nil {
+	for _, b := range berths {
+		if f := b.log.checkpointed.Load(); f != nil {
 			(*f)()
 		}
+	}
+	return err
+}
+
+// checkpoint returns nil if the log is synced, or needs to be no longer.
+func (c *checkpointer) checkpoint(b *berth, final bool) error {
+	again, err := b.log.Checkpoint(final)
+	if errors.Is(err, log.ErrClosed) || !b.current() {
+		return nil
+	}
+	if again {
+		c.add(b)
+	}
+	if vfs.IsFull(err) {
+		return nil // all that it could not write is derived
 	}
 	return err
 }

@@ -34,12 +34,13 @@ func (s *Set) CleanEpoch() ids.BrokerEpoch { return s.cleanEpoch }
 // writeCleanMarks follows the last write to any log. Without room for them, the
 // next start merely counts as unclean.
 func (s *Set) writeCleanMarks() error {
-	b := kbin.AppendArrayLen(kbin.AppendInt64(nil, int64(s.leaving)), len(s.dirs))
-	for _, id := range s.IDs() {
-		b = kbin.AppendUuid(b, id)
+	dirs := s.Dirs()
+	b := kbin.AppendArrayLen(kbin.AppendInt64(nil, int64(s.leaving)), len(dirs))
+	for _, d := range dirs {
+		b = kbin.AppendUuid(b, d.ID())
 	}
-	for _, d := range s.dirs {
-		if err := cleanFormat.Replace(&d.disk, d.cleanPath(), b); err != nil && !vfs.IsPassing(err) {
+	for _, d := range dirs {
+		if err := cleanFormat.Replace(d.upkeep, d.cleanPath(), b); err != nil && !vfs.IsPassing(err) {
 			return err
 		}
 	}
@@ -50,7 +51,7 @@ func (d *Dir) cleanPath() string { return filepath.Join(d.Path(), cleanName) }
 
 // takeCleanMark reads the directory's mark and durably removes it.
 func (d *Dir) takeCleanMark() (cleanMark, error) {
-	b, err := cleanFormat.Read(&d.disk, d.cleanPath())
+	b, err := cleanFormat.Read(d.disk, d.cleanPath())
 	if _, damaged := errors.AsType[*diskfile.DamageError](err); err != nil && !damaged {
 		return cleanMark{}, err
 	}

@@ -102,7 +102,7 @@ func (w *workload) truncate(id ids.Partition, offset int) func() error {
 func (w *workload) run() {
 	checkpoint := func() error {
 		time.Sleep(2 * CheckpointDelay)
-		err := w.host.dirs[0].Err()
+		err := w.host.Dirs()[0].Err()
 		for _, h := range w.histories {
 			if err == nil {
 				h.committed = len(h.sent)
@@ -132,7 +132,7 @@ func (w *workload) run() {
 			return err
 		},
 		w.produce(lazy, 10), w.truncate(large, 4), w.produce(large, 10),
-		func() error { return errors.Join(w.host.dirs[0].Err(), w.host.Close()) },
+		func() error { return errors.Join(w.host.Dirs()[0].Err(), w.host.Close()) },
 		w.start,
 		w.produce(small, 10), w.trim(reborn, 1), w.produce(reborn, 10),
 	}

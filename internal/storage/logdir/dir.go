@@ -3,15 +3,20 @@ package logdir
 import (
 	"context"
 	"errors"
-	"math"
+	"io"
+	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/filecache"
+	"github.com/odradek-mq/odradek/internal/storage/iolock"
 	"github.com/odradek-mq/odradek/internal/storage/journal"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/storage/volume"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -22,44 +27,62 @@ const (
 	// parallelSyncs is how many files a syncer or a checkpointer syncs at
 	// once, so that the disk can merge their flushes.
 	parallelSyncs = 16
+	// retryDelay spaces the attempts at a file that could not be opened.
+	retryDelay = 50 * time.Millisecond
 )
 
-// Dir is one directory.
+// Dir is one directory, from when it is opened until it fails or is closed.
 type Dir struct {
-	env      log.Env
-	disk     disk
-	identity identity
-	locked   bool
+	env    log.Env
+	disk   *volume.Volume
+	upkeep vfs.FS // the disk, drawing on its reserve
 
-	// Set by start.
+	// Set while it is opened.
+	info     fs.FileInfo
+	lock     io.Closer
+	identity identity
+	replaced bool // the operator has said that its disk is a new one
+
+	// Set while it is recovered.
 	manifest     *manifest
 	journal      *journal.Writer
 	syncer       *syncer
 	checkpointer *checkpointer
 	janitor      *janitor
-	stop         context.CancelFunc
-	running      sync.WaitGroup
+	interrupted  []Intent
 
-	offline chan struct{} // closed when the disk fails
+	closing iolock.Mutex
+	cancel  context.CancelFunc // nil unless its goroutines run
+	running sync.WaitGroup
 
-	mu   sync.Mutex
-	logs map[ids.Partition]*Log
+	mu     sync.Mutex
+	berths map[ids.Partition]*berth
+	// unclaimed is those that were recovered, and not asked for by Take.
+	unclaimed map[ids.Partition]struct{}
 	// graves has, by each one's name, the log that the journal may still know.
-	graves map[string][]*Log
+	graves map[string][]*berth
+	moves  map[*Move]struct{} // into it
 }
 
 func (s *Set) newDir(path string) *Dir {
-	d := &Dir{offline: make(chan struct{}), logs: make(map[ids.Partition]*Log), graves: make(map[string][]*Log)}
-	d.disk = disk{FS: s.opts.FS, onFail: func(cause error) {
-		d.env.Logger.Error("a log directory failed and is offline", "dir", d.Path(), "error", cause)
-		close(d.offline)
-		s.failed(d, cause)
-	}}
+	d := &Dir{
+		berths: make(map[ids.Partition]*berth), unclaimed: make(map[ids.Partition]struct{}),
+		graves: make(map[string][]*berth), moves: make(map[*Move]struct{}),
+	}
+	path = filepath.Clean(path)
+	d.disk = volume.New(volume.Options{
+		FS: s.opts.FS, Dir: path, Logger: s.opts.Logger, ReserveBytes: s.opts.ReserveBytes, Timeout: s.opts.IOTimeout,
+		OnFail:  func(cause error) { s.failed(d, cause) },
+		OnStall: func(stalled bool) { s.stalled(d, stalled) },
+		// Where the node could not go on without the disk, nothing is gained by it.
+		Detached: s.opts.IOTimeout > 0 && len(s.opts.Paths) > 1 && !samePath(path, s.opts.MetadataPath),
+	})
+	d.upkeep = d.disk.ForUpkeep()
 	openFiles := min(vfs.OpenFileLimit()/2, maxOpenFiles) / max(len(s.opts.Paths), 1)
 	d.env = log.Env{
-		FS:     &d.disk,
-		Dir:    filepath.Clean(path),
-		Files:  filecache.New(&d.disk, openFiles),
+		FS:     d.disk,
+		Dir:    path,
+		Files:  filecache.New(d.disk, openFiles),
 		Now:    s.opts.Now,
 		Logger: s.opts.Logger,
 		Vacate: d.vacate,
@@ -67,157 +90,152 @@ func (s *Set) newDir(path string) *Dir {
 	return d
 }
 
-// ID returns the directory's id.
+// ID returns the directory's id. It is zero for one that failed before it got any.
 func (d *Dir) ID() ids.DirID { return d.identity.dir }
 
 // Path returns the directory's path.
 func (d *Dir) Path() string { return d.env.Dir }
 
-// Err returns why the directory is offline, or nil. A client sees it as
+// Err returns the error of an offline directory, or nil. A client sees it as
 // KAFKA_STORAGE_ERROR.
-func (d *Dir) Err() error { return d.disk.offline() }
+func (d *Dir) Err() error { return d.disk.Err() }
+
+// Cause returns the first reason why the directory is offline, or nil.
+func (d *Dir) Cause() error { return d.disk.Cause() }
+
+func (d *Dir) offline() bool { return d.Err() != nil }
 
 // Offline returns a channel that is closed when the directory fails.
-func (d *Dir) Offline() <-chan struct{} { return d.offline }
+func (d *Dir) Offline() <-chan struct{} { return d.disk.Offline() }
+
+// Full reports whether the directory refuses new records for lack of room.
+func (d *Dir) Full() bool { return d.disk.Full() }
 
 // Space reports on the directory's volume.
 func (d *Dir) Space() (vfs.Space, error) { return d.disk.Space(d.Path()) }
 
 // Logs returns the directory's logs, in no particular order.
 func (d *Dir) Logs() []*Log {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	logs := make([]*Log, 0, len(d.logs))
-	for _, l := range d.logs {
-		logs = append(logs, l)
-	}
+	logs, _ := d.Contents()
 	return logs
 }
 
-// load ranks the directory as a place for a new log.
-func (d *Dir) load() int {
-	if d.Err() != nil {
-		return math.MaxInt
-	}
+func (d *Dir) allBerths() []*berth {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return len(d.logs)
+	return slices.Collect(maps.Values(d.berths))
 }
 
+// adopt gives a log its first berth. d.mu is held.
 func (d *Dir) adopt(inner *log.Log) *Log {
-	l := &Log{Log: inner, dir: d}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.logs[l.ID()] = l
+	l := &Log{Log: inner}
+	b := &berth{log: l, dir: d}
+	l.berth.Store(b)
+	d.berths[l.ID()] = b
 	return l
 }
 
-// start starts the goroutines of a directory that has been recovered.
-func (d *Dir) start(trash []string) {
-	d.journal = journal.NewWriter(&d.disk, d.Path())
-	d.checkpointer = newCheckpointer(d)
-	d.syncer = newSyncer(d)
-	d.janitor = newJanitor(d)
-	d.janitor.delete(trash)
-
-	ctx, stop := context.WithCancel(context.Background())
-	d.stop = stop
-	for _, run := range []func(context.Context){d.syncer.run, d.checkpointer.run, d.janitor.run} {
-		d.running.Go(func() { run(ctx) })
+// take returns the unclaimed log of a partition, or else a new one.
+func (d *Dir) take(id ids.Partition) *Log {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if _, ok := d.unclaimed[id]; ok {
+		delete(d.unclaimed, id)
+		return d.berths[id].log
 	}
+	return d.adopt(log.New(&d.env, id))
 }
 
-// discard closes those of logs that are in this directory and has move take
-// away the files of each, if it has any, and return what to delete.
-//
-// The journal and the manifest forget the logs first. A crash then leaves either
-// nothing, or a whole directory that the next start sets aside.
-func (d *Dir) discard(logs []*Log, move func(l *Log, forgotten bool) (trash string, err error)) {
-	var closed []*Log
-	var written []ids.Partition
-	for _, l := range logs {
-		if l.dir != d {
-			continue
-		}
-		l.Close()
-		d.mu.Lock()
-		delete(d.logs, l.ID())
-		d.mu.Unlock()
-		if l.OnDisk() {
-			closed, written = append(closed, l), append(written, l.ID())
-		}
+// taken returns the log of a partition, if take has.
+func (d *Dir) taken(id ids.Partition) *Log {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if _, unclaimed := d.unclaimed[id]; unclaimed || d.berths[id] == nil {
+		return nil
 	}
-	if len(written) == 0 {
-		return
-	}
+	return d.berths[id].log
+}
 
-	// A full disk must not keep logs from going.
-	journalErr, manifestErr := d.syncer.forget(closed...), d.manifest.forget(written)
-	d.failUnlessPassing(journalErr)
-	d.failUnlessPassing(manifestErr)
-	trash := make([]string, len(written))
-	for i, l := range closed {
-		var err error
-		if trash[i], err = move(l, journalErr == nil && manifestErr == nil); err != nil {
-			_ = d.disk.fail(err)
-			return
+func (d *Dir) hasUnclaimed(id ids.Partition) bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	_, ok := d.unclaimed[id]
+	return ok
+}
+
+func (d *Dir) unclaimedIDs() []ids.Partition {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Keys(d.unclaimed))
+}
+
+// run starts the goroutines of a directory, and more. If it fails they end, and it is
+// released, so that its disk can be unmounted.
+func (d *Dir) run(more ...func(context.Context)) {
+	d.closing.Lock()
+	defer d.closing.Unlock()
+	ctx, cancel := context.WithCancel(context.Background())
+	d.cancel = cancel
+	for _, run := range append(more, d.keepWatch) {
+		d.running.Go(func() { run(ctx) })
+	}
+	go func() {
+		select {
+		case <-ctx.Done():
+		case <-d.Offline():
+			_, _ = d.stop(), d.release() // both say only that it is offline
+		}
+	}()
+}
+
+// stop syncs and closes the logs. It may be repeated.
+func (d *Dir) stop() (err error) {
+	d.closing.Lock()
+	defer d.closing.Unlock()
+	if d.cancel != nil {
+		d.cancel()
+		d.running.Wait()
+		d.cancel = nil
+		if d.journal != nil {
+			err = d.closeJournal()
 		}
 	}
-	if err := d.disk.SyncDir(d.Path()); err != nil {
-		_ = d.disk.fail(err)
-		return
+	for _, b := range d.allBerths() {
+		b.close()
 	}
-	d.janitor.delete(slices.DeleteFunc(trash, func(path string) bool { return path == "" }))
+	if d.manifest != nil {
+		err = errors.Join(err, d.manifest.close())
+	}
+	return err
+}
+
+// closeJournal removes the journal, once a last checkpoint has made it needless.
+func (d *Dir) closeJournal() (err error) {
+	if !d.offline() {
+		err = d.checkpointer.round(true)
+	}
+	if err = errors.Join(err, d.journal.Close()); err != nil || d.offline() {
+		return err
+	}
+	return journal.Remove(d.upkeep, d.Path(), d.journal.Lap())
+}
+
+// release follows stop, and may be repeated.
+func (d *Dir) release() (err error) {
+	d.closing.Lock()
+	defer d.closing.Unlock()
+	if d.lock != nil {
+		err = d.lock.Close()
+		d.lock = nil
+	}
+	d.disk.Close()
+	return err
 }
 
 func (d *Dir) failUnlessPassing(err error) {
 	if err != nil && !vfs.IsPassing(err) {
-		_ = d.disk.fail(err)
+		_ = d.disk.Fail(err)
 	}
-}
-
-// trashExt ends the name of a directory that is being deleted.
-const trashExt = ".odradek-trash"
-
-func (d *Dir) moveToTrash(l *Log, forgotten bool) (string, error) {
-	if !forgotten {
-		return "", d.bury(l)
-	}
-	trash := filepath.Join(d.Path(), ids.FormatUUID(ids.NewUUID())+trashExt)
-	return trash, d.disk.Rename(filepath.Join(d.Path(), l.ID().String()), trash)
-}
-
-func (d *Dir) setAside(l *Log, _ bool) (string, error) {
-	id := l.ID()
-	path, err := log.SetAside(&d.env, id)
-	if err == nil {
-		d.env.Logger.Warn("set aside a partition that the metadata does not know; delete it if its topic was deleted",
-			"partition", id.String(), "topic_id", id.TopicID.String(), "path", path)
-	}
-	return "", err
-}
-
-func (d *Dir) close() (err error) {
-	if d.stop != nil {
-		d.stop()
-		d.running.Wait()
-		if d.Err() == nil {
-			err = d.checkpointer.round(true)
-		}
-		err = errors.Join(err, d.journal.Close())
-		if err == nil && d.Err() == nil {
-			err = journal.Remove(&d.disk, d.Path(), d.journal.Lap())
-		}
-		d.stop = nil
-	}
-	for _, l := range d.Logs() {
-		l.Close()
-	}
-	if d.manifest != nil {
-		err = errors.Join(err, d.manifest.close())
-		d.manifest = nil
-	}
-	return err
 }
 
 // signal wakes the goroutine that waits on c, a channel with room for one.

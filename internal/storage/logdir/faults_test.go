@@ -163,11 +163,11 @@ func TestAManifestThatCannotGoOnIsAFailure(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := vfs.NewMem(1)
 		h := start(t, disk, "data")
-		h.dirs[0].manifest.records = 2 * manifestSlack
+		h.Dirs()[0].manifest.records = 2 * manifestSlack
 		h.writer(small, true).commit(t, "<a")
 		failFor(disk, time.Minute, syscall.EMFILE, vfs.OpOpen)
 		time.Sleep(time.Hour)
-		if h.dirs[0].Err() == nil {
+		if h.Dirs()[0].Err() == nil {
 			t.Error("the directory goes on with no way to record sync points")
 		}
 	})
@@ -204,8 +204,14 @@ func TestAVanishedMountIsNotTakenForANewDisk(t *testing.T) {
 	bind("a", "b")
 	must(t, disk.Rename("b", "elsewhere"))
 	must(t, disk.Mkdir("b"))
-	if _, err := tryStart(disk, "a", "b"); err == nil || !strings.Contains(err.Error(), "mount") || len(list(t, disk, "b")) > 0 {
-		t.Errorf("the start gave %v, and left %v", err, list(t, disk, "b"))
+	for range 2 {
+		h := bind("a", "b")
+		if err := h.Dirs()[1].Cause(); err == nil || !strings.Contains(err.Error(), "mount") || len(list(t, disk, "b")) > 0 {
+			t.Errorf("the directory failed with %v, and has %v", err, list(t, disk, "b"))
+		}
+		if len(h.Status().Offline) != 1 {
+			t.Errorf("its id is forgotten: %+v", h.Status())
+		}
 	}
 	if h := bind("a", "elsewhere"); h.logged.String() != "" {
 		t.Errorf("a directory that moved is reported:\n%s", &h.logged)

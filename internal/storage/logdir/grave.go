@@ -20,14 +20,14 @@ func graveName(id ids.Partition) string {
 }
 
 // bury turns a closed log's directory into a grave.
-func (d *Dir) bury(l *Log) error {
-	name := graveName(l.ID())
+func (d *Dir) bury(b *berth) error {
+	name := graveName(b.id())
 	grave := filepath.Join(d.Path(), name)
-	if err := d.disk.Rename(filepath.Join(d.Path(), l.ID().String()), grave); err != nil {
+	if err := d.upkeep.Rename(filepath.Join(d.Path(), b.id().String()), grave); err != nil {
 		return err
 	}
 	d.mu.Lock()
-	d.graves[name] = []*Log{l}
+	d.graves[name] = []*berth{b}
 	d.mu.Unlock()
 
 	// No file may go from a directory that could still come back under its old name.

@@ -101,12 +101,12 @@ func (h *host) writer(id ids.Partition, synced bool) *writer {
 // take returns a log that has no leader.
 func (h *host) take(id ids.Partition, synced bool) *writer {
 	w := &writer{wake: make(chan struct{}, 1)}
-	w.Log = h.Take(id, func(m log.Mark) {
+	w.Log = h.Take(id, Claim{Stored: func(m log.Mark) {
 		w.mu.Lock()
 		w.stored = max(w.stored, m.Offset)
 		w.mu.Unlock()
 		signal(w.wake)
-	})
+	}})
 	_ = w.RequireSync(synced) // a failure shows at the first append
 	return w
 }

@@ -46,7 +46,7 @@ func TestKafkasToolsFindTheMetadataDirectorysID(t *testing.T) {
 		text, err := vfs.ReadFile(disk, "a/meta.properties")
 		must(t, err)
 		want := fmt.Sprintf("\nversion=1\ncluster.id=\\u00e9\\u0020\\u005c\nnode.id=1\ndirectory.id=%s\n", ids.FormatUUID(h.Dirs()[0].ID()))
-		if !strings.HasSuffix(string(text), want) || h.MetadataDirID() != h.IDs()[0] {
+		if !strings.HasSuffix(string(text), want) || h.MetadataDirID() != h.Status().Online[0] {
 			t.Errorf("got %q, want %q", text, want)
 		}
 		must(t, h.Close())
@@ -94,7 +94,7 @@ func TestAStartIsCleanOnlyIfNothingCanBeMissing(t *testing.T) {
 		"a directory is added":   {paths: []string{"c", "b", "a"}, want: 42},
 		"a directory is dropped": {paths: []string{"a"}},
 		"no mark is asked for":   {beforeClose: func(h *host) { h.MarkClean(0) }},
-		"a directory failed":     {beforeClose: func(h *host) { _ = h.dirs[1].disk.fail(syscall.EIO) }},
+		"a directory failed":     {beforeClose: func(h *host) { _ = h.Dirs()[1].disk.Fail(syscall.EIO) }},
 		"a log is deleted":       {meanwhile: remove("b/lazy-0")},
 		"a manifest is deleted":  {meanwhile: remove("b/" + manifestName)},
 		"a mark is deleted":      {meanwhile: remove("b/" + cleanName)},

@@ -17,15 +17,15 @@ const propertiesName = "meta.properties"
 // ShowToKafkaTools copies the identity of the metadata directory to the file in
 // which kafka-metadata-quorum.sh add-controller looks for it. It follows Bind.
 func (s *Set) ShowToKafkaTools() error {
-	d := s.metadataDir()
+	d := s.metadata
 	text := fmt.Appendf(nil, "# Written by Odradek for Kafka's tools. The broker goes by %s.\n"+
 		"version=1\ncluster.id=%s\nnode.id=%d\ndirectory.id=%s\n",
 		identityName, escapeProperty(d.identity.cluster), d.identity.node, ids.FormatUUID(d.ID()))
 	path := filepath.Join(d.Path(), propertiesName)
-	if old, err := vfs.ReadFile(s.opts.FS, path); err == nil && bytes.Equal(old, text) {
+	if old, err := vfs.ReadFile(d.disk, path); err == nil && bytes.Equal(old, text) {
 		return nil
 	}
-	return diskfile.ReplacePlain(s.opts.FS, path, text)
+	return diskfile.ReplacePlain(d.upkeep, path, text)
 }
 
 // escapeProperty spells a value as a Java properties file needs it.

@@ -57,7 +57,10 @@ func TestADirectoryThatIsNotOursIsRefusedUntouched(t *testing.T) {
 			must(t, disk.Mkdir("data"))
 			touch(t, disk, "data/meta.properties")
 		},
-		"not a directory":          func(t *testing.T, disk *vfs.Mem, _ *Options) { touch(t, disk, "data") },
+		"holds the metadata, failed: cannot keep data in data: it is not a directory": func(t *testing.T, disk *vfs.Mem, o *Options) {
+			touch(t, disk, "data")
+			o.MetadataPath = "data"
+		},
 		"listed twice":             func(_ *testing.T, _ *vfs.Mem, o *Options) { o.Paths = append(o.Paths, "./data/") },
 		"in use by another broker": func(t *testing.T, disk *vfs.Mem, _ *Options) { used(t, disk) },
 		"belongs to node 1": func(t *testing.T, disk *vfs.Mem, o *Options) {
@@ -119,19 +122,21 @@ func TestSmallAppendsToManyLogsShareASync(t *testing.T) {
 	})
 }
 
-func TestAnIdleDirectoryDoesNothingAndHoldsNoSegmentOpen(t *testing.T) {
+func TestAnIdleDirectoryOnlyLooksAtItsDiskAndHoldsNoSegmentOpen(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk := vfs.NewMem(1)
 		h := start(t, disk, "data")
 		h.writer(small, true).commit(t, "<"+strings.Repeat("x", 80_000))
 		time.Sleep(2 * time.Minute)
 		disk.Intercept(func(op vfs.Op) error {
-			t.Errorf("an idle directory did %v", op)
+			if op.Mutates() || !slices.Contains([]string{"data", "data/" + identityName, "data/odradek.reserve"}, op.Path) {
+				t.Errorf("an idle directory did %v", op)
+			}
 			return nil
 		})
 		time.Sleep(time.Hour)
 		disk.Intercept(nil)
-		if open := h.dirs[0].env.Files.Len(); open != 0 {
+		if open := h.Dirs()[0].env.Files.Len(); open != 0 {
 			t.Errorf("%d files are open", open)
 		}
 	})
@@ -225,8 +230,8 @@ func TestRemovedLogsGoAndUnknownOnesAreSetAside(t *testing.T) {
 			len(list(t, disk, "data/"+names[3])) != 2 || !strings.Contains(h.logged.String(), names[3]) {
 			t.Errorf("the directory has %v\n%s", names, &h.logged)
 		}
-		if h = start(t, disk, "data"); len(h.unclaimed) > 0 || h.logged.String() != "" {
-			t.Errorf("the next start found %v\n%s", h.unclaimed, &h.logged)
+		if h = start(t, disk, "data"); len(h.Dirs()[0].unclaimed) > 0 || h.logged.String() != "" {
+			t.Errorf("the next start found %v\n%s", h.Dirs()[0].unclaimed, &h.logged)
 		}
 	})
 }
@@ -269,11 +274,11 @@ func TestADamagedManifestCostsNoRecord(t *testing.T) {
 
 func TestTheManifestStaysInProportionToItsLogs(t *testing.T) {
 	h := start(t, vfs.NewMem(1), "data")
-	w, m := h.writer(small, false), h.dirs[0].manifest
+	w, m := h.writer(small, false), h.Dirs()[0].manifest
 	for range manifestSlack + 10 {
 		must(t, w.send(nil))
 		_, err := w.Sync()
-		must(t, errors.Join(err, m.record(w.Log)))
+		must(t, errors.Join(err, m.record(w.berth.Load())))
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -32,6 +32,7 @@ type manifest struct {
 	file    *diskfile.Log
 	states  map[ids.Partition]log.State
 	records int // in the file
+	closed  bool
 }
 
 func (d *Dir) manifestPath() string { return filepath.Join(d.Path(), manifestName) }
@@ -39,7 +40,7 @@ func (d *Dir) manifestPath() string { return filepath.Join(d.Path(), manifestNam
 // openManifest reads the directory's manifest, or creates an empty one.
 func (d *Dir) openManifest() error {
 	m := &manifest{dir: d, states: make(map[ids.Partition]log.State)}
-	file, torn, err := manifestFormat.OpenLog(&d.disk, d.manifestPath(), func(record []byte) error {
+	file, torn, err := manifestFormat.OpenLog(d.upkeep, d.manifestPath(), func(record []byte) error {
 		id, state, err := decodeState(record)
 		if err != nil {
 			return &diskfile.DamageError{Path: d.manifestPath(), Reason: err.Error()}
@@ -68,20 +69,27 @@ func (m *manifest) apply(id ids.Partition, state log.State) {
 
 // record makes the present states of logs durable. It reads them under its
 // lock, so a state never overwrites a later one, nor a log's removal.
-func (m *manifest) record(logs ...*Log) error {
+func (m *manifest) record(berths ...*berth) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	states := make(map[ids.Partition]log.State, len(logs))
-	for _, l := range logs {
-		if !l.Closed() {
-			states[l.ID()] = l.State()
+	states := make(map[ids.Partition]log.State, len(berths))
+	for _, b := range berths {
+		if state := b.log.State(); !b.log.Closed() && b.current() {
+			states[b.id()] = state
 		}
 	}
 	err := m.write(states)
-	for _, l := range logs {
-		l.recorded.Store(int64(m.states[l.ID()].Synced.Offset))
+	for _, b := range berths {
+		b.recorded.Store(int64(m.states[b.id()].Synced.Offset))
 	}
 	return err
+}
+
+// put durably takes note of a log that is about to move in.
+func (m *manifest) put(id ids.Partition, state log.State) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.write(map[ids.Partition]log.State{id: state})
 }
 
 // forget durably drops partitions whose logs are closed.
@@ -119,7 +127,16 @@ func (m *manifest) write(states map[ids.Partition]log.State) error {
 	return nil
 }
 
-func (m *manifest) close() error { return m.file.Close() }
+// close may be repeated.
+func (m *manifest) close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.closed {
+		return nil
+	}
+	m.closed = true
+	return m.file.Close()
+}
 
 func encodeStates(states map[ids.Partition]log.State) [][]byte {
 	records := make([][]byte, 0, len(states))

@@ -1,15 +1,20 @@
 package logdir
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/diskfile"
 	"github.com/odradek-mq/odradek/internal/storage/journal"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/storage/volume"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -17,57 +22,76 @@ import (
 const progressInterval = 2 * time.Second
 
 // Recover opens every log in the directories and makes what it keeps durable. It
-// needs no metadata, and is called once, before Take.
+// needs no metadata, and is called once, before Take. A directory in which that fails
+// is offline, and no error unless the node cannot do without it.
 func (s *Set) Recover(ctx context.Context) error {
-	began := time.Now()
-	surveys := make([]*survey, len(s.dirs))
-	for i, d := range s.dirs {
-		var err error
-		if surveys[i], err = d.survey(); err != nil {
-			return err
-		}
-	}
-	finds, err := gather(surveys)
-	if err != nil {
+	surveys, err := s.recover(ctx, s.Dirs())
+	if err = cmp.Or(err, s.checkVital()); err != nil {
 		return err
 	}
-	if err := s.openLogs(ctx, finds); err != nil {
-		return err
+	for _, d := range s.Dirs() {
+		if d.offline() {
+			_, _ = d.stop(), d.release() // both say only that it is offline
+		}
 	}
-
-	s.unclaimed = make(map[ids.Partition]*Log, len(finds))
-	for _, survey := range surveys {
-		d := survey.dir
-		if err := d.settle(survey); err != nil {
-			return err
-		}
-		d.start(survey.trash)
-		for _, l := range d.Logs() {
-			s.unclaimed[l.ID()] = l
-			// Recovery may have rebuilt an index or replayed much.
-			d.checkpointer.add(l)
-		}
+	if d := s.metadata; d != nil && !slices.Contains(s.Dirs(), d) {
+		d.run()
 	}
 	s.recovered, s.cleanEpoch = true, agreedEpoch(surveys)
+	return nil
+}
+
+// recover starts some directories, and returns the surveys of those that stay online.
+func (s *Set) recover(ctx context.Context, dirs []*Dir) ([]*survey, error) {
+	began := time.Now()
+	var surveys []*survey
+	for _, d := range dirs {
+		if survey, err := d.survey(); err == nil {
+			surveys = append(surveys, survey)
+		} else if err := d.absorb(err); err != nil {
+			return nil, err
+		}
+	}
+	finds := gather(surveys)
+	if err := s.openLogs(ctx, dirs, finds); err != nil {
+		return nil, err
+	}
+	for _, survey := range surveys {
+		if err := survey.dir.absorb(survey.dir.start(survey)); err != nil {
+			return nil, err
+		}
+	}
 	if len(finds) > 0 {
 		s.opts.Logger.Info("opened the logs", "logs", len(finds), "took", time.Since(began).Round(time.Millisecond))
 	}
+	return slices.DeleteFunc(surveys, func(s *survey) bool { return s.dir.offline() }), nil
+}
+
+// absorb takes the directory offline for an error that is its own, and returns any other.
+func (d *Dir) absorb(err error) error {
+	if _, newer := errors.AsType[*diskfile.NewerError](err); err == nil || newer || vfs.IsOutOfDescriptors(err) {
+		return err
+	}
+	_ = d.disk.Fail(err)
 	return nil
 }
 
 // openLogs recovers a bounded number of logs at once in each directory.
-func (s *Set) openLogs(ctx context.Context, finds []*find) error {
+func (s *Set) openLogs(ctx context.Context, dirs []*Dir, finds []*find) error {
 	var opened atomic.Int64
-	dirs, ctx := errgroup.WithContext(ctx)
-	for _, d := range s.dirs {
-		dirs.Go(func() error {
+	all, ctx := errgroup.WithContext(ctx)
+	for _, d := range dirs {
+		all.Go(func() error {
 			logs, ctx := errgroup.WithContext(ctx)
 			logs.SetLimit(max(s.opts.RecoveryThreads, 1))
 			for _, f := range finds {
 				if f.dir == d {
 					logs.Go(func() error {
 						defer opened.Add(1)
-						return f.open(ctx)
+						if err := context.Cause(ctx); err != nil {
+							return err
+						}
+						return d.absorb(d.disk.Insist(volume.Upkeep, f.open))
 					})
 				}
 			}
@@ -76,7 +100,7 @@ func (s *Set) openLogs(ctx context.Context, finds []*find) error {
 	}
 
 	done := make(chan error)
-	go func() { done <- dirs.Wait() }()
+	go func() { done <- all.Wait() }()
 	progress := time.NewTicker(progressInterval)
 	defer progress.Stop()
 	for {
@@ -89,10 +113,7 @@ func (s *Set) openLogs(ctx context.Context, finds []*find) error {
 	}
 }
 
-func (f *find) open(ctx context.Context) error {
-	if err := context.Cause(ctx); err != nil {
-		return err
-	}
+func (f *find) open() error {
 	var l *log.Log
 	var err error
 	if f.dir.manifest == nil && f.state == (log.State{}) {
@@ -100,10 +121,32 @@ func (f *find) open(ctx context.Context) error {
 	} else {
 		l, err = log.Recover(&f.dir.env, f.id, f.state, f.journaled)
 	}
-	if err == nil {
-		f.dir.adopt(l)
+	if err != nil {
+		return err
 	}
-	return err
+	f.dir.mu.Lock()
+	defer f.dir.mu.Unlock()
+	f.dir.adopt(l)
+	f.dir.unclaimed[f.id] = struct{}{}
+	return nil
+}
+
+// start puts a directory to work whose logs have been opened.
+func (d *Dir) start(s *survey) error {
+	if err := d.Err(); err != nil {
+		return err
+	}
+	if err := d.settle(s); err != nil {
+		return err
+	}
+	d.journal = journal.NewWriter(d.disk, d.Path())
+	d.checkpointer, d.syncer, d.janitor = newCheckpointer(d), newSyncer(d), newJanitor(d)
+	d.janitor.delete(s.trash)
+	for _, b := range d.allBerths() {
+		d.checkpointer.add(b) // recovery may have rebuilt an index or replayed much
+	}
+	d.run(d.syncer.run, d.checkpointer.run, d.janitor.run)
+	return nil
 }
 
 // settle brings the manifest in line with the recovered logs and removes the
@@ -117,19 +160,19 @@ func (d *Dir) settle(s *survey) error {
 	}
 	var gone []ids.Partition
 	for id := range d.manifest.states {
-		if d.logs[id] == nil {
+		if d.berths[id] == nil {
 			gone = append(gone, id)
 		}
 	}
 	// A full disk must not keep the broker from starting, and the checkpointer
 	// records the logs again.
-	recordErr, forgetErr := d.manifest.record(d.Logs()...), d.manifest.forget(gone)
+	recordErr, forgetErr := d.manifest.record(d.allBerths()...), d.manifest.forget(gone)
 	for _, err := range []error{recordErr, forgetErr} {
 		if err != nil && !vfs.IsPassing(err) {
 			return err
 		}
 	}
-	err := journal.Remove(&d.disk, d.Path(), s.journal.Lap)
+	err := journal.Remove(d.upkeep, d.Path(), s.journal.Lap)
 	for name := range d.graves {
 		if err == nil && forgetErr == nil {
 			err = d.removeGrave(name)

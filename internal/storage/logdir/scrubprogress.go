@@ -32,7 +32,7 @@ func comparePartitions(a, b ids.Partition) int {
 
 // loadScrubProgress has a pass be due if the file is missing or unusable.
 func (d *Dir) loadScrubProgress() scrubProgress {
-	b, err := scrubFormat.Read(&d.disk, filepath.Join(d.Path(), scrubName))
+	b, err := scrubFormat.Read(d.disk, filepath.Join(d.Path(), scrubName))
 	r := kbin.Reader{Src: b}
 	p := scrubProgress{
 		began: time.UnixMilli(r.Int64()), underWay: r.Bool(),
@@ -48,5 +48,5 @@ func (d *Dir) loadScrubProgress() scrubProgress {
 func (d *Dir) saveScrubProgress(p scrubProgress) {
 	b := kbin.AppendBool(kbin.AppendInt64(nil, p.began.UnixMilli()), p.underWay)
 	b = kbin.AppendInt32(kbin.AppendUuid(b, p.partition.TopicID), p.partition.Index)
-	_ = scrubFormat.Replace(&d.disk, filepath.Join(d.Path(), scrubName), kbin.AppendInt64(b, int64(p.offset)))
+	_ = scrubFormat.Replace(d.disk, filepath.Join(d.Path(), scrubName), kbin.AppendInt64(b, int64(p.offset)))
 }

@@ -2,7 +2,7 @@ package logdir
 
 import (
 	"errors"
-	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,11 +44,15 @@ func (d *Dir) survey() (*survey, error) {
 	}
 	for _, name := range names {
 		id, ok, err := log.Identify(&d.env, name)
+		intent, staging := parseStagingName(name)
 		switch {
 		case err != nil:
 			return nil, err
 		case ok:
 			s.partitions = append(s.partitions, id)
+		case staging:
+			d.interrupted = append(d.interrupted, intent)
+			fallthrough
 		case strings.HasSuffix(name, trashExt):
 			s.trash = append(s.trash, filepath.Join(d.Path(), name))
 		case strings.HasSuffix(name, graveExt):
@@ -56,7 +60,7 @@ func (d *Dir) survey() (*survey, error) {
 		}
 	}
 
-	if s.journal, err = journal.Read(&d.disk, d.Path()); err != nil {
+	if s.journal, err = journal.Read(d.disk, d.Path()); err != nil {
 		return nil, err
 	}
 	for _, damage := range s.journal.Damage {
@@ -67,7 +71,7 @@ func (d *Dir) survey() (*survey, error) {
 	}
 	if _, damaged := errors.AsType[*diskfile.DamageError](err); damaged {
 		d.env.Logger.Error("setting a damaged manifest aside", "error", err)
-		err = d.disk.Rename(d.manifestPath(), d.manifestPath()+".damaged")
+		err = d.upkeep.Rename(d.manifestPath(), d.manifestPath()+".damaged")
 	}
 	s.hadManifest = d.manifest != nil
 	if err == nil && !s.hadManifest && len(s.partitions) > 0 {
@@ -85,58 +89,62 @@ type find struct {
 	journaled []batch.Batch
 }
 
-// gather works out which logs exist. A log may be known by its directory, by a
-// manifest or by a journal: a power cut can take a directory whose records are
-// in the journal, and an operator can move one between log directories.
+// finds works out which logs the directory knows of: by their own directories, by
+// the manifest or by the journal, since a power cut can take a directory whose records
+// are in the journal.
 //
 // Where logs of two topics claim one name, the other was deleted while the disk
 // was too full to say so. The later claim wins, and a directory outweighs all.
-func gather(surveys []*survey) ([]*find, error) {
-	finds := make(map[ids.Partition]*find)
-	type place struct {
-		dir  *Dir
-		name string
-	}
-	owners := make(map[place]*find)
-	claim := func(d *Dir, id ids.Partition) *find {
-		f := finds[id]
-		if f == nil {
-			f = &find{id: id}
-			finds[id] = f
+func (s *survey) finds() []*find {
+	d := s.dir
+	known, owners := make(map[ids.Partition]*find), make(map[string]*find)
+	claim := func(id ids.Partition) *find {
+		if known[id] == nil {
+			known[id] = &find{id: id, dir: d}
 		}
-		f.dir = d
-		owners[place{d, id.String()}] = f
-		return f
+		owners[id.String()] = known[id]
+		return known[id]
 	}
-	for _, s := range surveys {
-		if s.dir.manifest != nil {
-			for id, state := range s.dir.manifest.states {
-				if !s.dir.isBuried(id) {
-					claim(s.dir, id).state = state
-				}
-			}
-		}
-		for _, id := range s.journal.Order {
-			if !s.dir.isBuried(id) {
-				claim(s.dir, id).journaled = s.journal.Batches[id]
+	if d.manifest != nil {
+		for id, state := range d.manifest.states {
+			if !d.isBuried(id) {
+				claim(id).state = state
 			}
 		}
 	}
-	for _, s := range surveys {
-		for _, id := range s.partitions {
-			if f := finds[id]; f != nil && f.onDisk {
-				return nil, fmt.Errorf("the partition %s is in both %s and %s; move the stale copy away", id, f.dir.Path(), s.dir.Path())
-			}
-			claim(s.dir, id).onDisk = true
+	for _, id := range s.journal.Order {
+		if !d.isBuried(id) {
+			claim(id).journaled = s.journal.Batches[id]
 		}
 	}
+	for _, id := range s.partitions {
+		claim(id).onDisk = true
+	}
+	return slices.Collect(maps.Values(owners))
+}
 
-	var list []*find
-	for at, f := range owners {
-		if at.dir == f.dir {
-			list = append(list, f)
+// gather returns the logs of all directories. Where an operator has moved a log's files
+// from one to another, what the first knew of it goes along.
+func gather(surveys []*survey) []*find {
+	var finds []*find
+	onDisk := make(map[ids.Partition]*find)
+	for _, s := range surveys {
+		for _, f := range s.finds() {
+			if finds = append(finds, f); f.onDisk {
+				onDisk[f.id] = f
+			}
 		}
 	}
-	slices.SortFunc(list, func(a, b *find) int { return strings.Compare(a.id.String(), b.id.String()) })
-	return list, nil
+	finds = slices.DeleteFunc(finds, func(f *find) bool {
+		moved := onDisk[f.id]
+		if f.onDisk || moved == nil {
+			return false
+		}
+		if moved.state == (log.State{}) && moved.journaled == nil {
+			moved.state, moved.journaled = f.state, f.journaled
+		}
+		return true
+	})
+	slices.SortStableFunc(finds, func(a, b *find) int { return strings.Compare(a.id.String(), b.id.String()) })
+	return finds
 }

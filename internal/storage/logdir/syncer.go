@@ -45,7 +45,7 @@ type round struct {
 
 // syncRequest asks for one log to be durable up to a mark.
 type syncRequest struct {
-	log       *Log
+	berth     *berth
 	upTo      log.Mark
 	journaled int  // bytes
 	direct    bool // the journal does not have all of it: sync the segments
@@ -56,19 +56,19 @@ func newSyncer(d *Dir) *syncer {
 	return &syncer{dir: d, wake: make(chan struct{}, 1), next: new(round)}
 }
 
-// add asks for run, which was just written to l and ends at end, to be made durable.
-func (s *syncer) add(l *Log, run log.Run, end log.Mark, direct bool) {
+// add asks for run, which was just written to b and ends at end, to be made durable.
+func (s *syncer) add(b *berth, run log.Run, end log.Mark, direct bool) {
 	s.mu.Lock()
 	idle := len(s.next.requests) == 0
-	req := s.request(l)
+	req := s.request(b)
 	req.upTo = end
 	req.journaled += len(run)
 	req.direct = req.direct || direct || req.journaled > maxJournaledPerLog || s.next.frame.Len() > maxFrameBytes
 	if !req.direct {
-		for b := range run.Batches() {
-			s.next.frame.Add(l.ID(), b)
+		for batch := range run.Batches() {
+			s.next.frame.Add(b.id(), batch)
 		}
-		l.journaled = true
+		b.journaled = true
 	}
 	s.mu.Unlock()
 	if idle {
@@ -76,35 +76,40 @@ func (s *syncer) add(l *Log, run log.Run, end log.Mark, direct bool) {
 	}
 }
 
-// request returns l's request in the next round. s.mu is held.
-func (s *syncer) request(l *Log) *syncRequest {
-	if l.request == 0 {
-		s.next.requests = append(s.next.requests, syncRequest{log: l})
-		l.request = len(s.next.requests)
+// request returns b's request in the next round. s.mu is held.
+func (s *syncer) request(b *berth) *syncRequest {
+	if b.request == 0 {
+		s.next.requests = append(s.next.requests, syncRequest{berth: b})
+		b.request = len(s.next.requests)
 	}
-	return &s.next.requests[l.request-1]
+	return &s.next.requests[b.request-1]
 }
 
 // forget durably cancels what the journal has of some logs, which nothing appends
 // to meanwhile. When it returns, earlier requests for them have been dealt with.
-func (s *syncer) forget(logs ...*Log) error {
+func (s *syncer) forget(berths ...*berth) error {
 	done := make(chan error, 1)
 	s.mu.Lock()
-	for _, l := range logs {
-		if l.journaled {
-			s.next.frame.Forget(l.ID())
+	for _, b := range berths {
+		if b.journaled {
+			s.next.frame.Forget(b.id())
 		}
 	}
 	s.next.forgets = append(s.next.forgets, done)
 	s.mu.Unlock()
 	signal(s.wake)
-	if err := <-done; err != nil {
-		return err
+	select {
+	case err := <-done:
+		if err != nil {
+			return err
+		}
+	case <-s.dir.Offline():
+		return s.dir.Err()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, l := range logs {
-		l.journaled = false
+	for _, b := range berths {
+		b.journaled = false
 	}
 	return nil
 }
@@ -138,7 +143,7 @@ func (s *syncer) swap(empty *round) *round {
 	r := s.next
 	s.next = empty
 	for _, req := range r.requests {
-		req.log.request = 0
+		req.berth.request = 0
 	}
 	return r
 }
@@ -171,7 +176,7 @@ func (s *syncer) sync(r *round) (journalErr error) {
 			group.SetLimit(parallelSyncs)
 		}
 		group.Go(func() error {
-			req.upTo, req.err = req.log.Log.Sync()
+			req.upTo, req.err = req.berth.log.Log.Sync()
 			return nil
 		})
 	}
@@ -185,17 +190,17 @@ func (s *syncer) sync(r *round) (journalErr error) {
 // recordGaps records the sync points of the logs that were synced past a gap, all
 // with one write of the manifest.
 func (s *syncer) recordGaps(r *round) {
-	var logs []*Log
+	var berths []*berth
 	var requests []*syncRequest
 	for i := range r.requests {
-		if req := &r.requests[i]; req.err == nil && req.log.hasUnrecordedGap() {
-			logs, requests = append(logs, req.log), append(requests, req)
+		if req := &r.requests[i]; req.err == nil && req.berth.hasUnrecordedGap() {
+			berths, requests = append(berths, req.berth), append(requests, req)
 		}
 	}
-	if len(logs) == 0 {
+	if len(berths) == 0 {
 		return
 	}
-	err := s.dir.manifest.record(logs...)
+	err := s.dir.manifest.record(berths...)
 	for _, req := range requests {
 		req.err = err
 	}
@@ -206,15 +211,16 @@ func (s *syncer) recordGaps(r *round) {
 func (s *syncer) report(r *round) (retry bool) {
 	for _, req := range r.requests {
 		switch {
+		case !req.berth.current(): // the move has synced it all, and said so
 		case req.err == nil:
-			req.log.stored(req.upTo)
+			req.berth.log.stored(req.upTo)
 		case vfs.IsPassing(req.err):
 			s.mu.Lock()
-			s.request(req.log).direct = true
+			s.request(req.berth).direct = true
 			s.mu.Unlock()
 			retry = true
 		case !errors.Is(req.err, log.ErrClosed):
-			_ = s.dir.disk.fail(req.err)
+			_ = s.dir.disk.Fail(req.err)
 		}
 	}
 	return retry

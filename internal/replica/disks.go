@@ -1,0 +1,210 @@
+package replica
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/internal/controller"
+	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/reject"
+	"github.com/odradek-mq/odradek/internal/storage/logdir"
+	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+const (
+	// pollInterval spaces the looks at something that is rarely waited for.
+	pollInterval = 50 * time.Millisecond
+	// A disk that stalls again and again is left out for longer each time, up to this.
+	maxProbation = 10 * time.Minute
+)
+
+// watchDirs acts on each directory that fails, and has every change reported.
+func (m *Manager) watchDirs(ctx context.Context) {
+	handled := make(map[string]*logdir.Dir)
+	probation := make(map[string]time.Duration)
+	for {
+		signal(m.wakeReporter)
+		for _, dir := range m.opts.Dirs.Dirs() {
+			path := dir.Path()
+			if dir.Err() == nil || handled[path] == dir {
+				continue
+			}
+			handled[path] = dir
+			m.endWaitsIn(dir)
+			if wait := probation[path]; dir.Recovering() {
+				probation[path] = min(max(2*wait, m.opts.Settings.Disks.IOTimeout), maxProbation)
+				m.running.Go(func() { m.readmitAfterStall(ctx, dir, wait) })
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.opts.Dirs.Changed():
+		}
+	}
+}
+
+// endWaitsIn tells those who wait on the partitions of a failed directory, other nodes too.
+func (m *Manager) endWaitsIn(dir *logdir.Dir) {
+	for p := range m.partitions {
+		if p.log.Dir() == dir {
+			p.notify()
+		}
+	}
+}
+
+// disksReport returns the state of the directories, if the metadata has an older one.
+func (m *Manager) disksReport() *controller.DisksReport {
+	image := m.image.Load()
+	if image == nil {
+		return nil
+	}
+	status, self := m.opts.Dirs.Status(), m.registration(image)
+	if self == nil || self.DirsEpoch >= status.Epoch {
+		return nil
+	}
+	return &controller.DisksReport{Epoch: status.Epoch, Online: status.Online, Offline: status.Offline, Cordoned: status.Cordoned}
+}
+
+// Readmit puts an offline directory to use again, and returns once its replicas are.
+// If it is replaced, those of the old disk are given up, and copied anew.
+func (m *Manager) Readmit(ctx context.Context, path string, replaced bool) error {
+	dir, err := m.dirAt(path)
+	if err != nil || dir.Err() == nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(m.closing, cancel)()
+	return m.readmit(ctx, dir, replaced)
+}
+
+func (m *Manager) readmit(ctx context.Context, dir *logdir.Dir, replaced bool) error {
+	// Only what the controller knows to have failed gets new leader epochs on its return.
+	if !await(ctx, func() bool { return m.disksSettled() && !m.anyOwes(dir) }) {
+		return reject.With(kerr.RequestTimedOut, "the controller has not heard that %s is offline; try again when the cluster has a quorum", dir.Path())
+	}
+	if err := m.opts.Dirs.Readmit(ctx, dir, replaced); err != nil {
+		return reject.With(kerr.KafkaStorageError, "%s", err.Error())
+	}
+	if !await(ctx, m.disksSettled) {
+		return reject.With(kerr.RequestTimedOut, "%s is sound, and will be used once the controller has heard of it", dir.Path())
+	}
+	return nil
+}
+
+// disksSettled reports whether every partition is in line with the state of the directories.
+func (m *Manager) disksSettled() bool { return m.image.Load() != nil && m.disksReport() == nil }
+
+func (m *Manager) anyOwes(dir *logdir.Dir) bool {
+	for p := range m.partitions {
+		if p.log.Dir() == dir && p.owesDir(p.role.Load()) {
+			return true
+		}
+	}
+	return false
+}
+
+// readmitAfterStall readmits a directory once its disk has answered, if it answers well.
+func (m *Manager) readmitAfterStall(ctx context.Context, dir *logdir.Dir, probation time.Duration) {
+	if !await(ctx, func() bool { return !dir.Busy() }) || !pause(ctx, probation) {
+		return
+	}
+	err := errors.New("an operation has failed since")
+	if dir.Recovering() {
+		err = m.readmit(ctx, dir, false)
+	}
+	if err != nil && ctx.Err() == nil {
+		m.opts.Logger.Error("a log directory that stalled stays offline until it is readmitted", "dir", dir.Path(), "error", err)
+	}
+}
+
+// await reports whether done came to hold before ctx was done.
+func await(ctx context.Context, done func() bool) bool {
+	for !done() {
+		if !pause(ctx, pollInterval) {
+			return false
+		}
+	}
+	return true
+}
+
+// pause reports whether d passed before ctx was done.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// dirAt finds a log directory by the path that clients are shown.
+func (m *Manager) dirAt(path string) (*logdir.Dir, error) {
+	for _, dir := range m.opts.Dirs.Dirs() {
+		if absolute(dir.Path()) == path {
+			return dir, nil
+		}
+	}
+	return nil, reject.With(kerr.LogDirNotFound, "%.300q is not the absolute path of one of this broker's log.dirs", path)
+}
+
+// absolute spells path as Kafka reports it, for a client that cannot know the
+// broker's working directory.
+func absolute(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
+}
+
+// DirInfo describes a log directory. With an Err, it has no Space and no Logs.
+type DirInfo struct {
+	Path string // absolute
+	ID   ids.DirID
+	// Err is the first reason why it is offline.
+	Err            error
+	Full, Cordoned bool
+	Space          vfs.Space
+	Logs           []LogInfo
+}
+
+// LogInfo describes a log.
+type LogInfo struct {
+	ID   ids.Partition
+	Size int64
+	// A Future log is the copy of one that is moving in, and lacks about Lag offsets.
+	Future bool
+	Lag    int64
+}
+
+// LogDirs describes the log directories, in the order of the settings.
+func (m *Manager) LogDirs() []DirInfo {
+	var infos []DirInfo
+	for _, dir := range m.opts.Dirs.Dirs() {
+		info := DirInfo{Path: absolute(dir.Path()), ID: dir.ID(), Cordoned: m.opts.Dirs.Cordoned(dir)}
+		if info.Space, info.Err = dir.Space(); info.Err == nil {
+			info.Full, info.Logs = dir.Full(), describeLogs(dir)
+		} else if cause := dir.Cause(); cause != nil {
+			info.Err = cause
+		}
+		infos = append(infos, info)
+	}
+	return infos
+}
+
+func describeLogs(dir *logdir.Dir) (infos []LogInfo) {
+	logs, moves := dir.Contents()
+	for _, l := range logs {
+		infos = append(infos, LogInfo{ID: l.ID(), Size: l.Size()})
+	}
+	for _, move := range moves {
+		size, lag := move.Progress()
+		infos = append(infos, LogInfo{ID: move.ID(), Size: size, Future: true, Lag: lag})
+	}
+	return infos
+}

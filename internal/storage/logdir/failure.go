@@ -1,0 +1,60 @@
+package logdir
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// errStalled is the cause of a directory's going offline when its disk does not answer.
+var errStalled = errors.New("its disk has not finished an operation within log.dir.io.timeout.ms")
+
+// failed is told of each directory that goes offline.
+func (s *Set) failed(d *Dir, cause error) {
+	s.opts.Logger.Error("a log directory failed and is offline", "dir", d.Path(), "error", cause)
+	s.mu.Lock()
+	s.advance()
+	s.mu.Unlock()
+	if err := s.checkVital(); err != nil {
+		s.opts.Fatal(err)
+	}
+}
+
+// checkVital says why the node cannot go on, if it cannot.
+func (s *Set) checkVital() error {
+	if d := s.metadata; d != nil && d.offline() {
+		return fmt.Errorf("the directory %s, which holds the metadata, failed: %w", d.Path(), d.Cause())
+	}
+	var errs []error
+	for _, d := range s.Dirs() {
+		if !d.offline() {
+			return nil
+		}
+		errs = append(errs, fmt.Errorf("%s: %w", d.Path(), d.Cause()))
+	}
+	return fmt.Errorf("the last log directory has failed: %w", errors.Join(errs...))
+}
+
+// stalled is told when a directory's disk stops answering, and when it answers again.
+// The node goes on without it if it can. If not, it waits, and has others take over.
+func (s *Set) stalled(d *Dir, stalled bool) {
+	s.stalls.Lock()
+	defer s.stalls.Unlock()
+	_, waited := s.stalls.vital[d]
+	spare := d != s.metadata && slices.ContainsFunc(s.Dirs(), func(other *Dir) bool { return other != d && !other.offline() })
+	switch {
+	case !stalled && !waited, stalled && d.offline():
+		return
+	case !stalled:
+		s.opts.Logger.Info("a directory's disk answers again", "dir", d.Path())
+		delete(s.stalls.vital, d)
+	case spare:
+		_ = d.disk.Fail(errStalled)
+		return
+	default:
+		s.opts.Logger.Error("a directory that the node cannot do without is stalled; other nodes take over until it answers",
+			"dir", d.Path(), "error", errStalled)
+		s.stalls.vital[d] = struct{}{}
+	}
+	s.opts.Stalled(len(s.stalls.vital) > 0)
+}

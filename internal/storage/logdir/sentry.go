@@ -1,0 +1,34 @@
+package logdir
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"time"
+
+	"github.com/odradek-mq/odradek/internal/vfs"
+)
+
+// sentryInterval is how often a directory's disk is looked at.
+const sentryInterval = 2 * time.Second
+
+// keepWatch keeps the reserve whole, and notices a disk that has gone. No write need
+// show that: files that are open outlast their names, and their mount too.
+func (d *Dir) keepWatch(ctx context.Context) {
+	ticks := time.NewTicker(sentryInterval)
+	defer ticks.Stop()
+	for {
+		_ = d.disk.Replenish() // the volume itself takes note of being full, or of failing
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks.C:
+		}
+		switch found, err := d.readIdentity(); {
+		case errors.Is(err, fs.ErrNotExist), err == nil && found.dir != d.ID():
+			_ = d.disk.Fail(errors.New("it no longer holds this node's data: it was deleted, or its disk was unmounted"))
+		case err != nil && !vfs.IsPassing(err):
+			_ = d.disk.Fail(err)
+		}
+	}
+}
