@@ -69,7 +69,7 @@ func withCluster(t *testing.T, settings []string, test func(*testing.T, *cluster
 	synctest.Test(t, func(t *testing.T) {
 		c := &cluster{t: t, image: new(metadata.Image), nodes: map[ids.NodeID]*node{}, disks: map[ids.NodeID]*vfs.Mem{}}
 		var err error
-		c.settings, _, err = config.Load(config.Sources{Set: settings})
+		c.settings, _, err = config.Load(config.Sources{Set: append([]string{"log.dirs=data"}, settings...)})
 		c.must(err)
 		defer func() {
 			for _, id := range slices.Sorted(maps.Keys(c.nodes)) {
@@ -141,7 +141,10 @@ func (c *cluster) start(nodes ...ids.NodeID) {
 		n.ctx, n.stop = context.WithCancel(context.Background())
 		logger := slog.New(slog.DiscardHandler)
 		var err error
-		n.dirs, err = logdir.Open(logdir.Options{FS: n.disk, Paths: []string{"data"}, NodeID: id, Now: time.Now, Logger: logger, Fatal: func(error) {}})
+		n.dirs, err = logdir.Open(logdir.Options{
+			FS: n.disk, Paths: c.settings.LogDirs, NodeID: id, IOTimeout: c.settings.Disks.IOTimeout,
+			Now: time.Now, Logger: logger, Fatal: func(error) {}, Stalled: func(bool) {},
+		})
 		c.must(err)
 		c.must(n.dirs.Recover(n.ctx))
 		c.must(n.dirs.Bind("cluster", id))
@@ -151,7 +154,7 @@ func (c *cluster) start(nodes ...ids.NodeID) {
 		name := strconv.Itoa(int(id))
 		c.decide(func(image *metadata.Image, live *config.Live) []metadata.Record {
 			records, _ := controller.Register(image, live, controller.Registration{
-				Node: id, Incarnation: [16]byte{c.starts}, Rack: name, Dirs: n.dirs.Status().Online,
+				Node: id, Incarnation: [16]byte{c.starts}, Rack: name, Dirs: n.dirs.Status().Online, OfflineDirs: n.dirs.Status().Offline,
 				Endpoints: []metadata.Endpoint{{Listener: c.settings.InterBrokerListener, Host: name, Port: 9092}},
 			})
 			return records

@@ -306,3 +306,14 @@ func TestOpenFileLimitIsPositive(t *testing.T) {
 		t.Errorf("limit is %d", limit)
 	}
 }
+
+func TestAReserveGrowsAndShrinks(t *testing.T) {
+	onBoth(t, func(t *testing.T, x fixture) {
+		for _, size := range []int64{100_000, 300_000, 5, 0} {
+			x.must(x.Reserve(x.path("reserve"), size))
+			if info, err := x.Stat(x.path("reserve")); err != nil || info.Size() != size {
+				t.Errorf("Stat = %v, %v; want %d bytes", info, err, size)
+			}
+		}
+	})
+}

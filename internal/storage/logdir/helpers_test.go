@@ -54,7 +54,7 @@ type host struct {
 }
 
 func (h *host) options(disk vfs.FS, paths ...string) Options {
-	h.fatal = make(chan error, len(paths))
+	h.fatal = make(chan error, len(paths)+1)
 	return Options{
 		FS: disk, Paths: paths, MetadataPath: paths[0], NodeID: 1, Now: time.Now,
 		Logger: slog.New(slog.NewTextHandler(&h.logged, nil)), Fatal: func(err error) { h.fatal <- err },
@@ -83,6 +83,15 @@ func start(t *testing.T, disk vfs.FS, paths ...string) *host {
 	return h
 }
 
+func (h *host) mustOpen(t *testing.T, opts Options) {
+	t.Helper()
+	var err error
+	h.Set, err = Open(opts)
+	must(t, err)
+	t.Cleanup(func() { h.Close() })
+	must(t, h.Recover(t.Context()))
+}
+
 // writer writes to one log and waits for its batches to be stored.
 type writer struct {
 	*Log
@@ -100,19 +109,35 @@ func (h *host) writer(id ids.Partition, synced bool) *writer {
 
 // take returns a log that has no leader.
 func (h *host) take(id ids.Partition, synced bool) *writer {
-	w := &writer{wake: make(chan struct{}, 1)}
-	w.Log = h.Take(id, Claim{Stored: func(m log.Mark) {
-		w.mu.Lock()
-		w.stored = max(w.stored, m.Offset)
-		w.mu.Unlock()
-		signal(w.wake)
-	}})
+	w := h.claim(id, Claim{})
 	_ = w.RequireSync(synced) // a failure shows at the first append
 	return w
 }
 
-func (w *writer) send(value []byte) error {
-	_, err := w.Append(batch.Build(batch.Anonymous(batch.None), batch.Record{Value: value}), producer.Claim{}, 0, &settings, 0)
+// takeFrom is writer for a log that the metadata has in a directory.
+func (h *host) takeFrom(id ids.Partition, recorded ids.DirID) *writer {
+	w := h.claim(id, Claim{Recorded: recorded})
+	_ = w.RequireSync(true) // a failure shows at the first append
+	w.Lead(0)
+	return w
+}
+
+func (h *host) claim(id ids.Partition, claim Claim) *writer {
+	w := &writer{wake: make(chan struct{}, 1)}
+	claim.Stored = func(m log.Mark) {
+		w.mu.Lock()
+		w.stored = max(w.stored, m.Offset)
+		w.mu.Unlock()
+		signal(w.wake)
+	}
+	w.Log = h.Take(id, claim)
+	return w
+}
+
+func (w *writer) send(value []byte) error { return w.sendIn(0, value) }
+
+func (w *writer) sendIn(epoch ids.LeaderEpoch, value []byte) error {
+	_, err := w.Append(batch.Build(batch.Anonymous(batch.None), batch.Record{Value: value}), producer.Claim{}, epoch, &settings, 0)
 	return err
 }
 
