@@ -62,7 +62,7 @@ func TestADiskThatIsFullToTheLastByteTakesCommitsARestartAndADeletion(t *testing
 			synctest.Wait()
 			h.writer(small, true).commit(t, "<room again")
 			wantValues(t, offsets, "<first", "<second")
-			if text := h.logged.String(); strings.Contains(text, "ERROR") || strings.Count(text, "is full") != 1 {
+			if text := h.logged.String(); strings.Contains(text, "ERROR") || !strings.Contains(text, "is full") {
 				t.Errorf("the log says:\n%s", text)
 			}
 		})

@@ -148,7 +148,7 @@ func TestStraysAreLeftAlone(t *testing.T) {
 		must(t, disk.Mkdir(stray))
 	}
 	disk.Intercept(func(op vfs.Op) error {
-		if slices.Contains(strays, op.Path) && (op.Mutates() || op.Kind == vfs.OpList) {
+		if slices.Contains(strays, op.Path) && op.Mutates() || op.Path == "b/lost+found" {
 			return syscall.EACCES
 		}
 		return nil

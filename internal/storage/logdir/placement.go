@@ -2,6 +2,7 @@ package logdir
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -60,15 +61,26 @@ func (s *Set) place(preferred *Dir) *Dir {
 		return 3
 	}
 	return slices.MaxFunc(s.Dirs(), func(a, b *Dir) int {
-		return cmp.Or(cmp.Compare(fitness(a), fitness(b)), cmp.Compare(a.share(), b.share()))
+		return cmp.Or(cmp.Compare(fitness(a), fitness(b)), compareRoom(a, b))
 	})
 }
 
-// share returns the free space that each log would have, were there one more.
-func (d *Dir) share() float64 {
+// spaceNoise is the share by which two measures of one volume's free space may differ.
+const spaceNoise = 0.01
+
+// compareRoom compares the free space that each log would have, were there one more.
+func compareRoom(a, b *Dir) int {
+	freeA, freeB := float64(a.disk.Usable()+1), float64(b.disk.Usable()+1)
+	if math.Abs(freeA-freeB) < spaceNoise*freeA {
+		freeB = freeA
+	}
+	return cmp.Compare(freeA/float64(a.count()+1), freeB/float64(b.count()+1))
+}
+
+func (d *Dir) count() int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return float64(d.disk.Usable()+1) / float64(len(d.berths)+1)
+	return len(d.berths)
 }
 
 // Outlived reports whether l is in a failed directory that has since been readmitted or

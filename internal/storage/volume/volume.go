@@ -148,6 +148,9 @@ func (v *Volume) checkSync(err error) error {
 }
 
 func (v *Volume) blame(err error) error {
-	v.faulty.Store(true)
+	// The files of an offline volume are closed under the operations that were given up.
+	if !errors.Is(err, fs.ErrClosed) {
+		v.faulty.Store(true)
+	}
 	return v.Fail(err)
 }
