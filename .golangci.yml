@@ -48,6 +48,15 @@ linters:
             - "!$test"
           deny:
             - {pkg: os, desc: "reach the disk through internal/vfs, so that tests can cut its power"}
+        tools:
+          list-mode: lax
+          files: ["**/internal/tools/**", "!$test"]
+          deny:
+            - {pkg: github.com/odradek-mq/odradek/internal/, desc: "the tools are ordinary clients, with no back door into the broker"}
+          allow:
+            - github.com/odradek-mq/odradek/internal/tools
+            - github.com/odradek-mq/odradek/internal/wire/private
+            - github.com/odradek-mq/odradek/internal/ids
         # Imports point down this list. Each rule denies the whole module to a layer,
         # then allows the layers below it. Tests may import upwards.
         node:
@@ -309,6 +318,10 @@ linters:
       - linters: [errcheck]
         path: _test\.go$
         text: '\.Close` is not checked'
+      # These methods are those of kmsg's interfaces, which document them.
+      - linters: [revive]
+        path: internal/wire/private/
+        text: exported method
 
 formatters:
   enable: [gofumpt, goimports]

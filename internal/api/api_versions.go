@@ -29,8 +29,9 @@ func (s *Service) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) *kmsg.Ap
 		return resp
 	}
 
+	// Private APIs are left out: some clients size a table by the highest key.
 	for _, key := range slices.Sorted(maps.Keys(s.routes)) {
-		if api := s.routes[key]; api.listeners&r.via != 0 {
+		if api := s.routes[key]; api.listeners&r.via != 0 && key <= kmsg.MaxKey {
 			resp.ApiKeys = append(resp.ApiKeys, api.advertised())
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/wire"
+	"github.com/odradek-mq/odradek/internal/wire/private"
 )
 
 // maxClientID is how many bytes of a client's id are kept, for the log and for the
@@ -74,7 +75,7 @@ func (c *Client) Admit(kind wire.Kind, size int) (Admission, error) {
 	}
 	if size > api.frameLimit {
 		return Admission{}, fmt.Errorf("a %s request of %d bytes exceeds the limit of %d for that API: send smaller requests",
-			api.key.Name(), size, api.frameLimit)
+			api.name(), size, api.frameLimit)
 	}
 	return Admission{Overhead: api.handler.overhead(size), RunsAhead: api.handler.runsAhead}, nil
 }
@@ -103,7 +104,7 @@ func (c *Client) Serve(frame []byte) (Reply, error) {
 	}
 	reply, err := api.handler.serve(c.service, r, body)
 	if err != nil {
-		return nil, fmt.Errorf("%s v%d from client %q: %w", api.key.Name(), r.Version, r.ClientID, err)
+		return nil, fmt.Errorf("%s v%d from client %q: %w", api.name(), r.Version, r.ClientID, err)
 	}
 	return reply, nil
 }
@@ -116,9 +117,9 @@ func (c *Client) route(kind wire.Kind) (*route, error) {
 	case api == nil:
 		return nil, fmt.Errorf("API %d (%s) is not served", kind.Key, kmsg.NameForKey(kind.Key))
 	case api.listeners&c.request.via == 0:
-		return nil, fmt.Errorf("%s is not served on a controller's listener: give the client a broker's address", api.key.Name())
+		return nil, fmt.Errorf("%s is not served on a controller's listener: give the client a broker's address", api.name())
 	case !api.serves(kind.Version) && api.key != kmsg.ApiVersions:
-		return nil, fmt.Errorf("%s v%d is not served: use v%d to v%d", api.key.Name(), kind.Version, api.oldest, api.newest)
+		return nil, fmt.Errorf("%s v%d is not served: use v%d to v%d", api.name(), kind.Version, api.oldest, api.newest)
 	}
 	return api, nil
 }
@@ -130,7 +131,7 @@ type route struct {
 }
 
 func newRoute(api spec) *route {
-	req := api.key.Request()
+	req := private.RequestForKey(api.key)
 	for !req.IsFlexible() && req.GetVersion() <= api.newest {
 		req.SetVersion(req.GetVersion() + 1)
 	}

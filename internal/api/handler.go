@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/wire"
+	"github.com/odradek-mq/odradek/internal/wire/private"
 )
 
 // handler serves one API.
@@ -39,7 +40,7 @@ func kmsgOverhead(size int) int { return 100 * size }
 // decode reads a request with kmsg. Trailing bytes are ignored, as in Kafka.
 func decode[Req kmsg.Request](version int16, body []byte) (Req, error) {
 	var none Req // Key is a constant method, which a nil pointer can call
-	req := kmsg.RequestForKey(none.Key())
+	req := private.RequestForKey(kmsg.Key(none.Key()))
 	req.SetVersion(version)
 	if req.ReadFrom(body) != nil { // kmsg's error speaks of a response
 		return none, wire.ErrMalformed

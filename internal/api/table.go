@@ -6,9 +6,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/wire/private"
 )
 
-// table lists every API that is served. ApiVersions is made from it.
+// table lists every API that is served. ApiVersions is made from Kafka's part of it.
 func table() []spec {
 	return []spec{
 		// key, oldest and newest version, listeners, frame limit, rule, handler
@@ -52,6 +53,7 @@ func table() []spec {
 		{kmsg.DeleteRecords, 0, 2, brokers, listFrame, rule{auth.Delete, auth.Topic}, handle((*Service).deleteRecords)},
 		{kmsg.DescribeProducers, 0, 0, brokers, listFrame, rule{auth.Read, auth.Topic}, handle((*Service).describeProducers)},
 		{kmsg.DescribeLogDirs, 0, 5, brokers, listFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).describeLogDirs)},
+		{kmsg.AlterReplicaLogDirs, 0, 2, brokers, listFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).alterReplicaLogDirs)},
 		{kmsg.ElectLeaders, 0, 2, both, listFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).electLeaders)},
 		{kmsg.AlterPartitionAssignments, 0, 1, both, listFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).alterPartitionReassignments)},
 		{kmsg.ListPartitionReassignments, 0, 0, both, listFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).listPartitionReassignments)},
@@ -61,6 +63,9 @@ func table() []spec {
 		{kmsg.UnregisterBroker, 0, 0, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).unregisterBroker)},
 		{kmsg.UnregisterController, 0, 0, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).unregisterController)},
 		{kmsg.UpdateFeatures, 0, 2, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).updateFeatures)},
+
+		{private.ListDisks, 0, 0, brokers, smallFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).listDisks)},
+		{private.ReadmitDisk, 0, 0, brokers, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).readmitDisk)},
 	}
 }
 
@@ -73,6 +78,8 @@ type spec struct {
 	rule           rule
 	handler        handler
 }
+
+func (api spec) name() string { return private.NameForKey(api.key) }
 
 // listenerKinds is a set of the kinds of listener.
 type listenerKinds uint8

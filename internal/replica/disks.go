@@ -186,15 +186,28 @@ type LogInfo struct {
 func (m *Manager) LogDirs() []DirInfo {
 	var infos []DirInfo
 	for _, dir := range m.opts.Dirs.Dirs() {
-		info := DirInfo{Path: absolute(dir.Path()), ID: dir.ID(), Cordoned: m.opts.Dirs.Cordoned(dir)}
-		if info.Space, info.Err = dir.Space(); info.Err == nil {
-			info.Full, info.Logs = dir.Full(), describeLogs(dir)
-		} else if cause := dir.Cause(); cause != nil {
-			info.Err = cause
-		}
-		infos = append(infos, info)
+		infos = append(infos, m.describeDir(dir))
 	}
 	return infos
+}
+
+// LogDir describes the log directory with an absolute path, and touches no other disk.
+func (m *Manager) LogDir(path string) (DirInfo, error) {
+	dir, err := m.dirAt(path)
+	if err != nil {
+		return DirInfo{}, err
+	}
+	return m.describeDir(dir), nil
+}
+
+func (m *Manager) describeDir(dir *logdir.Dir) DirInfo {
+	info := DirInfo{Path: absolute(dir.Path()), ID: dir.ID(), Cordoned: m.opts.Dirs.Cordoned(dir)}
+	if info.Space, info.Err = dir.Space(); info.Err == nil {
+		info.Full, info.Logs = dir.Full(), describeLogs(dir)
+	} else if cause := dir.Cause(); cause != nil {
+		info.Err = cause
+	}
+	return info
 }
 
 func describeLogs(dir *logdir.Dir) (infos []LogInfo) {

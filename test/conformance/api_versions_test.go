@@ -44,6 +44,7 @@ func served() map[kmsg.Key]versionRange {
 		kmsg.ListTransactions:           {0, 2},
 		kmsg.DescribeConfigs:            {droppedBelow(1), 4},
 		kmsg.AlterConfigs:               {0, 2},
+		kmsg.AlterReplicaLogDirs:        {droppedBelow(1), 2},
 		kmsg.DescribeLogDirs:            {droppedBelow(1), 5},
 		kmsg.CreatePartitions:           {0, 3},
 		kmsg.DeleteGroups:               {0, 3},

@@ -1,8 +1,8 @@
 // Package cli is the odradek command. It owns what belongs to the process: the
 // arguments, the environment, the signals, the output and the exit status.
 //
-// It reaches the broker only through the public package broker. Main is called
-// once in a process.
+// It runs a broker only through the public package broker, and talks to one only
+// as a client. Main is called once in a process.
 package cli
 
 import (
@@ -33,7 +33,7 @@ func Main() int {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("odradek {{.Version}}\n")
-	root.AddCommand(serveCommand(), versionCommand())
+	root.AddCommand(serveCommand(), disksCommand(), versionCommand())
 
 	cmd, err := root.ExecuteC()
 	if err == nil {
@@ -44,7 +44,7 @@ func Main() int {
 		return exitUsage
 	}
 	for line := range strings.SplitSeq(err.Error(), "\n") {
-		fmt.Fprintln(root.ErrOrStderr(), "odradek:", line)
+		fmt.Fprintln(root.ErrOrStderr(), "odradek:", printable(line))
 	}
 	return exitFailure
 }
