@@ -8,12 +8,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/reject"
 )
 
 // minSyncWait is the least that a produce waits for this node's own disk. In
 // Kafka the request's time-out covers the followers only, so clients that expect
 // none send one too short for a sync, even 0.
 const minSyncWait = 10 * time.Second
+
+var errLost = reject.With(kerr.KafkaStorageError, "the batch was damaged on the leader's disk before any follower had it")
 
 // Commit is what a producer's acknowledgement waits for. The zero Commit is done.
 type Commit struct {
@@ -39,9 +42,13 @@ func (c Commit) poll() (done bool, err error) {
 	}
 	p.mu.Lock()
 	r, reached := p.role.Load(), p.watermark >= c.offset || c.local && p.stored.Offset >= c.offset
+	doubtful := 0 < c.offset && c.offset <= p.lostBefore
 	p.mu.Unlock()
 	if !r.leads || r.since > c.epoch {
 		return false, kerr.NotLeaderForPartition
+	}
+	if doubtful && p.log.InHole(c.offset-1) {
+		return false, errLost
 	}
 	if reached {
 		return true, nil

@@ -57,7 +57,7 @@ func (a *mending) mendHole(ctx context.Context, h log.Hole) error {
 		case errors.Is(err, log.ErrLacking) && len(a.silent) > 0:
 			return nil
 		case errors.Is(err, log.ErrLacking):
-			return a.log.GiveUp(h)
+			return a.giveUp(h)
 		case err != nil:
 			return err
 		}
@@ -68,6 +68,16 @@ func (a *mending) mendHole(ctx context.Context, h log.Hole) error {
 		}
 		h = holes[left]
 	}
+}
+
+// giveUp lets the watermark pass a hole, which must not pass for the commit of its records.
+func (p *Partition) giveUp(h log.Hole) error {
+	p.mu.Lock()
+	if p.lead != nil && h.To > p.watermark {
+		p.lostBefore = max(p.lostBefore, h.To)
+	}
+	p.mu.Unlock()
+	return p.log.GiveUp(h)
 }
 
 // askDonors patches a hole from the first donor that has anything for it. It returns

@@ -219,3 +219,18 @@ func TestCompactionThatMeetsDamageGoesOnOnceItIsGivenUp(t *testing.T) {
 		c.wantLog("a c", 1)
 	})
 }
+
+func TestRecordsThatAreLostBeforeAnyFollowerHasThemAreNotAcknowledged(t *testing.T) {
+	withCluster(t, scrubOften, func(_ *testing.T, c *cluster) {
+		c.create(1, "", 1, 2)
+		c.commit(1, "a")
+		restore := c.mute(2)
+		lost, kept := c.put(1, allReplicas, "b"), c.put(1, allReplicas, "c")
+		c.rot(1, 1)
+		restore()
+		c.pass(maxMendPause)
+		c.wantLog("a c", 1, 2)
+		c.must(c.outcome(kept))
+		c.wantErr(c.outcome(lost), kerr.KafkaStorageError)
+	})
+}

@@ -45,6 +45,8 @@ type Partition struct {
 	watermark, everywhere ids.Offset
 	// stable is the last stable offset at the watermark, but may lie before the log's start.
 	stable ids.Offset
+	// lostBefore lies past every record that this node gave up as a leader before its commit.
+	lostBefore ids.Offset
 	// lead is set while this node leads other replicas, and subscription while it
 	// follows a leader. The second is changed under reshaping too.
 	lead         *leadership
