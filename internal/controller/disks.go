@@ -36,11 +36,10 @@ func acceptDisks(image *metadata.Image, settings *config.Live, old *metadata.Bro
 	return d
 }
 
-// acceptDir takes a broker's word for where its replica is, or was.
+// acceptDir takes a broker's word for where its replica is. A late one may name a disk
+// that has since been replaced.
 func (p *draft) acceptDir(broker *metadata.Broker, dir ids.DirID) {
-	replica, ok := p.Replica(broker.ID)
-	// A loss clears the directory, so a repeat of its report finds nothing to lose.
-	if ok && (broker.HasDir(dir) || replica.Dir != noDir) {
+	if replica, ok := p.Replica(broker.ID); ok && broker.HasDir(dir) {
 		p.locate(broker, dir, broker.IsOffline(replica.Dir))
 	}
 }

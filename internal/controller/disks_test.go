@@ -95,11 +95,8 @@ func TestAReplicaIsLostWithADiskThatIsReplaced(t *testing.T) {
 			dir 1 spare                           => 1,2 none@2 min=1`,
 		"the only replica starts again": `1
 			dir 1 own; fail 1; replace 1 => 1 1@2 min=1 isr=1`,
-		"the node says so, once": `1,2,3
-			dir 1 own; dir 1 gone => 1,2,3 2@1 min=2 isr=2,3
-			dir 1 gone            => 1,2,3 2@1 min=2 isr=2,3`,
-		"the node says so of the only replica": `1
-			dir 1 own; dir 1 gone => 1 1@1 min=1 isr=1`,
+		"a late report of the old disk says nothing": `1,2
+			dir 1 own; dir 1 gone => 1,2 1@0 min=1 isr=1,2`,
 		"no directory says nothing": `1,2
 			dir 1 own; dir 1 none => 1,2 1@0 min=1 isr=1,2`,
 	})

@@ -12,7 +12,7 @@ import (
 // the broker repeats each item until the image shows its effect.
 type Report struct {
 	Sender
-	Disks        *DisksReport // may be nil if the image has the latest; it also dates Dirs
+	Disks        *DisksReport // nil if the image has the latest
 	ISRs         []ISRChange
 	Dirs         []DirReport
 	Ends         []EndReport
@@ -28,8 +28,7 @@ type ISRChange struct {
 	ISR []Sender
 }
 
-// DirReport says in which directory the sender keeps a replica. One that it does
-// not have, online or offline, says that the replica went with a disk that is gone.
+// DirReport says in which directory the sender keeps a replica. It may be offline.
 type DirReport struct {
 	PartitionID
 	Dir ids.DirID
@@ -64,11 +63,9 @@ func Accept(image *metadata.Image, settings *config.Live, r Report) []metadata.R
 			p.commit()
 		}
 	}
-	// A late report may name a disk that has since been replaced, which would read as a loss.
 	broker := d.image.Broker(r.Node)
-	late := r.Disks != nil && r.Disks.Epoch < broker.DirsEpoch
 	for _, report := range r.Dirs {
-		if p, ok := d.latest(report.PartitionID); ok && !late {
+		if p, ok := d.latest(report.PartitionID); ok {
 			p.acceptDir(broker, report.Dir)
 			p.commit()
 		}
