@@ -176,6 +176,7 @@ func (d *Dir) run(more ...func(context.Context)) {
 	defer d.closing.Unlock()
 	ctx, cancel := context.WithCancel(context.Background())
 	d.cancel = cancel
+	d.disk.Anchor(d.identityPath())
 	for _, run := range append(more, d.keepWatch) {
 		d.running.Go(func() { run(ctx) })
 	}

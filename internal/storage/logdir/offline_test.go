@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/volume"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -170,6 +171,29 @@ func TestADirectoryThatIsDeletedUnderAnIdleNodeFails(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAMountThatVanishesIsNoticedBeforeItsMountPointIsUsed(t *testing.T) {
+	for name, use := range map[string]func(*host, ids.DirID) error{
+		"a new log": func(h *host, b ids.DirID) error { return h.takeFrom(large, b).send([]byte("<astray")) },
+		"an old log": func(h *host, _ ids.DirID) error {
+			_, err := h.Dirs()[1].disk.List("b/" + lazy.String())
+			return err
+		},
+		"a new file": func(h *host, _ ids.DirID) error { return h.Dirs()[1].writeIdentity(h.Dirs()[1].identity) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				disk, b := usedDisk(t)
+				h := startBound(t, disk)
+				synctest.Wait()
+				must(t, errors.Join(disk.Rename("b", "unmounted"), disk.Mkdir("b")))
+				if err := use(h, b); err == nil || !errors.Is(h.Dirs()[1].Cause(), volume.ErrVanished) || len(list(t, disk, "b")) > 0 {
+					t.Errorf("it gave %v, the directory has failed with %v, and its mount point has %v", err, h.Dirs()[1].Cause(), list(t, disk, "b"))
+				}
+			})
+		})
+	}
 }
 
 func TestAFailedDirectoryLetsGoOfItsDisk(t *testing.T) {

@@ -2,10 +2,9 @@ package logdir
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/storage/volume"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -25,8 +24,8 @@ func (d *Dir) keepWatch(ctx context.Context) {
 		case <-ticks.C:
 		}
 		switch found, err := d.readIdentity(); {
-		case errors.Is(err, fs.ErrNotExist), err == nil && found.dir != d.ID():
-			_ = d.disk.Fail(errors.New("it no longer holds this node's data: it was deleted, or its disk was unmounted"))
+		case err == nil && found.dir != d.ID():
+			_ = d.disk.Fail(volume.ErrVanished)
 		case err != nil && !vfs.IsPassing(err):
 			_ = d.disk.Fail(err)
 		}

@@ -23,7 +23,14 @@ func (v *Volume) Make() error {
 }
 
 // Create implements vfs.FS.
-func (v *Volume) Create(name string) (vfs.File, error) { return v.open(v.opts.FS.Create, name) }
+func (v *Volume) Create(name string) (vfs.File, error) {
+	return v.open(func(name string) (vfs.File, error) {
+		if err := v.checkParent(name); err != nil {
+			return nil, err
+		}
+		return v.opts.FS.Create(name)
+	}, name)
+}
 
 // Open implements vfs.FS.
 func (v *Volume) Open(name string) (vfs.File, error) { return v.open(v.opts.FS.Open, name) }
@@ -38,7 +45,17 @@ func (v *Volume) open(open func(string) (vfs.File, error), name string) (vfs.Fil
 
 // Mkdir implements vfs.FS.
 func (v *Volume) Mkdir(name string) error {
-	return v.do(v.check, func() error { return v.opts.FS.Mkdir(name) })
+	return v.add(name, func() error { return v.opts.FS.Mkdir(name) })
+}
+
+// add runs an operation that may make a new name.
+func (v *Volume) add(name string, op func() error) error {
+	return v.do(v.check, func() error {
+		if err := v.checkParent(name); err != nil {
+			return err
+		}
+		return op()
+	})
 }
 
 // Rename implements vfs.FS.
@@ -110,7 +127,7 @@ func (v *Volume) Space(dir string) (vfs.Space, error) {
 
 // Reserve implements vfs.FS.
 func (v *Volume) Reserve(name string, size int64) error {
-	return v.do(v.check, func() error { return v.opts.FS.Reserve(name, size) })
+	return v.add(name, func() error { return v.opts.FS.Reserve(name, size) })
 }
 
 const probeName = "odradek.probe"

@@ -5,6 +5,7 @@
 //     synced: a second sync might succeed with the data gone.
 //   - An operation that outlasts a deadline is reported. If the volume is then taken
 //     offline, those who wait for the disk can be let go.
+//   - A mount that vanishes is a failure too, and its mount point is not written to.
 //   - A lack of room is no failure. The volume is full until there is room again,
 //     and a reserve lets essential writes through meanwhile.
 //
@@ -50,6 +51,7 @@ type Volume struct {
 	opts     Options
 	watchdog watchdog
 	reserve  reserve
+	anchor   atomic.Pointer[string]
 
 	failure atomic.Pointer[failure]
 	offline chan struct{} // closed once failure is set
@@ -92,7 +94,7 @@ func (v *Volume) Offline() <-chan struct{} { return v.offline }
 func (v *Volume) Fail(cause error) error {
 	// The cause is flattened so that nobody takes it for a full disk, or for
 	// a file that is merely missing, and carries on.
-	refusal := storageError{fmt.Errorf("the log directory is offline: %s", cause.Error())}
+	refusal := storageError{fmt.Errorf("the directory %s is offline: %s", v.opts.Dir, cause.Error())}
 	if v.failure.CompareAndSwap(nil, &failure{cause, refusal}) {
 		close(v.offline)
 		v.opts.OnFail(cause)
@@ -128,7 +130,9 @@ func (v *Volume) check(err error) error {
 	case vfs.IsFull(err):
 		v.filled()
 		return storageError{err}
-	case vfs.IsPassing(err), errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrExist), errors.Is(err, vfs.ErrLocked):
+	case errors.Is(err, fs.ErrNotExist):
+		return v.checkMissing(err)
+	case vfs.IsPassing(err), errors.Is(err, fs.ErrExist), errors.Is(err, vfs.ErrLocked):
 		return storageError{err}
 	default:
 		return v.blame(err)
