@@ -1,6 +1,7 @@
 package process
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -117,13 +118,32 @@ func (c *Child) Stop() error {
 	return nil
 }
 
-// Output returns the end of what the child's processes have printed.
-func (c *Child) Output() string {
+// AwaitExit waits for a process that is to end by itself, and returns its exit code.
+func (c *Child) AwaitExit(ctx context.Context) (int, error) {
+	select {
+	case <-c.exited:
+	case <-ctx.Done():
+		return 0, c.explain(fmt.Errorf("has not exited: %w", ctx.Err()))
+	}
+	if exit, ok := errors.AsType[*exec.ExitError](c.status); ok {
+		return exit.ExitCode(), nil
+	}
+	return 0, c.status
+}
+
+// Log returns all that the child's processes have printed.
+func (c *Child) Log() string {
 	out, err := os.ReadFile(c.log)
 	if err != nil {
 		return err.Error()
 	}
-	return string(out[max(0, len(out)-logTailBytes):])
+	return string(out)
+}
+
+// Output returns the end of Log.
+func (c *Child) Output() string {
+	out := c.Log()
+	return out[max(0, len(out)-logTailBytes):]
 }
 
 func (c *Child) explain(err error) error {
