@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [cluster, ecosystem, interop]
+  build-tags: [cluster, ecosystem, interop, volumes]
 
 linters:
   default: standard

@@ -10,7 +10,7 @@ SEEDS ?= 100
 # Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
 TESTFLAGS ?=
 
-.PHONY: build test race faults sim cluster lint cross conformance conformance-kafka interop ecosystem franz-go fuzz bench
+.PHONY: build test race faults sim cluster volumes lint cross conformance conformance-kafka interop ecosystem franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek
@@ -32,6 +32,9 @@ sim:
 # These tests mostly wait, so more of them run at once than there may be cores.
 cluster:
 	go test -count=1 -parallel 3 -tags cluster ./test/cluster $(TESTFLAGS)
+
+volumes:
+	go test -count=1 -parallel 4 -tags volumes ./test/faults/volumes $(TESTFLAGS)
 
 lint:
 	.ci/lint

@@ -7,6 +7,7 @@ ignore node_modules
 
 require (
 	github.com/google/go-cmp v0.7.0
+	github.com/hanwen/go-fuse/v2 v2.12.1
 	github.com/klauspost/compress v1.21.0
 	github.com/magiconair/properties v1.19.0
 	github.com/pierrec/lz4/v4 v4.2.0
