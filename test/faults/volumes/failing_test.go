@@ -16,7 +16,11 @@ import (
 const (
 	loadTopic        = "history"
 	loadSegmentBytes = 24 << 10 // room for the workload's largest batch
+
+	hungReason = "has not finished an operation within log.dir.io.timeout.ms"
 )
+
+var shortIOTimeout = map[string]string{"log.dir.io.timeout.ms": "2000"}
 
 // The victim is node 1. It leads more than half, and so some in each of its directories.
 var assignment = [][]int32{{1, 2, 3}, {1, 3, 2}, {1, 2, 3}, {1, 3, 2}, {2, 1, 3}, {3, 2, 1}}
@@ -36,6 +40,11 @@ func startLoadedCluster(t *testing.T, settings map[string]string) *loadedCluster
 	cluster, nodes := newCluster(t, 3, settings)
 	c := &loadedCluster{t: t, nodes: nodes, victim: nodes[0], faulty: mountFaulty(t, nodes[0].spare)}
 	mountTmpfs(t, c.victim.main)
+	// A busy machine's own disk could outlast a short time-out too.
+	for _, n := range nodes[1:] {
+		mountTmpfs(t, n.main)
+		mountTmpfs(t, n.spare)
+	}
 	must(t, cluster.Start(step(t)))
 	var err error
 	c.load, err = history.Start(step(t), history.Options{
@@ -119,7 +128,7 @@ func (c *loadedCluster) judge() {
 
 func TestAVolumeThatFailsUnderLoadIsReplacedAndRefilled(t *testing.T) {
 	t.Parallel()
-	c := startLoadedCluster(t, map[string]string{"offsets.topic.num.partitions": "2"})
+	c := startLoadedCluster(t, nil)
 	c.faulty.fail(unix.EIO)
 	c.victim.awaitOffline("input/output error")
 	c.awaitFailover()
@@ -133,9 +142,9 @@ func TestAVolumeThatFailsUnderLoadIsReplacedAndRefilled(t *testing.T) {
 
 func TestAVolumeThatHangsUnderLoadIsLeftOutUntilItAnswers(t *testing.T) {
 	t.Parallel()
-	c := startLoadedCluster(t, map[string]string{"offsets.topic.num.partitions": "2", "log.dir.io.timeout.ms": "2000"})
+	c := startLoadedCluster(t, shortIOTimeout)
 	resume := c.faulty.hang()
-	c.victim.awaitOffline("log.dir.io.timeout.ms")
+	c.victim.awaitOffline(hungReason)
 	c.awaitFailover()
 
 	resume()

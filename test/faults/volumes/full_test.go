@@ -36,6 +36,7 @@ func TestAFullVolumeServesAllButNewRecordsUntilATopicIsDeleted(t *testing.T) {
 			if !n.Running() {
 				n.start()
 				kept.checkCommitted(int64(round))
+				disk.fill() // A start removes the journal.
 			}
 			checkFull(t, kept.offer(1))
 			kept.commit(int64(round + 1))

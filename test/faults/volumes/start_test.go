@@ -58,6 +58,24 @@ func TestABrokerExitsIfAFileBlocksADirectoryThatItNeeds(t *testing.T) {
 	}
 }
 
+func TestAVolumeThatHangsAtStartDoesNotHoldUpTheOthers(t *testing.T) {
+	t.Parallel()
+	n := newNode(t, shortIOTimeout)
+	mountTmpfs(t, n.main)
+	spare := mountFaulty(t, n.spare)
+	inMain, inSpare := n.startWithRecords()
+	n.stop()
+	resume := spare.hang()
+	n.start()
+	n.awaitOffline(hungReason)
+	inSpare.awaitUnavailable()
+	inMain.checkServed()
+
+	resume()
+	inSpare.checkServed()
+	n.stop()
+}
+
 func TestADirectoryListedTwiceThroughALinkStopsTheStart(t *testing.T) {
 	t.Parallel()
 	for name, exists := range map[string]bool{"existing": true, "new": false} {
