@@ -14,7 +14,7 @@ import (
 // verified, a second call gets past it.
 func (l *Log) Donate(from, to ids.Offset, maxBytes int) (donated Run, err error) {
 	var buf []byte
-	end := l.End()
+	first, end := from, l.End()
 	for from = max(from, l.Start()); from < min(to, end.Offset); {
 		if h, pending := l.PendingHole(from); pending {
 			from = h.To
@@ -28,7 +28,8 @@ func (l *Log) Donate(from, to ids.Offset, maxBytes int) (donated Run, err error)
 			if b.NextOffset() > to || len(donated) > 0 && len(donated)+len(b) > maxBytes {
 				return donated, nil
 			}
-			if b.BaseOffset() >= from {
+			// The log may start inside a batch, whose later records still count.
+			if b.BaseOffset() >= first {
 				donated = append(donated, b...)
 			}
 			from = b.NextOffset()

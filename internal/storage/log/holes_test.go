@@ -397,6 +397,16 @@ func TestADonorSendsOnlySoundBatches(t *testing.T) {
 	}
 }
 
+func TestADonorSendsTheBatchThatItsLogStartsIn(t *testing.T) {
+	f := newFixture(t, 1)
+	b := f.add(4, 1, 2, 3)
+	f.must(f.Trim(2))
+	got, err := f.Donate(0, 3, 1<<20)
+	if f.must(err); !bytes.Equal(got, b) {
+		t.Errorf("it sent %v, and so a record that was not deleted would be given up", bases(slices.Collect(got.Batches())))
+	}
+}
+
 func TestFoundDamageIsNotServedAfterAPowerCutAtAnyStepOfAPatch(t *testing.T) {
 	for step, done := int64(0), false; !done; step++ {
 		for seed := range uint64(4) {
