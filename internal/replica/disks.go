@@ -36,7 +36,7 @@ func (m *Manager) watchDirs(ctx context.Context) {
 			handled[path] = dir
 			m.endWaitsIn(dir)
 			if wait := probation[path]; dir.Recovering() {
-				probation[path] = min(max(2*wait, m.opts.Settings.Disks.IOTimeout), maxProbation)
+				probation[path] = m.longerProbation(wait)
 				m.running.Go(func() { m.readmitAfterStall(ctx, dir, wait) })
 			}
 		}
@@ -80,12 +80,7 @@ func (m *Manager) Readmit(ctx context.Context, path string, replaced bool) error
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(m.closing, cancel)()
-	return m.readmit(ctx, dir, replaced)
-}
-
-func (m *Manager) readmit(ctx context.Context, dir *logdir.Dir, replaced bool) error {
-	// Only what the controller knows to have failed gets new leader epochs on its return.
-	if !await(ctx, func() bool { return m.disksSettled() && !m.anyOwes(dir) }) {
+	if !m.awaitKnownOffline(ctx, dir) {
 		return reject.With(kerr.RequestTimedOut, "the controller has not heard that %s is offline; try again when the cluster has a quorum", dir.Path())
 	}
 	if err := m.opts.Dirs.Readmit(ctx, dir, replaced); err != nil {
@@ -95,6 +90,12 @@ func (m *Manager) readmit(ctx context.Context, dir *logdir.Dir, replaced bool) e
 		return reject.With(kerr.RequestTimedOut, "%s is sound, and will be used once the controller has heard of it", dir.Path())
 	}
 	return nil
+}
+
+// awaitKnownOffline precedes a readmission: only what the controller knows to have failed
+// gets new leader epochs on its return.
+func (m *Manager) awaitKnownOffline(ctx context.Context, dir *logdir.Dir) bool {
+	return await(ctx, func() bool { return m.disksSettled() && !m.anyOwes(dir) })
 }
 
 // disksSettled reports whether every partition is in line with the state of the directories.
@@ -111,16 +112,24 @@ func (m *Manager) anyOwes(dir *logdir.Dir) bool {
 
 // readmitAfterStall readmits a directory once its disk has answered, if it answers well.
 func (m *Manager) readmitAfterStall(ctx context.Context, dir *logdir.Dir, probation time.Duration) {
-	if !await(ctx, func() bool { return !dir.Busy() }) || !pause(ctx, probation) {
+	for await(ctx, func() bool { return !dir.Busy() }) && pause(ctx, probation) && m.awaitKnownOffline(ctx, dir) {
+		err := errors.New("an operation has failed since")
+		if dir.Recovering() {
+			err = m.opts.Dirs.Readmit(ctx, dir, false)
+		}
+		if errors.Is(err, logdir.ErrStalled) || err != nil && dir.Busy() {
+			probation = m.longerProbation(probation)
+			continue
+		}
+		if err != nil && ctx.Err() == nil {
+			m.opts.Logger.Error("a log directory that stalled stays offline until it is readmitted", "dir", dir.Path(), "error", err)
+		}
 		return
 	}
-	err := errors.New("an operation has failed since")
-	if dir.Recovering() {
-		err = m.readmit(ctx, dir, false)
-	}
-	if err != nil && ctx.Err() == nil {
-		m.opts.Logger.Error("a log directory that stalled stays offline until it is readmitted", "dir", dir.Path(), "error", err)
-	}
+}
+
+func (m *Manager) longerProbation(last time.Duration) time.Duration {
+	return min(max(2*last, m.opts.Settings.Disks.IOTimeout), maxProbation)
 }
 
 // await reports whether done came to hold before ctx was done.

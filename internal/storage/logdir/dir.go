@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -50,6 +51,8 @@ type Dir struct {
 	checkpointer *checkpointer
 	janitor      *janitor
 	interrupted  []Intent
+
+	attempt atomic.Pointer[Dir] // the last at its readmission that failed
 
 	closing iolock.Mutex
 	cancel  context.CancelFunc // nil unless its goroutines run

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// errStalled is the cause of a directory's going offline when its disk does not answer.
-var errStalled = errors.New("its disk has not finished an operation within log.dir.io.timeout.ms")
+// ErrStalled is the cause of a directory's going offline when its disk does not answer.
+var ErrStalled = errors.New("its disk has not finished an operation within log.dir.io.timeout.ms")
 
 // failed is told of each directory that goes offline.
 func (s *Set) failed(d *Dir, cause error) {
@@ -49,11 +49,11 @@ func (s *Set) stalled(d *Dir, stalled bool) {
 		s.opts.Logger.Info("a directory's disk answers again", "dir", d.Path())
 		delete(s.stalls.vital, d)
 	case spare:
-		_ = d.disk.Fail(errStalled)
+		_ = d.disk.Fail(ErrStalled)
 		return
 	default:
 		s.opts.Logger.Error("a directory that the node cannot do without is stalled; other nodes take over until it answers",
-			"dir", d.Path(), "error", errStalled)
+			"dir", d.Path(), "error", ErrStalled)
 		s.stalls.vital[d] = struct{}{}
 	}
 	s.opts.Stalled(len(s.stalls.vital) > 0)

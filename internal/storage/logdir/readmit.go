@@ -39,6 +39,7 @@ func (s *Set) Readmit(ctx context.Context, old *Dir, replaced bool) error {
 
 	d := s.newDir(old.Path())
 	if err := s.reopen(ctx, d, old, replaced); err != nil {
+		old.attempt.Store(d)
 		return errors.Join(err, d.stop(), d.release())
 	}
 	s.mu.Lock()
@@ -52,7 +53,7 @@ func (s *Set) Readmit(ctx context.Context, old *Dir, replaced bool) error {
 // awaitIdle releases an offline directory, and makes sure that none of its writes can still land.
 func (d *Dir) awaitIdle() error {
 	_, _ = d.stop(), d.release() // both say only that it is offline
-	for giveUp := time.Now().Add(closePatience); d.disk.Busy(); time.Sleep(retryDelay) {
+	for giveUp := time.Now().Add(closePatience); d.Busy(); time.Sleep(retryDelay) {
 		if time.Now().After(giveUp) {
 			return fmt.Errorf("the disk of %s has yet to finish an earlier operation; if it never does, restart the broker", d.Path())
 		}
@@ -82,7 +83,13 @@ func (s *Set) reopen(ctx context.Context, d, old *Dir, replaced bool) error {
 
 // Recovering reports whether d went offline because its disk stalled, and nothing has
 // shown a worse fault since. It can be readmitted unasked once it is no longer Busy.
-func (d *Dir) Recovering() bool { return errors.Is(d.Cause(), errStalled) && !d.disk.Faulty() }
+func (d *Dir) Recovering() bool {
+	attempt := d.attempt.Load()
+	return errors.Is(d.Cause(), ErrStalled) && !d.disk.Faulty() && (attempt == nil || !attempt.disk.Faulty())
+}
 
-// Busy reports whether the disk has yet to answer an operation.
-func (d *Dir) Busy() bool { return d.disk.Busy() }
+// Busy reports whether the disk has yet to answer an operation, be it one of a readmission.
+func (d *Dir) Busy() bool {
+	attempt := d.attempt.Load()
+	return d.disk.Busy() || attempt != nil && attempt.disk.Busy()
+}

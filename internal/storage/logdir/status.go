@@ -40,7 +40,7 @@ func (s *Set) status() Status {
 	return status
 }
 
-// Changed is signalled after each change of the Status. It is for one receiver.
+// Changed is signalled after each change of the Status or of Dirs. It is for one receiver.
 func (s *Set) Changed() <-chan struct{} { return s.changed }
 
 // advance is called with s.mu held.
@@ -69,6 +69,7 @@ func (s *Set) Follow(view View) {
 			dirs[slices.Index(dirs, old)] = next.dir
 			s.dirs.Store(&dirs)
 			delete(s.successors, old)
+			signal(s.changed) // it may have failed while it waited
 		}
 	}
 	s.cordoned = view.CordonedPaths
