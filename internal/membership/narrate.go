@@ -50,7 +50,8 @@ func turnOf(old, p metadata.Partition) turn {
 		return turn{slog.LevelWarn, "no replica is known to have all records of some partitions; they have no leader until an unclean election is asked for"}
 	case p.Leader == ids.NoNode && old.Leader != ids.NoNode:
 		return turn{slog.LevelWarn, "partitions have no leader until an eligible replica is back"}
-	case p.Leader != ids.NoNode && !wasStandby:
+	// One that has company in the ISR has just caught up, at the end of a move.
+	case p.Leader != ids.NoNode && !wasStandby && len(p.ISR) == 1:
 		return turn{slog.LevelWarn, "electing leaders that may lack committed records"}
 	case p.Leader != ids.NoNode && old.Leader == ids.NoNode:
 		return turn{slog.LevelInfo, "partitions have a leader again"}
