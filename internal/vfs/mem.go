@@ -52,6 +52,9 @@ func NewMem(seed uint64) *Mem {
 
 func newProcess(d *disk) *Mem { return &Mem{disk: d, locked: map[*inode]bool{}} }
 
+// Outsider returns another process's view of the disk, with no interceptor. It outlives m.
+func (m *Mem) Outsider() *Mem { return newProcess(m.disk) }
+
 // Kill ends the process: its locks drop, and every later call on m and its files
 // fails. It returns the disk for the next process, which has no interceptor.
 // What was unsynced is all there, and is still unsynced.

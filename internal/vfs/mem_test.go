@@ -258,6 +258,18 @@ func TestADeadProcessCanDoNothingAndHoldsNoLocks(t *testing.T) {
 	x.must(errorOf(next.Lock("/")))
 }
 
+func TestAnOutsiderSharesTheFilesButNotTheFateOfAProcess(t *testing.T) {
+	mem := vfs.NewMem(1)
+	outsider := fixture{mem.Outsider(), t, "/"}
+	fixture{mem, t, "/"}.durable("f", "old")
+	mem.Intercept(func(vfs.Op) error { return syscall.EIO })
+	mem = mem.PowerCut()
+
+	outsider.wantFile("f", "old")
+	outsider.create("g", "new")
+	fixture{mem, t, "/"}.wantFile("g", "new")
+}
+
 func TestInterceptSeesEachOperationAndCanFailIt(t *testing.T) {
 	mem := vfs.NewMem(1)
 	x := fixture{mem, t, "/"}
