@@ -274,6 +274,13 @@ func (w *Workload) DeleteRecords(ctx context.Context) error {
 	return cmp.Or(err, deleted.Error())
 }
 
+// MaxStart returns the offset before which DeleteRecords has asked for a partition's records to go.
+func (w *Workload) MaxStart(partition int32) int64 {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.history.Partitions[partition].MaxStart
+}
+
 // Finish stops sending, and reads the offset and every replica on a live node once
 // they have caught up. The cluster must be healthy. After an error the history is
 // what there is, and Check may tell the cause.

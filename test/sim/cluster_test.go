@@ -54,7 +54,7 @@ var (
 )
 
 func (l layout) sources(id int32, wiped bool) config.Sources {
-	set := []string{"log.dirs=/data", "broker.rack=" + rack(id)}
+	set := []string{"broker.rack=" + rack(id)}
 	// A joined node is known by its address once it has been a member.
 	if !l.joined || !wiped {
 		set = append(set, fmt.Sprint("node.id=", id))
@@ -97,6 +97,7 @@ func address(id int32, port uint16) string { return netip.AddrPortFrom(host(id),
 // plan is what stays the same for a whole run.
 type plan struct {
 	layout
+	storage  storage // of each broker; oneDisk if zero
 	seed     uint64
 	latency  time.Duration
 	settings []string
@@ -114,16 +115,16 @@ type cluster struct {
 	running  sync.WaitGroup // the goroutines of every life and request
 }
 
-// machine is a host and its disk.
+// machine is a host and its disks.
 type machine struct {
 	id       int32
 	settings *config.Broker
-	disk     *vfs.Mem
+	disks    mounts
 	process  *Process
 	life     *life // nil while it is down
 
 	slowness atomic.Int64 // what each sync takes on top of the usual, as a time.Duration
-	unsound  atomic.Bool  // its disk has failed or been full at some time
+	unsound  atomic.Bool  // a disk has failed, stalled, rotted or been full at some time
 	tripwire atomic.Pointer[tripwire]
 }
 
@@ -131,13 +132,10 @@ type machine struct {
 type life struct {
 	end   context.CancelFunc
 	clean atomic.Bool // it is to end by Close, and not by Abort
-	full  atomic.Bool // its disk is
-	// failIn counts down to a disk operation that fails. Once it is set, the node is
-	// doomed: it may stop by itself, and an operator has to restart it.
-	failIn atomic.Int64
-	doomed atomic.Bool
-	ready  chan struct{}
-	done   chan struct{}
+	ready chan struct{}
+	done  chan struct{}
+
+	failed, stalled sync.Map // the disks that have given it an error, or kept it waiting too long
 }
 
 // simulate runs a test in a bubble, on machines that have yet to be started.
@@ -149,10 +147,10 @@ func simulate(t *testing.T, p plan, test func(*cluster)) {
 		}
 		c.operator = c.network.Boot(host(operator))
 		defer c.dismantle()
-		c.note("%s, latency up to %v, %s", p.name, p.latency, strings.Join(p.settings, " "))
+		c.note("%s, latency up to %v, %s", p.name, p.latency, strings.Join(slices.Concat(c.storageOf(1).settings(), p.settings), " "))
 		for id := int32(1); id <= p.brokers+p.controllers; id++ {
 			c.machines = append(c.machines, &machine{
-				id: id, settings: c.loadSettings(id, false), disk: vfs.NewMem(c.rand.Uint64()), process: c.network.Boot(host(id)),
+				id: id, settings: c.loadSettings(id, false), disks: c.newDisks(id), process: c.network.Boot(host(id)),
 			})
 		}
 		test(c)
@@ -161,7 +159,7 @@ func simulate(t *testing.T, p plan, test func(*cluster)) {
 
 func (c *cluster) loadSettings(id int32, wiped bool) *config.Broker {
 	sources := c.sources(id, wiped)
-	sources.Set = slices.Concat(sources.Set, []string{
+	sources.Set = slices.Concat(sources.Set, c.storageOf(id).settings(), []string{
 		fmt.Sprint("offsets.topic.num.partitions=", internalPartitions), fmt.Sprint("transaction.state.log.num.partitions=", internalPartitions),
 		fmt.Sprint("replica.lag.time.max.ms=", lagTime.Milliseconds()),
 	}, c.settings)
@@ -178,6 +176,7 @@ func (c *cluster) dismantle() {
 	}
 	c.operator.Kill()
 	c.running.Wait()
+	time.Sleep(longestHang) // A node does not wait for all that it has asked of its disks.
 	if c.t.Failed() {
 		c.t.Logf("with -seed %d:\n%s", c.seed, c.trace)
 	}
@@ -211,16 +210,19 @@ func (c *cluster) start(ids ...int32) {
 		ctx, end := context.WithCancel(context.Background())
 		l := &life{end: end, ready: make(chan struct{}), done: make(chan struct{})}
 		m.life, m.process = l, c.network.Boot(host(id))
-		m.disk.Intercept(func(op vfs.Op) error { return m.beforeDiskOp(l, op) })
+		disks := m.disks
+		for _, d := range disks {
+			c.must(d.markIfReplaced())
+		}
 		opts := node.Options{
-			Settings: m.settings, FS: m.disk, Listen: m.process.Listen, Dial: m.process.Dial, Now: time.Now,
+			Settings: m.settings, FS: disks.attach(l, m.beforeDiskOp), Listen: m.process.Listen, Dial: m.process.Dial, Now: time.Now,
 			Logger: c.logger(ctx, m, l),
 		}
 		c.running.Go(func() {
 			defer close(l.done)
 			if err := l.run(ctx, opts); err != nil {
 				c.note("node %d ends: %v", id, err)
-				if !l.doomed.Load() {
+				if !disks.doom(l) && (!l.clean.Load() || !disks.spoilStop(l, err)) {
 					c.t.Errorf("node %d: %v", id, err)
 				}
 			}
@@ -246,11 +248,7 @@ func (l *life) run(ctx context.Context, opts node.Options) error {
 	case ctx.Err() == nil:
 		return fmt.Errorf("stopped by itself: %w", n.Err())
 	case l.clean.Load():
-		// With no room for a last checkpoint, a stop rightly says that it was not clean.
-		if err := n.Close(); !vfs.IsFull(err) {
-			return err
-		}
-		return nil
+		return n.Close()
 	}
 	n.Abort()
 	return nil

@@ -3,12 +3,9 @@ package sim
 import (
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
-	"github.com/odradek-mq/odradek/internal/quorum"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -30,12 +27,12 @@ func (c *cluster) cutPower(ids ...int32) {
 	}
 }
 
-// wipe kills a node and gives it an empty disk.
+// wipe kills a node and gives it empty disks.
 func (c *cluster) wipe(id int32) {
 	c.note("wipe %d", id)
 	m := c.machine(id)
 	m.crash((*Process).Kill, (*vfs.Mem).Kill)
-	m.disk, m.settings = vfs.NewMem(c.rand.Uint64()), c.loadSettings(id, true)
+	m.disks, m.settings = c.newDisks(id), c.loadSettings(id, true)
 }
 
 // crash takes the network first, so that nothing is heard of a process that has no disk.
@@ -45,8 +42,9 @@ func (m *machine) crash(unplug func(*Process), die func(*vfs.Mem) *vfs.Mem) {
 		m.life.end()
 		m.life = nil
 	}
-	m.disk.Intercept(nil)
-	m.disk = die(m.disk)
+	for _, d := range m.disks {
+		d.detach(die)
+	}
 }
 
 // stop stops a node cleanly.
@@ -70,34 +68,13 @@ func (c *cluster) slowDisk(id int32, perSync time.Duration) {
 	c.machine(id).slowness.Store(int64(perSync))
 }
 
-// failDisk fails the k-th change that a running node makes to its disk from now.
-func (c *cluster) failDisk(id int32, k int64) {
-	c.note("disk operation %d of %d will fail", k, id)
-	c.machine(id).unsound.Store(true)
-	l := c.machine(id).life
-	l.doomed.Store(true)
-	l.failIn.Store(k)
-}
-
-// fillDisk leaves a running node no room, until it heals or starts again.
-func (c *cluster) fillDisk(id int32) {
-	c.note("the disk of %d is full", id)
-	c.machine(id).unsound.Store(true)
-	c.machine(id).life.full.Store(true)
-}
-
-// needsSpace spares the metadata log, without which a node stops.
-func needsSpace(op vfs.Op) bool {
-	return (op.Kind == vfs.OpCreate || op.Kind == vfs.OpMkdir || op.Kind == vfs.OpWrite) && !strings.Contains(op.Path, quorum.Subdir)
-}
-
 // tripwire holds a process at one of its disk operations.
 type tripwire struct {
 	left             atomic.Int64
 	reached, release chan struct{}
 }
 
-func (m *machine) beforeDiskOp(l *life, op vfs.Op) error {
+func (m *machine) beforeDiskOp(op vfs.Op) {
 	if wire := m.tripwire.Load(); wire != nil && op.Mutates() && wire.left.Add(-1) == 0 {
 		close(wire.reached)
 		<-wire.release
@@ -105,16 +82,9 @@ func (m *machine) beforeDiskOp(l *life, op vfs.Op) error {
 	if op.Kind == vfs.OpSync || op.Kind == vfs.OpSyncDir {
 		time.Sleep(1 + rand.N(syncTime) + time.Duration(m.slowness.Load()))
 	}
-	switch {
-	case op.Mutates() && l.failIn.Add(-1) == 0:
-		return syscall.EIO
-	case l.full.Load() && needsSpace(op):
-		return syscall.ENOSPC
-	}
-	return nil
 }
 
-// atDiskOp strikes a node just before the k-th change to its disk from now, or
+// atDiskOp strikes a node just before the k-th change to its disks from now, or
 // after a second if it makes fewer. No time passes between most such changes, so
 // a fault at a random time would never come between them.
 func (c *cluster) atDiskOp(id int32, k int64, strike func(...int32)) {
@@ -181,12 +151,9 @@ func (c *cluster) heal() {
 	c.healNetwork()
 	for _, m := range c.machines {
 		m.slowness.Store(0)
-		if m.life != nil && m.life.doomed.Load() {
-			c.kill(m.id)
-		}
+		c.healDisks(m.id)
 		if m.life == nil {
 			c.start(m.id)
 		}
-		m.life.full.Store(false)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -38,6 +39,9 @@ type load struct {
 	*cluster
 	workload *history.Workload
 	probes   []history.Record
+
+	rotted bool      // bytes have been flipped at some time
+	whole  time.Time // every replica had all that was written before it, at the last recovery
 }
 
 // startLoad starts the nodes that are down and then a workload, which the caller must close.
@@ -92,8 +96,13 @@ func (l *load) awaitProgress() {
 func (l *load) awaitRecovery() {
 	l.t.Helper()
 	l.heal()
+	began := time.Now()
 	l.awaitProgress()
 	l.awaitHealth()
+	if l.rotted {
+		l.await("all damage is repaired", repairTime, l.checkSegments)
+	}
+	l.whole = began
 }
 
 func (l *load) finish() (history.History, error) {
@@ -107,6 +116,10 @@ func (l *load) judge() history.History {
 	l.t.Helper()
 	l.awaitRecovery()
 	h, err := l.finish()
+	if l.rotted {
+		h.ClientErrors = slices.DeleteFunc(h.ClientErrors, isBadChecksum)
+		err = errors.Join(err, l.checkSegments(), l.checkCopies(h))
+	}
 	l.must(errors.Join(history.Check(h), err, errors.Join(h.ClientErrors...), l.trace.alarm()))
 	return h
 }

@@ -74,10 +74,11 @@ func (c *cluster) metadataLogBytes(id int32) (total int) {
 	c.t.Helper()
 	m := c.machine(id)
 	dir := filepath.Join(m.settings.MetadataLogDir, quorum.Subdir)
-	names, err := m.disk.List(dir)
+	disk := m.disks.under(dir).outsider()
+	names, err := disk.List(dir)
 	c.must(err)
 	for _, name := range names {
-		info, err := m.disk.Stat(filepath.Join(dir, name))
+		info, err := disk.Stat(filepath.Join(dir, name))
 		c.must(err)
 		total += int(info.Size())
 	}

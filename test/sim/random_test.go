@@ -59,6 +59,7 @@ type schedule struct {
 	banking bool // the workload has transactions, which double the cost of a run
 
 	compacted bool
+	scrubbed  bool          // segments are small, and checked every few seconds
 	swapped   bool          // a voter
 	hurried   bool          // faults follow each other before the cluster has dealt with them
 	planned   time.Duration // the sum of the durations drawn
@@ -74,31 +75,32 @@ func (s *schedule) draw(seed uint64) plan {
 	if s.synced {
 		durability = "sync"
 	}
+	s.scrubbed = s.rand.IntN(3) == 0
 	return plan{
 		seed:    seed,
+		storage: pick(s.rand, oneDisk, oneDisk, twoDisks, threeDisks, metadataApart, twoDisksAndMetadata),
 		layout:  pick(s.rand, threeCombined, threeCombined, threeJoined, withLearners, separate),
 		latency: pick(s.rand, 200*time.Microsecond, 2*time.Millisecond, 20*time.Millisecond),
-		settings: []string{
-			fmt.Sprint("min.insync.replicas=", s.minISR), "log.durability=" + durability, eagerCleaner,
+		settings: append(s.drawDiskSettings(),
+			fmt.Sprint("min.insync.replicas=", s.minISR), "log.durability="+durability, eagerCleaner,
 			"replica.selector.class=org.apache.kafka.common.replica.RackAwareReplicaSelector",
-			"log.dirs=" + pick(s.rand, "/data", "/data", "/a,/b"),
 			fmt.Sprint("leader.imbalance.check.interval.seconds=", pick(s.rand, 3, 300)),
-		},
+		),
 	}
 }
 
 func (s *schedule) run(c *cluster) {
 	s.load = &load{cluster: c}
 	s.hurried = s.rand.IntN(2) == 0
-	crashes := []func(){s.killOne, s.killOne, s.killMany, s.powerCut, s.powerCut, s.stopOne, s.bounce, s.failOne}
-	delays := []func(){s.isolateOne, s.splitAll, s.cutOneWay, s.stallOneWay, s.reset, s.slowOne}
+	crashes := []func(){s.killOne, s.killOne, s.killMany, s.powerCut, s.powerCut, s.stopOne, s.bounce, s.failOne, s.failOne}
+	delays := []func(){s.isolateOne, s.splitAll, s.cutOneWay, s.stallOneWay, s.reset, s.slowOne, s.hangOne, s.hangOne}
 	if s.rand.IntN(4) == 0 {
 		s.heal()
 		s.round(slices.Concat(crashes, delays)) // while the cluster forms
 	}
 
 	configs := map[string]string{}
-	if s.rand.IntN(2) == 0 {
+	if s.scrubbed || s.rand.IntN(4) == 0 {
 		maps.Copy(configs, smallSegments)
 	}
 	if s.compacted = s.rand.IntN(3) == 0; s.compacted {
@@ -117,11 +119,13 @@ func (s *schedule) run(c *cluster) {
 		s.awaitProgress()
 	}
 
-	changes := []func(){s.wipeOne, s.fillOne, s.move, s.move, s.elect, s.deleteRecords, s.recreateOther, s.swapVoter, s.reconfigure}
+	changes := []func(){s.wipeOne, s.move, s.move, s.elect, s.deleteRecords, s.recreateOther, s.swapVoter, s.reconfigure}
+	ofDisks := []func(){s.destroyOne, s.fillOne, s.fillOne, s.shift, s.shift, s.shift}
 	for range rounds {
 		s.awaitRecovery()
 		s.fresh, s.spent = true, false
-		s.round(slices.Concat(crashes, delays, changes))
+		s.rotOne()
+		s.round(slices.Concat(crashes, delays, changes, ofDisks))
 	}
 	s.judge()
 }
@@ -143,7 +147,7 @@ func (s *schedule) drawBank() *history.BankOptions {
 // round does without some kinds of fault, so that the others pile up.
 func (s *schedule) round(faults []func()) {
 	faults = slices.DeleteFunc(faults, func(func()) bool { return s.rand.IntN(2) == 0 })
-	faults = append(faults, s.startOne, s.startOne, s.startOne, s.healNetwork, s.heal)
+	faults = append(faults, s.startOne, s.startOne, s.startOne, s.healNetwork, s.mendOne, s.heal)
 	for end := s.planned + roundTime; s.planned < end; {
 		time.Sleep(s.duration())
 		pick(s.rand, faults...)()
@@ -164,6 +168,13 @@ func (s *schedule) duration() time.Duration {
 
 func (s *schedule) anyNode() int32   { return pick(s.rand, s.others()...) }
 func (s *schedule) anyBroker() int32 { return 1 + s.rand.Int32N(s.brokers) }
+
+func (s *schedule) anyPartition() (name string, partition int32) {
+	if s.banking && s.rand.IntN(2) == 0 {
+		return pick(s.rand, history.Transfers, history.Balances, txn.Topic, group.Topic), s.rand.Int32N(internalPartitions)
+	}
+	return topic, s.rand.Int32N(partitions)
+}
 
 // someNodes returns at least one node.
 func (s *schedule) someNodes() []int32 {
@@ -230,29 +241,20 @@ func (s *schedule) powerCut() {
 	}
 }
 
-// failOne is as bad as a power cut, since a failed sync drops what was not synced.
-func (s *schedule) failOne() {
-	if id := s.anyNode(); s.machine(id).life != nil && (s.synced || !s.spent) {
-		s.spent = s.spent || !s.synced
-		s.failDisk(id, 1+s.rand.Int64N(40))
-	}
-}
-
-func (s *schedule) fillOne() {
-	if id := s.anyNode(); s.machine(id).isReady() {
-		s.fillDisk(id)
-	}
-}
-
-func (s *schedule) wipeOne() {
+// affordLoss waits, if it has to, until the cluster can do without all that one node has.
+func (s *schedule) affordLoss() {
 	// At a minimum ISR of 1, any earlier fault may have left a node with the only copy.
 	if s.spent || (s.minISR == 1 && !s.fresh) {
 		s.awaitRecovery()
 	}
 	s.spent = true
+}
+
+func (s *schedule) wipeOne() {
+	s.affordLoss()
 	id := s.anyNode()
 	s.wipe(id)
-	// So may a later one, for as long as the controller counts on the wiped node.
+	// A later fault may leave it as the only one in sync, for as long as the controller counts on the wiped node.
 	if s.minISR == 1 && id <= s.brokers {
 		asked := s.others(id)[0]
 		s.await("it is fenced", session+electionTime, func() error { return s.checkBrokers(asked, s.brokers-1) })
@@ -286,10 +288,8 @@ func (s *schedule) move() {
 			replicas = append(replicas, int32(i)+1)
 		}
 	}
-	asked, name, partition := s.anyBroker(), topic, s.rand.Int32N(partitions)
-	if s.banking && s.rand.IntN(2) == 0 {
-		name, partition = pick(s.rand, history.Transfers, history.Balances, txn.Topic, group.Topic), s.rand.Int32N(internalPartitions)
-	}
+	asked := s.anyBroker()
+	name, partition := s.anyPartition()
 	s.meanwhile(fmt.Sprintf("ask %d to move %s[%d] to %v", asked, name, partition, replicas), func() error {
 		return s.reassign(asked, name, partition, replicas)
 	})

@@ -29,15 +29,18 @@ var controllers = []int32{5, 6, 7}
 // script is a run whose faults are chosen, for a case too rare to leave to chance.
 type script struct {
 	layout   layout // separate if zero
+	storage  storage
 	settings []string
 	workload history.Options
 }
 
 func (s script) run(t *testing.T, test func(*load)) {
 	t.Parallel()
-	p := plan{layout: cmp.Or(s.layout, separate), seed: *firstSeed, latency: time.Millisecond, settings: s.settings}
+	p := plan{layout: cmp.Or(s.layout, separate), storage: s.storage, seed: *firstSeed, latency: time.Millisecond, settings: s.settings}
 	simulate(t, p, func(c *cluster) {
-		s.workload.Assignment = [][]int32{{1, 2, 3}}
+		if s.workload.Assignment == nil {
+			s.workload.Assignment = [][]int32{{1, 2, 3}}
+		}
 		l := c.startLoad(s.workload)
 		defer l.workload.Close()
 		test(l)
