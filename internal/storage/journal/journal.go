@@ -24,10 +24,11 @@ import (
 )
 
 const (
-	// lapSize is where a lap ends, if the other file is free by then.
-	lapSize = 32 << 20
-	// maxLapSize is where a lap stops taking batches, if not.
-	maxLapSize = 128 << 20
+	// A lap ends at one part in lapShare of its volume, within these bounds, if the other
+	// file is free by then. If not, it stops taking batches at overrun times that.
+	lapShare               = 64
+	minLapSize, maxLapSize = 64 << 10, 32 << 20
+	overrun                = 4
 	// A file grows by doubling, in steps within these bounds.
 	minGrowth = 64 << 10
 	maxGrowth = 1 << 20
@@ -39,8 +40,9 @@ func path(dir string, lap uint64) string {
 
 // Writer appends to the journal of one directory.
 type Writer struct {
-	fs  vfs.FS
-	dir string
+	fs      vfs.FS
+	dir     string
+	lapSize int64
 
 	lap      atomic.Uint64 // 0 until the first write
 	released atomic.Uint64 // the laps before this one are no longer needed
@@ -55,10 +57,10 @@ type file struct {
 	size int64 // that has been written at least once
 }
 
-// NewWriter returns the writer for a directory that has no journal. It creates
-// the files when they are needed.
-func NewWriter(fs vfs.FS, dir string) *Writer {
-	w := &Writer{fs: fs, dir: dir}
+// NewWriter returns the writer for a directory that has no journal, on a volume of
+// so many bytes. It creates the files when they are needed.
+func NewWriter(fs vfs.FS, dir string, volumeSize int64) *Writer {
+	w := &Writer{fs: fs, dir: dir, lapSize: min(max(volumeSize/lapShare, minLapSize), maxLapSize)}
 	w.released.Store(1)
 	return w
 }
@@ -72,13 +74,13 @@ func (w *Writer) Release(lap uint64) { w.released.Store(max(lap, 1)) }
 
 // Full reports that the journal should be given no more batches until a Release.
 func (w *Writer) Full() bool {
-	return w.position >= maxLapSize && w.released.Load() < w.Lap()
+	return w.position >= overrun*w.lapSize && w.released.Load() < w.Lap()
 }
 
 // Write makes a frame that is not empty durable. If it fails because the disk is
 // full, the Writer remains usable.
 func (w *Writer) Write(frame *Frame) error {
-	if lap := w.Lap(); lap == 0 || w.position >= lapSize && w.released.Load() >= lap {
+	if lap := w.Lap(); lap == 0 || w.position >= w.lapSize && w.released.Load() >= lap {
 		if err := w.begin(lap + 1); err != nil {
 			return err
 		}
@@ -87,7 +89,7 @@ func (w *Writer) Write(frame *Frame) error {
 	blocks := frame.seal(w.header)
 	end := w.position + int64(len(blocks))
 	if end > f.size {
-		size := end + min(max(f.size, minGrowth), maxGrowth)
+		size := end + min(max(f.size, minGrowth), maxGrowth, w.lapSize/4)
 		if _, err := f.WriteAt(make([]byte, size-f.size), f.size); err != nil {
 			return err
 		}

@@ -54,7 +54,7 @@ func TestForgetCancelsEarlierEntriesOfOnePartition(t *testing.T) {
 	disk := vfs.NewMem(1)
 	var forget Frame
 	forget.Forget(left)
-	write(t, NewWriter(disk, "."), frameOf(left, 0, 10), frameOf(right, 0, 10_000), &forget, frameOf(left, 1, 10))
+	write(t, NewWriter(disk, ".", 1<<40), frameOf(left, 0, 10), frameOf(right, 0, 10_000), &forget, frameOf(left, 1, 10))
 	c := read(t, disk.PowerCut())
 	if l, r := offsets(c, left), offsets(c, right); !slices.Equal(l, []ids.Offset{1}) || !slices.Equal(r, []ids.Offset{0}) {
 		t.Errorf("the journal has %v and %v", l, r)
@@ -71,12 +71,12 @@ func TestAPowerCutKeepsEveryWrittenFrameAndIsNoDamage(t *testing.T) {
 				}
 				return nil
 			})
-			w := NewWriter(disk, ".")
+			w := NewWriter(disk, ".", 1<<40)
 			var written, released ids.Offset
 			for ; written < 12 && w.Write(frameOf(left, written, 9000)) == nil; written++ {
 				if written%3 == 2 {
 					// A lap's worth of bytes would only slow the test down.
-					w.position = lapSize
+					w.position = maxLapSize
 					w.Release(w.Lap())
 					released = written - 2
 				}
@@ -95,14 +95,14 @@ func TestAPowerCutKeepsEveryWrittenFrameAndIsNoDamage(t *testing.T) {
 }
 
 func TestALapIsNotOverwrittenBeforeItsRelease(t *testing.T) {
-	w := NewWriter(vfs.NewMem(1), ".")
+	w := NewWriter(vfs.NewMem(1), ".", 1<<40)
 	write(t, w, frameOf(left, 0, 1))
-	w.position = lapSize
+	w.position = maxLapSize
 	write(t, w, frameOf(left, 1, 1))
 	if w.Lap() != 2 || w.Full() {
 		t.Fatalf("in lap %d, full: %t; want lap 2 with room", w.Lap(), w.Full())
 	}
-	w.position = maxLapSize
+	w.position = overrun * maxLapSize
 	if !w.Full() {
 		t.Error("the journal takes more with both laps needed")
 	}
@@ -115,7 +115,7 @@ func TestALapIsNotOverwrittenBeforeItsRelease(t *testing.T) {
 
 func TestABadFrameBeforeAGoodOneIsDamage(t *testing.T) {
 	disk := vfs.NewMem(1)
-	w := NewWriter(disk, ".")
+	w := NewWriter(disk, ".", 1<<40)
 	write(t, w, frameOf(left, 0, 10), frameOf(left, 1, 10), frameOf(right, 0, 10))
 	if _, err := w.files[1].WriteAt([]byte{0xff}, 2*blockSize+50); err != nil {
 		t.Fatal(err)
@@ -128,7 +128,7 @@ func TestABadFrameBeforeAGoodOneIsDamage(t *testing.T) {
 
 func TestAFullDiskLeavesTheWriterUsable(t *testing.T) {
 	disk := vfs.NewMem(1)
-	w := NewWriter(disk, ".")
+	w := NewWriter(disk, ".", 1<<40)
 	disk.SetCapacity(2 * blockSize)
 	if err := w.Write(frameOf(left, 0, 10)); !vfs.IsFull(err) {
 		t.Fatalf("the write gave %v", err)

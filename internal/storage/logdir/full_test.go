@@ -68,3 +68,18 @@ func TestADiskThatIsFullToTheLastByteTakesCommitsARestartAndADeletion(t *testing
 		})
 	}
 }
+
+func TestTheJournalTakesLittleOfASmallVolume(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const capacity = 8 << 20
+		disk := vfs.NewMem(1)
+		disk.SetCapacity(capacity)
+		w := start(t, disk, "data").writer(small, true)
+		for range 1000 {
+			w.commit(t, "<takes a block of the journal")
+		}
+		if space, err := disk.Space("data"); err != nil || space.Usable < capacity*7/8 {
+			t.Errorf("%d bytes of records leave %d, %v", w.Size(), space.Usable, err)
+		}
+	})
+}

@@ -139,7 +139,11 @@ func (d *Dir) start(s *survey) error {
 	if err := d.settle(s); err != nil {
 		return err
 	}
-	d.journal = journal.NewWriter(d.disk, d.Path())
+	space, err := d.Space()
+	if err != nil {
+		return err
+	}
+	d.journal = journal.NewWriter(d.disk, d.Path(), space.Total)
 	d.checkpointer, d.syncer, d.janitor = newCheckpointer(d), newSyncer(d), newJanitor(d)
 	d.janitor.delete(s.trash)
 	for _, b := range d.allBerths() {
