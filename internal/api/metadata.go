@@ -175,10 +175,10 @@ func (q *metadataQuery) partition(index int32, partition metadata.Partition) kms
 		Partition: index, Leader: nodes.leader, LeaderEpoch: int32(partition.LeaderEpoch),
 		Replicas: nodes.replicas, ISR: nodes.isr, OfflineReplicas: nodes.offline,
 	}
-	// Version 0 lists only the replicas that a client can reach.
-	if q.r.Version == 0 && len(nodes.offline) > 0 {
-		offline := func(node int32) bool { return slices.Contains(nodes.offline, node) }
-		entry.Replicas, entry.ISR = slices.DeleteFunc(nodes.replicas, offline), slices.DeleteFunc(nodes.isr, offline)
+	// Version 0 lists only the replicas whose brokers a client can reach, whatever their disks' state.
+	unreachable := func(node int32) bool { return !q.view.online(ids.NodeID(node)) }
+	if q.r.Version == 0 && slices.ContainsFunc(nodes.offline, unreachable) {
+		entry.Replicas, entry.ISR = slices.DeleteFunc(nodes.replicas, unreachable), slices.DeleteFunc(nodes.isr, unreachable)
 		entry.ErrorCode = kerr.ReplicaNotAvailable.Code
 	}
 	if ids.NodeID(nodes.leader) == ids.NoNode {
