@@ -115,6 +115,10 @@ func checkDynamic(name, value string, clusterWide bool) error {
 	} else if err != nil {
 		return reject.With(kerr.InvalidRequest, "%s: %v", name, err)
 	}
+	// Kafka drops a repeated entry from a static setting, but refuses it here.
+	if k.typ == listT && len(distinct(splitList(value))) < len(splitList(value)) {
+		return reject.With(kerr.InvalidRequest, "%s: %s repeats an entry", name, quote(value))
+	}
 	return nil
 }
 
