@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/iolock"
 	"github.com/odradek-mq/odradek/internal/storage/log"
@@ -85,6 +86,9 @@ func (m *Manager) MoveReplica(topic string, index int32, path string) error {
 }
 
 func (v *mover) prefer(name replicaName, dir *logdir.Dir) {
+	if controller.CheckTopicName(name.topic) != nil {
+		return // No topic will have the name, which may be 32 KiB long.
+	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if len(v.preferred) == maxPreferences {
