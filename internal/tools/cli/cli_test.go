@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,7 +36,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "await": await, "signal": sendSignal,
-			"topics": topics, "produce": produce, "tree": tree,
+			"topics": topics, "produce": produce, "tree": tree, "impostor": impostor,
 		},
 	})
 }
@@ -112,6 +114,27 @@ func produce(ts *testscript.TestScript, wantFailure bool, args []string) {
 		ts.Fatalf("produce: got error %v", err)
 	}
 	fmt.Fprintln(ts.Stdout(), "offset", record.Offset)
+}
+
+// impostor VARIABLE [GREETING] listens, and is no broker: it greets each caller and says no more.
+func impostor(ts *testscript.TestScript, _ bool, args []string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	ts.Defer(func() { listener.Close() })
+	ts.Setenv(args[0], listener.Addr().String())
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			fmt.Fprint(conn, strings.Join(args[1:], " "))
+			// Closing with the request unread would reset the connection, greeting and all.
+			_ = conn.(*net.TCPConn).CloseWrite()
+			_, _ = io.Copy(io.Discard, conn)
+			conn.Close()
+		}
+	}()
 }
 
 // tree DIR prints all that a write below a directory would change.
