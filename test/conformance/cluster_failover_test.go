@@ -90,7 +90,6 @@ func showsNode2Down(c *client, p, sole partition) {
 	c.awaitBrokers(1, 3)
 	equal(c, "offline replicas on a page", c.paged(p).OfflineReplicas, ids(2))
 	c.eachVersion(kmsg.Metadata, func(c *client, v int16) {
-		const replicaNotAvailable = 9
 		led := kmsg.MetadataResponseTopicPartition{Leader: 1, LeaderEpoch: 1, Replicas: ids(2, 1, 3), ISR: ids(1, 3), OfflineReplicas: ids(2)}
 		unled := kmsg.MetadataResponseTopicPartition{ErrorCode: leaderNotAvailable, Leader: noLeader, LeaderEpoch: 1, Replicas: ids(2), OfflineReplicas: ids(2)}
 		if v == 0 { // Its clients expect every replica among the brokers.

@@ -10,6 +10,7 @@ const (
 	leaderNotAvailable         = 5
 	notLeaderOrFollower        = 6
 	requestTimedOut            = 7
+	replicaNotAvailable        = 9
 	messageTooLarge            = 10
 	offsetMetadataTooLarge     = 12
 	coordinatorLoadInProgress  = 14
@@ -44,6 +45,8 @@ const (
 	coordinatorFenced          = 52
 	transactionalIDAuthFailed  = 53
 	operationNotAttempted      = 55
+	storageError               = 56
+	logDirNotFound             = 57
 	nonEmptyGroup              = 68
 	groupIDNotFound            = 69
 	fetchSessionNotFound       = 70
