@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -62,7 +63,7 @@ func brokerError(b admin.Broker, err error) error {
 func writeDisksTable(w io.Writer, brokers []admin.BrokerDisks) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NODE\tPATH\tSTATE\tPARTITIONS\tINCOMING\tUSABLE\tTOTAL\tID")
-	var reasons string
+	var reasons strings.Builder
 	for _, b := range brokers {
 		for _, d := range b.Disks {
 			path, state, id := printable(d.Path), printable(string(d.State)), "-"
@@ -74,15 +75,15 @@ func writeDisksTable(w io.Writer, brokers []admin.BrokerDisks) error {
 			}
 			contents := "-\t-\t-\t-"
 			if d.State == private.Offline {
-				reasons += fmt.Sprintf("%s on node %d is offline: %s\n", path, b.ID, printable(d.Reason))
+				fmt.Fprintf(&reasons, "%s on node %d is offline: %s\n", path, b.ID, printable(d.Reason))
 			} else {
 				contents = fmt.Sprintf("%d\t%d\t%s\t%s", d.Partitions, len(d.Moves), byteSize(d.UsableBytes), byteSize(d.TotalBytes))
 			}
 			fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", b.ID, path, state, contents, id)
 		}
 	}
-	if reasons != "" {
-		fmt.Fprint(table, "\n", reasons)
+	if reasons.Len() > 0 {
+		fmt.Fprint(table, "\n", reasons.String())
 	}
 	return table.Flush()
 }
