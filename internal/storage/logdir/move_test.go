@@ -41,11 +41,14 @@ func visible(t *testing.T, disk vfs.FS, dir string) []string {
 }
 
 func TestAFaultAtAnyOperationOfAMoveLeavesOneWholeLogWhereTheMetadataHasIt(t *testing.T) {
-	faults := map[string]func(*vfs.Mem) error{
-		"kill":      func(disk *vfs.Mem) error { disk.Kill(); return nil },
-		"power cut": func(disk *vfs.Mem) error { disk.PowerCut(); return nil },
-		"I/O error": func(*vfs.Mem) error { return syscall.EIO },
-		"full disk": func(*vfs.Mem) error { return syscall.ENOSPC },
+	faults := map[string]struct {
+		crash func(*vfs.Mem) *vfs.Mem
+		err   error
+	}{
+		"kill":      {crash: (*vfs.Mem).Kill},
+		"power cut": {crash: (*vfs.Mem).PowerCut},
+		"I/O error": {err: syscall.EIO},
+		"full disk": {err: syscall.ENOSPC},
 	}
 	for name, fault := range faults {
 		for k, more := 1, true; more; k++ {
@@ -57,7 +60,12 @@ func TestAFaultAtAnyOperationOfAMoveLeavesOneWholeLogWhereTheMetadataHasIt(t *te
 				must(t, w.Trim(1))
 				want, recorded := want[1:], w.Dir().ID()
 
-				reached := at(disk, k, func() error { return fault(disk) })
+				reached := at(disk, k, func() error {
+					if fault.crash != nil {
+						fault.crash(disk)
+					}
+					return fault.err
+				})
 				sent := slices.Clone(want)
 				send := func() {
 					if value := fmt.Sprint("<", len(sent)); len(sent) < 9 && w.send([]byte(value)) == nil {
@@ -102,10 +110,10 @@ func TestAMoveKeepsUpWithCutsTrimsAndReaders(t *testing.T) {
 		// Each change strikes a part that has been copied.
 		parts := 0
 		must(t, w.move(h.DirAt("b"), func() {
-			switch time.Sleep(time.Second); {
-			case parts == 1:
+			switch time.Sleep(time.Second); parts {
+			case 1:
 				must(t, w.Trim(2))
-			case parts == 2:
+			case 2:
 				must(t, w.Truncate(3))
 				w.Lead(0)
 				w.stored = 0
@@ -132,7 +140,7 @@ func TestAppendsAndReadsNeverNoticeAMove(t *testing.T) {
 	var traffic sync.WaitGroup
 	done := make(chan struct{})
 	traffic.Go(func() {
-		for i := 0; i < 5000; i++ {
+		for i := range 5000 {
 			want = append(want, fmt.Sprint("<", i))
 			err := w.send([]byte(want[i]))
 			r, _, readErr := w.Read(w.End().Offset/2, w.End(), 1, true)
