@@ -53,6 +53,9 @@ type Dir struct {
 	interrupted  []Intent
 
 	attempt atomic.Pointer[Dir] // the last at its readmission that failed
+	// tenure is done once a successor is in its place.
+	tenure    context.Context
+	endTenure context.CancelFunc
 
 	closing iolock.Mutex
 	cancel  context.CancelFunc // nil unless its goroutines run
@@ -72,6 +75,7 @@ func (s *Set) newDir(path string) *Dir {
 		berths: make(map[ids.Partition]*berth), unclaimed: make(map[ids.Partition]struct{}),
 		graves: make(map[string][]*berth), moves: make(map[*Move]struct{}),
 	}
+	d.tenure, d.endTenure = context.WithCancel(context.Background())
 	path = filepath.Clean(path)
 	d.disk = volume.New(volume.Options{
 		FS: s.opts.FS, Dir: path, Logger: s.opts.Logger, ReserveBytes: s.opts.ReserveBytes, Timeout: s.opts.IOTimeout,

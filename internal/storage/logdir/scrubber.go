@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	// scrubRetryDelay is how long a pass waits for a directory that is offline, or out
-	// of descriptors.
+	// scrubRetryDelay is how long a pass waits for a directory that is out of descriptors.
 	scrubRetryDelay = time.Minute
 	// scrubSaveInterval spaces the writes of a pass's progress.
 	scrubSaveInterval = time.Minute
@@ -52,13 +51,20 @@ func (c *Scrubber) Run(ctx context.Context, delay time.Duration) {
 	for i := range c.set.Dirs() {
 		all.Go(func() {
 			for ctx.Err() == nil {
-				// Another Dir may have taken the place of one that failed.
-				c.scrub(ctx, c.set.Dirs()[i])
-				c.tuning.Load().sleep(ctx, scrubRetryDelay)
+				c.scrubUntilSucceeded(ctx, c.set.Dirs()[i])
 			}
 		})
 	}
 	all.Wait()
+}
+
+// scrubUntilSucceeded returns once another Dir has taken the place of d, or ctx is done.
+func (c *Scrubber) scrubUntilSucceeded(ctx context.Context, d *Dir) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(d.tenure, cancel)()
+	c.scrub(ctx, d)
+	<-ctx.Done()
 }
 
 // scrub runs the passes of a directory until it is offline, or ctx is done.

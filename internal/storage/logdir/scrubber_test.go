@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -123,6 +124,29 @@ func TestTheScrubWritesNothingToADirectoryWithNoRecords(t *testing.T) {
 		startScrubbing(t, disk, slowScrub).wantBegun(t, 2*time.Hour)
 		if _, err := disk.Stat("data/" + scrubName); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("its file gave %v", err)
+		}
+	})
+}
+
+func TestTheScrubGoesOnAsSoonAsADirectoryIsReadmitted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk, _ := usedDisk(t)
+		h := startBound(t, disk)
+		defer h.Close()
+		ctx, cancel := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		defer running.Wait()
+		defer cancel()
+		running.Go(func() { h.NewScrubber(config.Scrub{Interval: time.Second, BytesPerSecond: 1 << 20}).Run(ctx, 0) })
+
+		_ = h.Dirs()[1].disk.Fail(syscall.EIO)
+		time.Sleep(2 * time.Second)
+		must(t, h.Readmit(t.Context(), h.Dirs()[1], false))
+		h.acknowledge()
+		readmitted := time.Now()
+		time.Sleep(2 * time.Second)
+		if began := h.Dirs()[1].loadScrubProgress().began; began.Before(readmitted) {
+			t.Errorf("the last pass began %v before the readmission", readmitted.Sub(began))
 		}
 	})
 }

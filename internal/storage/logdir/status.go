@@ -69,6 +69,7 @@ func (s *Set) Follow(view View) {
 			dirs[slices.Index(dirs, old)] = next.dir
 			s.dirs.Store(&dirs)
 			delete(s.successors, old)
+			old.endTenure()
 			signal(s.changed) // it may have failed while it waited
 		}
 	}
