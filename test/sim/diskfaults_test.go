@@ -106,7 +106,8 @@ func (c *cluster) mendDisk(id int32, dir string) {
 	d := m.disks.under(dir)
 	if d.destroyed {
 		// Nobody replaces a disk that is in use.
-		if m.life != nil && !m.life.hasFailed(d) {
+		var noticed bool
+		if d.update(func() { noticed = d.unattended }); m.life != nil && !noticed {
 			c.kill(id)
 		}
 		c.note("replace %s of %d", dir, id)
