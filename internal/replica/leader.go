@@ -95,19 +95,17 @@ func (p *Partition) hear(f *feed) {
 	if p.lead != f.lead {
 		return
 	}
-	if at.Failed {
-		p.lead.books.Fail(f.session.hello.Follower)
-		p.settle()
-		return
-	}
-	if verdict == stream.Continue {
+	if verdict == stream.Continue && !at.Failed {
 		progress := isr.Progress{Start: at.Start, Durable: at.Durable, Stored: at.Stored, End: at.End, Synced: at.Synced}
 		if p.lead.books.Report(f.session.hello.Follower, progress, end) {
 			p.wake(onChange)
 		}
-		p.settle()
 	}
-	if verdict != stream.Continue || at.End < end && at.MaxBytes > 0 || !f.informed {
+	if at.Failed || at.Starved {
+		p.lead.books.Fail(f.session.hello.Follower)
+	}
+	p.settle()
+	if !at.Failed && (verdict != stream.Continue || at.End < end && at.MaxBytes > 0 || !f.informed) {
 		f.session.agenda.add(f, atOnce)
 	}
 }

@@ -22,7 +22,7 @@ type subscription struct {
 
 	// Guarded by Partition.reshaping. All of the log from inherited on was copied under this subscription.
 	leaderStart, inherited ids.Offset
-	starved                bool // the last failure was for lack of room
+	starved                bool // it has failed for lack of room, and there is none yet
 
 	// Guarded by fetcher.mu. One that has ended is sent once more, to be forgotten;
 	// a second time would take its successor out of the stream.
@@ -77,6 +77,7 @@ func (s *subscription) position() (at stream.Position, rests bool) {
 	at = stream.Position{Key: p.key(), Epoch: s.epoch}
 	p.reshaping.Lock()
 	defer p.reshaping.Unlock()
+	s.starved = s.starved && p.log.Dir().Full()
 	switch {
 	case p.subscription != s:
 		at.Forget = true
@@ -84,11 +85,8 @@ func (s *subscription) position() (at stream.Position, rests bool) {
 	case p.log.Dir().Err() != nil:
 		at.Failed = true
 		return at, false
-	case s.starved && p.log.Dir().Full():
-		at.Failed = true
-		return at, true
 	case !s.retryAt.IsZero() && time.Now().Before(s.retryAt):
-		at.Forget = true
+		at.Forget, at.Failed = !s.starved, s.starved
 		return at, true
 	}
 	if err := errors.Join(p.cutAtLoss(), p.cutAtHole(s.epoch)); err != nil {
@@ -103,6 +101,10 @@ func (s *subscription) position() (at stream.Position, rests bool) {
 	at.Start, at.End, at.LastEpoch = p.log.Start(), p.log.End().Offset, p.log.LastEpoch()
 	at.EmptyButOpen = at.Start == at.End && len(p.log.OpenTransactions()) > 0
 	at.Damaged = s.damaged
+	// It still has to hear what the leader deletes, which may be what makes room.
+	if at.Starved = s.starved; at.Starved {
+		return at, true
+	}
 	limit := min(max(p.m.opts.Settings.Replication.FetchMaxBytes, 1), math.MaxInt32)
 	if rate, ok := p.followerRate(); ok && !p.role.Load().inSync(p.m.opts.NodeID) {
 		limit = p.m.followerThrottle.allow(rate, limit)

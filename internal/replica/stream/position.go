@@ -8,8 +8,10 @@ type Position struct {
 	// Epoch is the leader epoch that the follower is in.
 	Epoch ids.LeaderEpoch
 	// Forget withdraws the partition from the stream, and Failed says that the
-	// follower's disk is offline. With either, the rest is zero.
+	// follower can do nothing on its disk. With either, the rest is zero.
 	Forget, Failed bool
+	// Starved says that it has no room for records, and can only delete them.
+	Starved bool
 
 	// 0 <= Start <= End, and Durable <= Stored <= End. What lies before Durable
 	// would survive a power cut.
@@ -36,6 +38,7 @@ const (
 	syncedBit  = 1 << 2
 	openBit    = 1 << 3
 	damagedBit = 1 << 4
+	starvedBit = 1 << 5
 )
 
 // BeginPositions begins the body of a follower's frame. A poll asks for exactly
@@ -46,7 +49,7 @@ func BeginPositions(b []byte, poll bool) []byte { return append(b, flag(poll, po
 func (p *Position) AppendTo(b []byte) []byte {
 	b = append32(appendKey(b, p.Key), p.Epoch)
 	b = append(b, flag(p.Forget, forgetBit)|flag(p.Failed, failedBit)|flag(p.Synced, syncedBit)|
-		flag(p.EmptyButOpen, openBit)|flag(p.Damaged, damagedBit))
+		flag(p.EmptyButOpen, openBit)|flag(p.Damaged, damagedBit)|flag(p.Starved, starvedBit))
 	b = appendOffset(appendOffset(appendOffset(appendOffset(b, p.Start), p.Durable), p.Stored), p.End)
 	return append32(append32(b, p.LastEpoch), p.MaxBytes)
 }
@@ -67,12 +70,12 @@ func (p *Position) Decode(positions []byte) (rest []byte, err error) {
 	c := cursor(positions)
 	p.Key, p.Epoch = c.key(), c.epoch()
 	flags := c.byte()
-	p.Forget, p.Failed = flags&forgetBit != 0, flags&failedBit != 0
+	p.Forget, p.Failed, p.Starved = flags&forgetBit != 0, flags&failedBit != 0, flags&starvedBit != 0
 	p.Synced, p.EmptyButOpen, p.Damaged = flags&syncedBit != 0, flags&openBit != 0, flags&damagedBit != 0
 	p.Start, p.Durable, p.Stored, p.End = c.offset(), c.offset(), c.offset(), c.offset()
 	p.LastEpoch, p.MaxBytes = c.epoch(), c.int32()
 	ordered := 0 <= p.Start && p.Start <= p.End && p.Durable <= p.Stored && p.Stored <= p.End
-	if flags&^(forgetBit|failedBit|syncedBit|openBit|damagedBit) != 0 || !ordered || p.MaxBytes < 0 {
+	if flags&^(forgetBit|failedBit|syncedBit|openBit|damagedBit|starvedBit) != 0 || !ordered || p.MaxBytes < 0 {
 		return nil, ErrMalformed
 	}
 	return c, nil

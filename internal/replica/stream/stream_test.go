@@ -13,7 +13,7 @@ var (
 	key       = Key{Topic: ids.TopicID{1, 15: 2}, Index: 3}
 	positions = []Position{
 		{Key: key, Epoch: 4, Start: 5, Durable: 3, Stored: 6, End: 1 << 40, Synced: true, LastEpoch: ids.NoLeaderEpoch, MaxBytes: 8},
-		{Key: key, Start: 5, End: 5, EmptyButOpen: true, Damaged: true},
+		{Key: key, Start: 5, End: 5, EmptyButOpen: true, Damaged: true, Starved: true},
 		{Key: key, Epoch: 9, Forget: true},
 		{Key: key, Failed: true},
 	}
