@@ -117,7 +117,7 @@ func (m *Manager) readmitAfterStall(ctx context.Context, dir *logdir.Dir, probat
 		if dir.Recovering() {
 			err = m.opts.Dirs.Readmit(ctx, dir, false)
 		}
-		if errors.Is(err, logdir.ErrStalled) || err != nil && dir.Busy() {
+		if errors.Is(err, logdir.ErrStalled) || vfs.IsPassing(err) || err != nil && dir.Busy() {
 			probation = m.longerProbation(probation)
 			continue
 		}

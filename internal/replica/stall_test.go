@@ -2,6 +2,7 @@ package replica
 
 import (
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -62,6 +63,26 @@ func TestADiskThatStallsBeforeTheControllerHearsOfItsReturnComesBackUnaided(t *t
 		c.pass(time.Second)
 		close(stall())
 		restore()
+		c.pass(2 * timeout)
+		c.wantISR(1, 2, 3)
+	})
+}
+
+func TestADiskThatReturnsWhileDescriptorsAreShortComesBackUnaided(t *testing.T) {
+	withDisks(t, three, func(_ *testing.T, c *cluster) {
+		c.commit(1, "a")
+		timeout := c.settings.Disks.IOTimeout
+		answer := make(chan struct{})
+		c.afflict(2, func() error {
+			<-answer
+			return nil
+		})
+		c.pass(timeout * 5 / 4)
+		c.afflict(2, func() error { return syscall.EMFILE })
+		close(answer)
+		c.pass(time.Second)
+		c.wantISR(1, 3)
+		c.disks[2].Intercept(nil)
 		c.pass(2 * timeout)
 		c.wantISR(1, 2, 3)
 	})
