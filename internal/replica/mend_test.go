@@ -234,3 +234,25 @@ func TestRecordsThatAreLostBeforeAnyFollowerHasThemAreNotAcknowledged(t *testing
 		c.wantErr(c.outcome(lost), kerr.KafkaStorageError)
 	})
 }
+
+func TestACandidateCutsNothingBeforeItsResignationIsAccepted(t *testing.T) {
+	withCluster(t, scrubOften, func(t *testing.T, c *cluster) {
+		c.create(1, "cleanup.policy=compact min.cleanable.dirty.ratio=1 min.insync.replicas=2", 1, 2)
+		c.commit(1, "a b a")
+		c.compactOn(1, 0)
+		c.fence(1)
+		c.fail(2)
+		c.start(2)
+		c.rot(2, 0)
+		c.scrubbed()
+		restore := c.deafen()
+		c.unfence(1)
+		c.scrubbed()
+		if len(c.state().LastELR) != 1 || len(c.on(2).log.Holes()) != 1 {
+			t.Fatalf("the candidate has the holes %v: %v", c.on(2).log.Holes(), c)
+		}
+		restore()
+		c.scrubbed()
+		c.wantLog("b a", 2)
+	})
+}

@@ -8,12 +8,17 @@ import (
 )
 
 // recopy is the wish to cut a log at a hole and copy the rest again. That takes
-// committed records, so no election may rely on the replica: it is not eligible, and
-// no leader has a position of it that could bring it back into the ISR.
+// committed records, so no election may rely on the replica: it is neither eligible
+// nor a candidate, and no leader has a position of it that could bring it back into the ISR.
 type recopy struct {
 	from ids.Offset
 	// heard is the last leader epoch in which a leader may have had a position.
 	heard ids.LeaderEpoch
+}
+
+// mayCut reports whether no election can rely on a node's replica in a leader epoch.
+func (wish *recopy) mayCut(epoch ids.LeaderEpoch, r *role, self ids.NodeID) bool {
+	return epoch > wish.heard && !r.eligible(self) && !r.candidate
 }
 
 // wantRecopy has the replica resign until it can cut its log at an offset.
@@ -33,8 +38,7 @@ func (p *Partition) wantRecopy(from ids.Offset) {
 func (p *Partition) addResignation(report *controller.Report, id controller.PartitionID) bool {
 	wish, r := p.recopy.Load(), p.role.Load()
 	self := p.m.opts.NodeID
-	if wish == nil || r.epoch > wish.heard && !r.eligible(self) ||
-		!slices.ContainsFunc(r.isr, func(node ids.NodeID) bool { return node != self }) {
+	if wish == nil || wish.mayCut(r.epoch, r, self) || !slices.ContainsFunc(r.isr, func(node ids.NodeID) bool { return node != self }) {
 		return false
 	}
 	report.Resignations = append(report.Resignations, controller.Resignation{PartitionID: id, LeaderEpoch: r.epoch})
@@ -48,7 +52,7 @@ func (p *Partition) cutAtHole(epoch ids.LeaderEpoch) error {
 	if wish == nil {
 		return nil
 	}
-	if epoch <= wish.heard || p.role.Load().eligible(p.m.opts.NodeID) {
+	if !wish.mayCut(epoch, p.role.Load(), p.m.opts.NodeID) {
 		p.recopy.CompareAndSwap(wish, &recopy{from: wish.from, heard: epoch})
 		return nil
 	}

@@ -25,6 +25,7 @@ type role struct {
 
 	belowMinISR bool
 	sync        bool // by this node's settings; a follower goes by its leader's
+	candidate   bool // an election may take its log for one that had every committed record
 	owesEnd     bool // the controller has yet to hear how long the log is
 
 	dir ids.DirID // that the metadata has this replica in
@@ -44,15 +45,15 @@ func (r *role) eligible(node ids.NodeID) bool { return r.inSync(node) || slices.
 func (p *Partition) newRole(state metadata.Partition, rules *rules) *role {
 	self := p.m.opts.NodeID
 	replica, _ := state.Replica(self)
+	candidacy := slices.IndexFunc(state.LastELR, func(c metadata.Candidate) bool { return c.Node == self })
 	return &role{
 		rules: rules, replicas: state.Replicas, isr: state.ISR, elr: state.ELR,
 		leader: state.Leader, epoch: state.LeaderEpoch, leads: state.Leader == self,
 		belowMinISR: len(state.ISR) < int(state.MinISR),
 		sync:        mustSync(rules.settings, state.MinISR),
 		dir:         replica.Dir,
-		owesEnd: state.Leader == ids.NoNode && slices.ContainsFunc(state.LastELR, func(c metadata.Candidate) bool {
-			return c.Node == self && c.End == ids.NoOffset
-		}),
+		candidate:   candidacy >= 0,
+		owesEnd:     state.Leader == ids.NoNode && candidacy >= 0 && state.LastELR[candidacy].End == ids.NoOffset,
 	}
 }
 
