@@ -26,7 +26,7 @@ func (s *Set) checkVital() error {
 		return fmt.Errorf("the directory %s, which holds the metadata, failed: %w", d.Path(), d.Cause())
 	}
 	var errs []error
-	for _, d := range s.Dirs() {
+	for _, d := range s.latest() {
 		if !d.offline() {
 			return nil
 		}
@@ -35,20 +35,30 @@ func (s *Set) checkVital() error {
 	return fmt.Errorf("the last log directory has failed: %w", errors.Join(errs...))
 }
 
+// latest is Dirs with those that were readmitted. Follow may be waiting for a stalled disk.
+func (s *Set) latest() []*Dir {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.succeeded(s.Dirs())
+}
+
+func (s *Set) canSpare(d *Dir) bool {
+	return d != s.metadata && slices.ContainsFunc(s.latest(), func(other *Dir) bool { return other != d && !other.offline() })
+}
+
 // stalled is told when a directory's disk stops answering, and when it answers again.
 // The node goes on without it if it can. If not, it waits, and has others take over.
 func (s *Set) stalled(d *Dir, stalled bool) {
 	s.stalls.Lock()
 	defer s.stalls.Unlock()
 	_, waited := s.stalls.vital[d]
-	spare := d != s.metadata && slices.ContainsFunc(s.Dirs(), func(other *Dir) bool { return other != d && !other.offline() })
 	switch {
 	case !stalled && !waited, stalled && d.offline():
 		return
 	case !stalled:
 		s.opts.Logger.Info("a directory's disk answers again", "dir", d.Path())
 		delete(s.stalls.vital, d)
-	case spare:
+	case s.canSpare(d):
 		_ = d.disk.Fail(ErrStalled)
 		return
 	default:
@@ -57,4 +67,17 @@ func (s *Set) stalled(d *Dir, stalled bool) {
 		s.stalls.vital[d] = struct{}{}
 	}
 	s.opts.Stalled(len(s.stalls.vital) > 0)
+}
+
+// reviewStalls gives up a stalled directory that is no longer the last.
+func (s *Set) reviewStalls() {
+	s.stalls.Lock()
+	defer s.stalls.Unlock()
+	for d := range s.stalls.vital {
+		if s.canSpare(d) {
+			_ = d.disk.Fail(ErrStalled)
+			delete(s.stalls.vital, d)
+			s.opts.Stalled(len(s.stalls.vital) > 0)
+		}
+	}
 }

@@ -118,15 +118,9 @@ func (s *Set) Bind(clusterID string, nodeID ids.NodeID) error {
 // enrol binds a directory that is being readmitted, in place of the one with its path.
 func (s *Set) enrol(d *Dir) error {
 	s.mu.Lock()
-	dirs := slices.Clone(s.all())
-	for i, other := range dirs {
-		if next, ok := s.successors[other]; ok {
-			dirs[i] = next.dir
-		} else if other.Path() == d.Path() {
-			dirs[i] = d
-		}
-	}
+	dirs := s.succeeded(s.all())
 	s.mu.Unlock()
+	dirs[slices.IndexFunc(dirs, func(old *Dir) bool { return old.Path() == d.Path() })] = d
 	s.bind(dirs)
 	return d.Cause()
 }

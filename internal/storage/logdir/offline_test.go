@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -279,6 +280,32 @@ func TestAStalledDiskIsGivenUpUnlessTheNodeNeedsIt(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAStalledLastDirectoryIsGivenUpOnceAnotherIsReadmitted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := vfs.NewMem(1)
+		var stalled atomic.Bool
+		h := new(host)
+		opts := h.options(disk, "a", "b")
+		opts.MetadataPath, opts.IOTimeout, opts.Stalled = "metadata", time.Second, stalled.Store
+		h.mustOpen(t, opts)
+		must(t, h.Bind("cluster", 1))
+		_ = h.DirAt("a").disk.Fail(syscall.EIO)
+		answer := make(chan struct{})
+		defer close(answer)
+		inDir(disk, "b", func(vfs.Op) error {
+			<-answer
+			return nil
+		})
+		if time.Sleep(time.Minute); !stalled.Load() {
+			t.Fatal("the node does not wait for its last directory")
+		}
+		must(t, h.Readmit(t.Context(), h.DirAt("a"), false))
+		if stalled.Load() || !h.DirAt("b").Recovering() || len(h.fatal) > 0 {
+			t.Errorf("stalled is %v, b has failed with %v, and %d failures were fatal", stalled.Load(), h.DirAt("b").Cause(), len(h.fatal))
+		}
+	})
 }
 
 // volumes gives each directory a free space of its own.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -13,6 +14,17 @@ import (
 type successor struct {
 	dir   *Dir
 	epoch int64 // of the first Status that has it
+}
+
+// succeeded returns a copy of dirs with the successors in their places. s.mu is held.
+func (s *Set) succeeded(dirs []*Dir) []*Dir {
+	dirs = slices.Clone(dirs)
+	for i, d := range dirs {
+		if next, ok := s.successors[d]; ok {
+			dirs[i] = next.dir
+		}
+	}
+	return dirs
 }
 
 // closePatience is how long a readmission waits for the old files to close.
@@ -43,10 +55,11 @@ func (s *Set) Readmit(ctx context.Context, old *Dir, replaced bool) error {
 		return errors.Join(err, d.stop(), d.release())
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.advance()
 	s.successors[old] = successor{d, s.epoch}
+	s.mu.Unlock()
 	s.opts.Logger.Info("readmitted a log directory", "dir", d.Path(), "new_disk", d.ID() != old.ID())
+	s.reviewStalls()
 	return nil
 }
 

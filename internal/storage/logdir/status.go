@@ -25,10 +25,7 @@ func (s *Set) Status() Status {
 
 func (s *Set) status() Status {
 	status := Status{Epoch: s.epoch, Cordoned: true}
-	for _, d := range s.Dirs() {
-		if next, ok := s.successors[d]; ok {
-			d = next.dir
-		}
+	for _, d := range s.succeeded(s.Dirs()) {
 		switch {
 		case !d.offline():
 			status.Online = append(status.Online, d.ID())
