@@ -32,7 +32,7 @@ type Relocation struct {
 
 	seen   []Extent            // at the last round
 	copies map[string]fileCopy // by name
-	buf    []byte
+	buf    []byte              // made on first use, since thousands of relocations may wait their turn
 
 	bytes, offset atomic.Int64 // how far the segments are copied
 }
@@ -46,7 +46,7 @@ type fileCopy struct {
 
 // Relocate begins a relocation into staging, an empty directory in to.Dir.
 func (l *Log) Relocate(to *Env, staging string) *Relocation {
-	r := &Relocation{log: l, to: to, staging: staging, copies: make(map[string]fileCopy), buf: make([]byte, relocationChunk)}
+	r := &Relocation{log: l, to: to, staging: staging, copies: make(map[string]fileCopy)}
 	r.offset.Store(int64(l.Start()))
 	return r
 }
@@ -69,10 +69,11 @@ func (r *Relocation) Remaining() (bytes int64) {
 }
 
 // Round brings the copy up to the log as it is now, but for any file that goes meanwhile.
-func (r *Relocation) Round(pace Pace) error {
-	return r.round(pace, func(err error) bool {
-		return errors.Is(err, fs.ErrNotExist) || errors.Is(err, filecache.ErrRetired) || errors.Is(err, io.EOF)
-	})
+func (r *Relocation) Round(pace Pace) error { return r.round(pace, isGone) }
+
+// isGone reports whether a read has missed a file, or the end of one.
+func isGone(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, filecache.ErrRetired) || errors.Is(err, io.EOF)
 }
 
 func (r *Relocation) round(pace Pace, excusable func(error) bool) error {
@@ -93,7 +94,11 @@ func (r *Relocation) round(pace Pace, excusable func(error) bool) error {
 
 	var before int64
 	for _, e := range extents {
-		if err := r.copySegment(e, before, pace); err != nil && !excusable(err) {
+		err := r.copySegment(e, before, pace)
+		if isGone(err) {
+			l.suspect(e.segment) // unless the log gave those bytes up, no round will find them
+		}
+		if err != nil && !excusable(err) {
 			return err
 		}
 		before += e.Size
@@ -183,6 +188,7 @@ func (r *Relocation) copyFile(src io.ReaderAt, name string, at int64, want fileC
 	defer func() { err = errors.Join(err, dst.Close()) }()
 	// Until it is synced, it passes for nothing and is begun again.
 	r.copies[name] = fileCopy{offset: want.offset, modified: -1}
+	r.buf = slices.Grow(r.buf, relocationChunk)
 	for at < want.size {
 		chunk := r.buf[:min(want.size-at, relocationChunk)]
 		if err := pace(len(chunk)); err != nil {

@@ -3,6 +3,7 @@ package logdir
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -162,6 +163,41 @@ func TestAppendsAndReadsNeverNoticeAMove(t *testing.T) {
 	traffic.Wait()
 	must(t, w.wait())
 	wantValues(t, w, want...)
+}
+
+func TestAMoveThatMeetsAShortenedSegmentHasItVerified(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := vfs.NewMem(1)
+		h := startBound(t, disk)
+		w := h.writer(small, true)
+		w.commit(t, severalSegments()...)
+		f, err := disk.Open(fmt.Sprintf("a/%s/%020d.log", small, 0))
+		must(t, err)
+		must(t, errors.Join(f.Truncate(50_000), f.Close()))
+		if err := w.move(h.DirAt("b"), func() {}); err == nil || !w.Damaged() {
+			t.Fatalf("the move gave %v, and the log is not suspected", err)
+		}
+		must(t, w.VerifySuspects(t.Context()))
+		must(t, w.move(h.DirAt("b"), func() {}))
+		if holes := w.Holes(); len(holes) != 1 {
+			t.Errorf("the holes are %v", holes)
+		}
+	})
+}
+
+func TestAMoveThatWaitsItsTurnTakesLittleMemory(t *testing.T) {
+	const moves, mostEach = 100, 16 << 10
+	h := startBound(t, vfs.NewMem(1))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for i := range byte(moves) {
+		_, err := h.takeFrom(partition(fmt.Sprint("t", i), i), h.DirAt("a").ID()).BeginMove(h.DirAt("b"))
+		must(t, err)
+	}
+	runtime.ReadMemStats(&after)
+	if each := (after.TotalAlloc - before.TotalAlloc) / moves; each > mostEach {
+		t.Errorf("each took %d bytes", each)
+	}
 }
 
 func TestTheOldCopyStaysUntilTheMetadataHasTheNewOne(t *testing.T) {
