@@ -15,10 +15,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership"
+	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
+	"github.com/odradek-mq/odradek/internal/server"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -26,7 +29,7 @@ import (
 // address must be a *net.TCPAddr.
 type ListenFunc func(ctx context.Context, network, address string) (net.Listener, error)
 
-// Options are a node's settings and its surroundings. Only Topics is optional.
+// Options are a node's settings and its surroundings. Topics and Intercept are optional.
 type Options struct {
 	Settings *config.Broker
 	Topics   []Topic // made before the node serves, unless they exist
@@ -36,15 +39,20 @@ type Options struct {
 	Dial   peer.DialFunc
 	Now    func() time.Time
 	Logger *slog.Logger
+
+	// Intercept stands between each client and the node, for a test's faults.
+	Intercept func(ctx context.Context, n *Node, next server.Handler) server.Handler
 }
 
 // Node is a running broker.
 type Node struct {
-	opts   Options
-	id     ids.NodeID
-	member *membership.Member
-	addr   string
-	stalls stalls
+	opts     Options
+	id       ids.NodeID
+	member   *membership.Member
+	service  *api.Service
+	addr     string
+	listener string // the name of the one at addr
+	stalls   stalls
 
 	// broker is nil until the node has registered as a broker.
 	broker atomic.Pointer[brokerParts]
@@ -114,6 +122,15 @@ func (n *Node) Addr() string { return n.addr }
 
 // CatchUp returns once the node knows of all that its cluster had decided.
 func (n *Node) CatchUp(ctx context.Context) error { return n.member.CatchUp(ctx) }
+
+// Image returns what the node knows of its cluster.
+func (n *Node) Image() *metadata.Image { return n.member.Image() }
+
+// Connect returns a client's connection that needs no network and is not intercepted.
+// It ends with ctx, which has to end before the node stops.
+func (n *Node) Connect(ctx context.Context) server.Handler {
+	return n.service.Connect(ctx, n.listener, nil)
+}
 
 // Close hands the node's leadership over and stops it cleanly, if it has not
 // stopped, and returns Err.

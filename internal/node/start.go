@@ -47,6 +47,8 @@ func (n *Node) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	first := p.listeners.endpoints()[0]
+	n.member, n.addr, n.listener = p.member, first.Address(), first.Listener
 	if patience := n.opts.Settings.Quorum.RegistrationTimeout; patience > 0 {
 		defer time.AfterFunc(patience, func() {
 			cancel(fmt.Errorf("the cluster has not taken this node in %v, which is initial.broker.registration.timeout.ms", patience))
@@ -64,7 +66,6 @@ func (n *Node) start(ctx context.Context) error {
 		return cmp.Or(context.Cause(n.ending), err)
 	}
 
-	n.member, n.addr = p.member, p.listeners.endpoints()[0].Address()
 	p.listeners.log(n.opts.Logger)
 	n.opts.Logger.Info("ready", "node", n.id, "cluster", place.Cluster, "data", strings.Join(n.opts.Settings.LogDirs, ","),
 		"took", n.opts.Now().Sub(began).Round(100*time.Microsecond))
@@ -96,10 +97,18 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 	n.stalls.forwardTo(p.member.SetStalled)
 	p.server = server.Start(server.Options{
 		Listeners: p.listeners.sockets, Settings: settings, Logger: n.opts.Logger,
-		Peers: func(ctx context.Context, call *peer.Call) { n.servePeer(ctx, p.member, call) },
+		Peers:     func(ctx context.Context, call *peer.Call) { n.servePeer(ctx, p.member, call) },
+		Intercept: n.intercept,
 	})
 	n.onStop(infallible(p.server.Close))
 	return p, nil
+}
+
+func (n *Node) intercept(ctx context.Context, next server.Handler) server.Handler {
+	if n.opts.Intercept == nil {
+		return next
+	}
+	return n.opts.Intercept(ctx, n, next)
 }
 
 func (n *Node) servePeer(ctx context.Context, member *membership.Member, call *peer.Call) {
@@ -170,9 +179,10 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	if err := createTopics(ctx, p.member, n.opts.Topics, logger); err != nil {
 		return err
 	}
-	p.server.Open(api.New(api.Options{
+	n.service = api.New(api.Options{
 		Member: p.member, Replicas: replicas, Groups: groups, Transactions: transactions,
 		Settings: settings, Now: n.opts.Now, Logger: logger,
-	}))
+	})
+	p.server.Open(n.service)
 	return nil
 }

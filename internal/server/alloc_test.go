@@ -36,7 +36,7 @@ func TestARoundTripAllocatesNothing(t *testing.T) {
 			Settings:  &config.Broker{SocketRequestMaxBytes: testMaxFrame, ConnectionsMaxIdle: testIdle},
 			Logger:    slog.New(slog.DiscardHandler),
 		})
-		server.open(func(context.Context, string, net.Addr) handler { return &constant{ready} })
+		server.open(func(context.Context, string, net.Addr) Handler { return &constant{ready} })
 		t.Cleanup(server.Close)
 		c := must(net.Dial("tcp", listener.Addr().String()))
 		t.Cleanup(func() { c.Close() })

@@ -26,7 +26,7 @@ var errEnded = send.ErrBroken
 // conn is one connection, as its reading goroutine sees it.
 type conn struct {
 	server  *Server
-	handler handler // nil until the first request shows that this is a client
+	handler Handler // nil until the first request shows that this is a client
 	in      inbox
 	out     outbox
 

@@ -70,7 +70,7 @@ func newRig(t *testing.T, socket net.Listener) *rig {
 		Settings:  &config.Broker{SocketRequestMaxBytes: testMaxFrame, QueuedMaxRequestBytes: testBudget, ConnectionsMaxIdle: testIdle},
 		Logger:    slog.New(slog.NewTextHandler(r, nil)),
 	})
-	r.server.open(func(context.Context, string, net.Addr) handler { return r })
+	r.server.open(func(context.Context, string, net.Addr) Handler { return r })
 	t.Cleanup(func() {
 		r.server.Close()
 		if b := &r.server.budget; b.free != testBudget || b.debtor != nil || len(b.waiters) > 0 {

@@ -50,10 +50,12 @@ type Options struct {
 	Peers     peer.Handler // of the connections that other nodes make
 	Settings  *config.Broker
 	Logger    *slog.Logger
+	// Intercept, unless nil, replaces the Handler of each client. ctx ends with the connection.
+	Intercept func(ctx context.Context, next Handler) Handler
 }
 
-// handler serves the requests of one connection, as *api.Client does.
-type handler interface {
+// Handler serves the requests of one connection, as *api.Client does.
+type Handler interface {
 	Admit(kind wire.Kind, size int) (api.Admission, error)
 	Serve(frame []byte) (api.Reply, error)
 }
@@ -62,6 +64,7 @@ type handler interface {
 type Server struct {
 	listeners []Listener
 	peers     peer.Handler
+	intercept func(context.Context, Handler) Handler
 	settings  *config.Broker
 	log       *slog.Logger
 	budget    budget
@@ -70,7 +73,7 @@ type Server struct {
 	replies   sync.Pool // of *wire.Replies
 
 	opened  chan struct{}
-	connect func(context.Context, string, net.Addr) handler // set before opened is closed
+	connect func(context.Context, string, net.Addr) Handler // set before opened is closed
 
 	// A shutdown has two steps. With accepting done, no more is read and long
 	// polls end; with alive done, every socket closes.
@@ -84,6 +87,7 @@ func Start(opts Options) *Server {
 	s := &Server{
 		listeners: opts.Listeners,
 		peers:     opts.Peers,
+		intercept: opts.Intercept,
 		opened:    make(chan struct{}),
 		settings:  opts.Settings,
 		log:       quietlog.New(opts.Logger),
@@ -100,12 +104,16 @@ func Start(opts Options) *Server {
 
 // Open begins to serve clients. It is called once.
 func (s *Server) Open(service *api.Service) {
-	s.open(func(ctx context.Context, listener string, remote net.Addr) handler {
-		return service.Connect(ctx, listener, remote)
+	s.open(func(ctx context.Context, listener string, remote net.Addr) Handler {
+		client := service.Connect(ctx, listener, remote)
+		if s.intercept != nil {
+			return s.intercept(ctx, client)
+		}
+		return client
 	})
 }
 
-func (s *Server) open(connect func(context.Context, string, net.Addr) handler) {
+func (s *Server) open(connect func(context.Context, string, net.Addr) Handler) {
 	s.connect = connect
 	close(s.opened)
 }
