@@ -2,72 +2,81 @@ package brokertest
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/node"
+	"github.com/odradek-mq/odradek/internal/server"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // host is the machine of one node: what the node leaves behind for its next life.
+// Its methods need Cluster.changing.
 type host struct {
+	index    int
 	settings map[string]string
+	faults   *faults
 	diskSeed uint64
 	disk     *vfs.Mem
 	port     port
 	logger   *slog.Logger
 	logLevel slog.LevelVar
 
-	node    *node.Node // nil while it is down
-	sockets *sockets   // of the node's latest life
+	life atomic.Pointer[life] // nil while the node is down
 }
 
-func newHost(index int, settings map[string]string, diskSeed uint64, log io.Writer) *host {
-	h := &host{settings: settings, diskSeed: diskSeed, disk: vfs.NewMem(diskSeed)}
+func newHost(index int, settings map[string]string, diskSeed uint64, faults *faults, log io.Writer) *host {
+	h := &host{index: index, settings: settings, faults: faults, diskSeed: diskSeed, disk: vfs.NewMem(diskSeed)}
 	h.logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: &h.logLevel})).With("index", index)
 	return h
 }
 
 func (h *host) start(ctx context.Context, seeds []string, topics []node.Topic) error {
 	h.logLevel.Set(slog.LevelWarn)
-	h.sockets = newSockets(&h.port)
 	settings, err := node.LoadSettings(ctx, config.Sources{Set: node.Pairs(h.settings), Listen: h.port.addr(), Join: seeds}, h.logger)
 	if err != nil {
 		return err
 	}
-	h.node, err = node.Start(ctx, node.Options{
+	l := newLife(h.index, newSockets(&h.port))
+	l.node, err = node.Start(ctx, node.Options{
 		Settings: settings, Topics: topics,
-		FS: h.disk, Listen: h.sockets.listen, Dial: h.sockets.dial, Now: time.Now, Logger: h.logger,
+		FS: h.disk, Listen: l.sockets.listen, Dial: l.sockets.dial, Now: time.Now, Logger: h.logger,
+		Intercept: func(ctx context.Context, n *node.Node, next server.Handler) server.Handler {
+			return &interceptor{faults: h.faults, node: n, next: next, connected: ctx, running: l.running}
+		},
 	})
-	return err
-}
-
-// catchUp returns once the node, if it runs, knows all that the controller does.
-func (h *host) catchUp(ctx context.Context) error {
-	if h.node == nil {
-		return nil
+	if err != nil {
+		l.end()
+		return err
 	}
-	return h.node.CatchUp(ctx)
+	h.life.Store(l)
+	return nil
 }
 
 // failure returns what made the node stop by itself, if it has.
 func (h *host) failure() error {
-	if h.node == nil {
-		return nil
+	if l := h.life.Load(); l != nil {
+		return l.node.Err()
 	}
-	return h.node.Err()
+	return nil
 }
 
 func (h *host) stop() error {
-	if h.node == nil {
+	l := h.life.Swap(nil)
+	if l == nil {
 		return nil
 	}
-	err := h.node.Close()
-	h.node = nil
+	l.end()
+	err := l.node.Close()
 	h.port.reserve()
-	return err
+	if err != nil {
+		return fmt.Errorf("stop node %d: %w", h.index, err)
+	}
+	return nil
 }
 
 func (h *host) silence() { h.logLevel.Set(slog.LevelError + 1) }
@@ -75,16 +84,17 @@ func (h *host) silence() { h.logLevel.Set(slog.LevelError + 1) }
 // crash takes the log and the network away before the disk, so that nobody hears
 // the errors of a node that is meant to be dead.
 func (h *host) crash(die func(*vfs.Mem) *vfs.Mem) {
-	if h.node == nil {
+	l := h.life.Swap(nil)
+	if l == nil {
 		h.disk = die(h.disk)
 		return
 	}
 	h.silence()
-	h.sockets.sever()
+	l.sockets.sever()
 	h.port.reserve()
+	l.end()
 	h.disk = die(h.disk)
-	h.node.Abort() // It has nothing left to touch, and only frees the goroutines.
-	h.node = nil
+	l.node.Abort() // It has nothing left to touch, and only frees the goroutines.
 }
 
 func (h *host) wipe() {

@@ -9,7 +9,7 @@ import (
 )
 
 // port is a node's address on loopback, which outlives the node. The zero value
-// takes a free one at the first listen.
+// takes a free one at the first listen, after which any goroutine may call addr.
 type port struct {
 	number      uint16
 	placeholder *os.File // holds the number while the node is down
@@ -25,7 +25,9 @@ func (p *port) listen(ctx context.Context, network, address string) (net.Listene
 	if err != nil {
 		return nil, err
 	}
-	p.number = l.Addr().(*net.TCPAddr).AddrPort().Port()
+	if p.number == 0 {
+		p.number = l.Addr().(*net.TCPAddr).AddrPort().Port()
+	}
 	return l, nil
 }
 
