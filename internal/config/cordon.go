@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -21,11 +22,17 @@ func (l *Live) cordoned() []string {
 	entries := splitList(l.resolve(brokerKey(cordonKey)).value)
 	var dirs []string
 	for _, dir := range l.LogDirs {
-		if slices.Contains(entries, dir) || slices.Contains(entries, everyDir) {
+		if slices.ContainsFunc(entries, func(entry string) bool { return entry == everyDir || namesDir(entry, dir) }) {
 			dirs = append(dirs, dir)
 		}
 	}
 	return dirs
+}
+
+// namesDir reports whether entry is dir as the settings have it, or as clients are shown it.
+func namesDir(entry, dir string) bool {
+	abs, err := filepath.Abs(dir)
+	return entry == dir || err == nil && entry == abs
 }
 
 func (b *Broker) checkCordon(list string) error {
@@ -37,8 +44,8 @@ func (b *Broker) checkCordon(list string) error {
 		return nil
 	}
 	for _, entry := range entries {
-		if !slices.Contains(b.LogDirs, entry) {
-			return fmt.Errorf("%s is not in log.dirs: want entries exactly as they are written there, or *", quote(entry))
+		if !slices.ContainsFunc(b.LogDirs, func(dir string) bool { return namesDir(entry, dir) }) {
+			return fmt.Errorf("%s is not in log.dirs: want entries as they are written there or as \"odradek disks list\" shows them, or *", quote(entry))
 		}
 	}
 	return nil

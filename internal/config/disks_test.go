@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"math"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -37,6 +38,21 @@ func TestTheCordonInForceHasOnlyLogDirs(t *testing.T) {
 		"": {"b"}, "cordoned.log.dirs=": nil, "cordoned.log.dirs=*": {"a", "b"}, "cordoned.log.dirs=removed,a": {"a"},
 	} {
 		expect(t, pairs, b.Live(Dynamic{PerBroker: overrides(pairs)}).Cordoned, want)
+	}
+}
+
+func TestACordonTakesThePathThatClientsAreShown(t *testing.T) {
+	b := withSet(t, "log.dirs=a,/mnt/b/")
+	a, err := filepath.Abs("a")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for entry, want := range map[string]string{a: "a", "/mnt/b": "/mnt/b/", "/mnt/b/": "/mnt/b/"} {
+		set := map[string]string{cordonKey: entry}
+		if err := b.CheckCordon(nil, set); err != nil {
+			t.Error(err)
+		}
+		expect(t, entry, b.Live(Dynamic{PerBroker: set}).Cordoned, []string{want})
 	}
 }
 
