@@ -1,6 +1,7 @@
 package logdir
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -63,7 +64,7 @@ func (d *Dir) readIdentity() (identity, error) {
 func (s *Set) checkIdentity(d *Dir) error {
 	id := d.identity
 	if err := d.checkOwner(s.clusterID, s.nodeID); err != nil {
-		return err
+		return cmp.Or(s.checkOneOwner(d), err)
 	}
 	for _, other := range s.all() {
 		if other.Path() != d.Path() && other.ID() == id.dir {
@@ -75,6 +76,22 @@ func (s *Set) checkIdentity(d *Dir) error {
 	}
 	if s.clusterID == "" {
 		s.clusterID = id.cluster
+	}
+	return nil
+}
+
+// checkOneOwner names a directory whose owner is not d's. No setting can mend that,
+// and either of the two may be the stranger.
+func (s *Set) checkOneOwner(d *Dir) error {
+	const advice = "check which disk is mounted where"
+	for _, other := range s.all() {
+		switch a, b := d.identity, other.identity; {
+		case other.Path() == d.Path() || a.cluster == "" || b.cluster == "":
+		case a.cluster != b.cluster:
+			return fmt.Errorf("the directory %s belongs to cluster %q, but %s to cluster %q; %s", d.Path(), a.cluster, other.Path(), b.cluster, advice)
+		case a.node != b.node:
+			return fmt.Errorf("the directory %s belongs to node %d, but %s to node %d; %s", d.Path(), a.node, other.Path(), b.node, advice)
+		}
 	}
 	return nil
 }

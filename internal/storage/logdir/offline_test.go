@@ -252,6 +252,28 @@ func TestAnotherNodesDiskIsNotReadmitted(t *testing.T) {
 	}
 }
 
+func TestDisksOfTwoOwnersAreBothNamed(t *testing.T) {
+	for want, theirs := range map[string]identity{
+		"theirs belongs to node 2, but ours to node 1":               {cluster: "one", node: 2},
+		`theirs belongs to cluster "two", but ours to cluster "one"`: {cluster: "two", node: 1},
+	} {
+		disk := vfs.NewMem(1)
+		options := func(paths ...string) Options {
+			opts := new(host).options(disk, paths...)
+			opts.NodeID = ids.NoNode
+			return opts
+		}
+		for path, owner := range map[string]identity{"ours": {cluster: "one", node: 1}, "theirs": theirs} {
+			s, err := Open(options(path))
+			must(t, err)
+			must(t, errors.Join(s.Bind(owner.cluster, owner.node), s.Close()))
+		}
+		if _, err := Open(options("ours", "theirs")); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
 func TestAStalledDiskIsGivenUpUnlessTheNodeNeedsIt(t *testing.T) {
 	for path, vital := range map[string]bool{"a": true, "b": false} {
 		synctest.Test(t, func(t *testing.T) {
