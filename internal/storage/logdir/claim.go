@@ -81,7 +81,7 @@ func (s *Set) checkRoster() error {
 		}
 		switch d := first(all, func(d *Dir) bool { return d.Path() == m.path }); {
 		case d == nil || d.replaced && !d.offline():
-			s.opts.Logger.Error("a directory is no longer listed, or was replaced, so what it held starts again, empty", "dir", m.path)
+			s.opts.Logger.Error("a directory is no longer listed, or was replaced; any replica that it still held starts again, empty", "dir", m.path)
 		case slices.ContainsFunc(roster, func(other member) bool { return other.id == d.ID() }):
 			return errVanished(d) // another of the node's disks is there, and both ids cannot be its
 		default:
