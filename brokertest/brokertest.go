@@ -19,15 +19,15 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/odradek-mq/odradek/internal/node"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // Cluster is a running cluster. Its methods name a node by its index in Addrs.
 type Cluster struct {
-	t      testing.TB
-	hosts  []*host // fixed once Start returns
-	faults faults
+	t       testing.TB
+	hosts   []*host // fixed once Start returns
+	faults  faults
+	network network
 
 	// open ends with the cluster. The test's own context ends before its cleanups,
 	// which may still need the cluster.
@@ -61,16 +61,12 @@ func (c *Cluster) form(opts []Option) error {
 	// Nodes join in turn, so that the same ones vote in every run.
 	for i := range o.nodes {
 		seeds := c.Addrs()
-		c.hosts = append(c.hosts, newHost(i, o.settingsOf(i), seed+uint64(i), &c.faults, c.t.Output()))
-		var topics []node.Topic
-		if i == o.nodes-1 {
-			topics = o.topics // only now is there every broker to place replicas on
-		}
-		if err := c.start([]int{i}, seeds, topics); err != nil {
+		c.hosts = append(c.hosts, c.newHost(i, o.settingsOf(i), seed+uint64(i)))
+		if err := c.start([]int{i}, seeds); err != nil {
 			return err
 		}
 	}
-	return nil
+	return c.seed(o.topics)
 }
 
 // Addrs returns each node's host:port, to give to clients as seed brokers. A node
@@ -127,6 +123,7 @@ func (c *Cluster) close() {
 		}
 		h.crash((*vfs.Mem).Kill)
 	}
+	c.network.heal() // which closes the sockets that a cut has kept open
 	for _, h := range c.hosts {
 		h.port.release()
 	}

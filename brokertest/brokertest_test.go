@@ -142,6 +142,12 @@ func TestMisuseFailsTheTestAndSaysWhy(t *testing.T) {
 	with := func(key, value string) func(*fakeT) {
 		return func(t *fakeT) { brokertest.Start(t, brokertest.WithSettings(map[string]string{key: value})) }
 	}
+	topic := func(opt brokertest.TopicOption) func(*fakeT) {
+		return func(t *fakeT) { brokertest.Start(t, brokertest.WithTopic("t", 1, opt)) }
+	}
+	fail := func(match brokertest.Request, code int16) func(*fakeT) {
+		return func(t *fakeT) { brokertest.Start(t).FailRequest(match, code) }
+	}
 	for want, test := range map[string]func(*fakeT){
 		"num.partitions":                with("num.partitions", "none"),
 		"chooses its own":               with("listeners", "PLAINTEXT://:9092"),
@@ -149,6 +155,24 @@ func TestMisuseFailsTheTestAndSaysWhy(t *testing.T) {
 		"there is no node 1:":           func(t *fakeT) { brokertest.Start(t).Kill(1) },
 		"there is no node 2:":           func(t *fakeT) { brokertest.Start(t, brokertest.WithNodeSettings(2, nil)) },
 		"cannot have 0 nodes":           func(t *fakeT) { brokertest.Start(t, brokertest.WithNodes(0)) },
+		"cannot have 0 disks":           func(t *fakeT) { brokertest.Start(t, brokertest.WithDisks(0)) },
+		"has no disk 1:":                func(t *fakeT) { brokertest.Start(t).FailDisk(0, 1) },
+		"no link to itself":             func(t *fakeT) { brokertest.Start(t).Cut(0, 0) },
+		"no such topic":                 func(t *fakeT) { brokertest.Start(t).Leader("t", 0) },
+		"has partitions 0 to 0":         topic(brokertest.TopicRecords(brokertest.Record{Partition: 1})),
+		"INVALID_REPLICATION_FACTOR":    topic(brokertest.TopicReplicas(2)),
+		"retention.ms":                  topic(brokertest.TopicSettings(map[string]string{"retention.ms": "long"})),
+		`there is no API "Commit"`:      fail(brokertest.Request{API: "Commit"}, 1),
+		"no reply for DeleteTopics":     fail(brokertest.Request{API: "DeleteTopics"}, 1),
+		"JoinGroup names no topic":      fail(brokertest.Request{API: "JoinGroup", Topic: "t"}, 1),
+		"Produce names no group":        fail(brokertest.Request{API: "Produce", Group: "g"}, 1),
+		"cannot skip -1":                fail(brokertest.Request{Skip: -1}, 1),
+		"code 0":                        fail(brokertest.Request{}, 0),
+		"has struck no request": func(t *fakeT) {
+			fault := brokertest.Start(t).LoseReply(brokertest.Request{})
+			fault.Clear()
+			fault.Wait()
+		},
 		"cannot share an id": func(t *fakeT) {
 			brokertest.Start(t, brokertest.WithNodes(2), brokertest.WithSettings(map[string]string{"node.id": "1"}))
 		},

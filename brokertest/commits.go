@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -55,7 +54,7 @@ func (c *Cluster) WaitForCommit(group, topic string, partition int32, offset int
 func (c *Cluster) committed(ctx context.Context, groupID, topic string, partition int32) (int64, error) {
 	lives := c.running()
 	if len(lives) == 0 {
-		return noCommit, errors.New("every node is down")
+		return noCommit, errAllDown
 	}
 	if !slices.ContainsFunc(lives, func(l *life) bool { return l.node.Image().Topic(group.Topic) != nil }) {
 		return noCommit, nil // no group has been heard of yet
@@ -64,7 +63,7 @@ func (c *Cluster) committed(ctx context.Context, groupID, topic string, partitio
 	req.Version, req.Group, req.RequireStable = 7, groupID, true
 	req.Topics = []kmsg.OffsetFetchRequestTopic{{Topic: topic, Partitions: []int32{partition}}}
 
-	found, err := askCoordinator(ctx, lives, req)
+	found, err := first(ctx, lives, func(ctx context.Context, l *life) (commit, error) { return fetchOffset(ctx, l, req) })
 	// An open transaction may stay open, so it is not waited for. One whose producer has
 	// been told that it committed is, or the test would see the offset from before it.
 	if err == nil && found.ErrorCode == kerr.UnstableOffsetCommit.Code && !committing(ctx, lives) {
@@ -72,7 +71,7 @@ func (c *Cluster) committed(ctx context.Context, groupID, topic string, partitio
 		found, err = fetchOffset(ctx, found.coordinator, req)
 	}
 	if err != nil {
-		return noCommit, err
+		return noCommit, fmt.Errorf("no node answers for the group: %w", err)
 	}
 	return found.Offset, kerr.ErrorForCode(found.ErrorCode)
 }
@@ -82,34 +81,13 @@ type commit struct {
 	coordinator *life
 }
 
-// askCoordinator asks all nodes at once, since one that is cut off may still take
-// itself for the coordinator, and keep the question waiting.
-func askCoordinator(ctx context.Context, lives []*life, req *kmsg.OffsetFetchRequest) (commit, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	commits, errs := make([]commit, len(lives)), make([]error, len(lives))
-	var asks sync.WaitGroup
-	for i, l := range lives {
-		asks.Go(func() {
-			if commits[i], errs[i] = fetchOffset(ctx, l, req); errs[i] == nil {
-				cancel()
-			}
-		})
-	}
-	asks.Wait()
-	if i := slices.Index(errs, nil); i >= 0 {
-		return commits[i], nil
-	}
-	return commit{}, fmt.Errorf("no node answers for the group: %w", errors.Join(errs...))
-}
-
 func fetchOffset(ctx context.Context, l *life, req *kmsg.OffsetFetchRequest) (commit, error) {
 	resp, err := ask[*kmsg.OffsetFetchResponse](ctx, l, req)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.ErrorCode)
 	}
 	if err != nil {
-		return commit{}, fmt.Errorf("node %d: %w", l.index, err)
+		return commit{}, err
 	}
 	return commit{resp.Topics[0].Partitions[0], l}, nil
 }

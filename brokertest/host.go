@@ -3,7 +3,6 @@ package brokertest
 import (
 	"context"
 	"fmt"
-	"io"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -20,37 +19,44 @@ type host struct {
 	index    int
 	settings map[string]string
 	faults   *faults
-	diskSeed uint64
-	disk     *vfs.Mem
+	network  *network
 	port     port
 	logger   *slog.Logger
 	logLevel slog.LevelVar
 
+	diskSeed     uint64
+	disk         *vfs.Mem // one file system, in which each of dirs counts as a disk
+	dirs, failed []string
+	metadataDir  string
+
 	life atomic.Pointer[life] // nil while the node is down
 }
 
-func newHost(index int, settings map[string]string, diskSeed uint64, faults *faults, log io.Writer) *host {
-	h := &host{index: index, settings: settings, faults: faults, diskSeed: diskSeed, disk: vfs.NewMem(diskSeed)}
-	h.logger = slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: &h.logLevel})).With("index", index)
+func (c *Cluster) newHost(index int, settings map[string]string, diskSeed uint64) *host {
+	h := &host{index: index, settings: settings, faults: &c.faults, network: &c.network, diskSeed: diskSeed, disk: vfs.NewMem(diskSeed)}
+	h.logger = slog.New(slog.NewTextHandler(c.t.Output(), &slog.HandlerOptions{Level: &h.logLevel})).With("index", index)
 	return h
 }
 
-func (h *host) start(ctx context.Context, seeds []string, topics []node.Topic) error {
+func (h *host) start(ctx context.Context, seeds []string) error {
 	h.logLevel.Set(slog.LevelWarn)
 	settings, err := node.LoadSettings(ctx, config.Sources{Set: node.Pairs(h.settings), Listen: h.port.addr(), Join: seeds}, h.logger)
 	if err != nil {
 		return err
 	}
-	l := newLife(h.index, newSockets(&h.port))
+	h.dirs, h.metadataDir = settings.LogDirs, settings.MetadataLogDir
+	h.applyFailures()
+	l := newLife(h.index, newSockets(&h.port, h.network, h.index))
 	l.node, err = node.Start(ctx, node.Options{
-		Settings: settings, Topics: topics,
-		FS: h.disk, Listen: l.sockets.listen, Dial: l.sockets.dial, Now: time.Now, Logger: h.logger,
+		Settings: settings,
+		FS:       h.disk, Listen: l.sockets.listen, Dial: l.sockets.dial, Now: time.Now, Logger: h.logger,
 		Intercept: func(ctx context.Context, n *node.Node, next server.Handler) server.Handler {
 			return &interceptor{faults: h.faults, node: n, next: next, connected: ctx, running: l.running}
 		},
 	})
 	if err != nil {
 		l.end()
+		h.port.reserve()
 		return err
 	}
 	h.life.Store(l)
@@ -99,5 +105,5 @@ func (h *host) crash(die func(*vfs.Mem) *vfs.Mem) {
 
 func (h *host) wipe() {
 	h.crash((*vfs.Mem).Kill)
-	h.disk = vfs.NewMem(h.diskSeed)
+	h.disk, h.failed = vfs.NewMem(h.diskSeed), nil
 }

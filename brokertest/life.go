@@ -2,14 +2,11 @@ package brokertest
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"sync"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
+	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/node"
-	"github.com/odradek-mq/odradek/internal/server"
-	"github.com/odradek-mq/odradek/internal/wire"
 )
 
 // life is a node from a start to the next stop. It is safe for concurrent use.
@@ -36,32 +33,10 @@ func (l *life) end() {
 	defer l.asking.Unlock()
 }
 
-var errDown = errors.New("the node is down")
-
-// ask has the node serve a request, which meets no fault and crosses no link.
-func ask[Resp kmsg.Response](ctx context.Context, l *life, req kmsg.Request) (Resp, error) {
-	l.asking.RLock()
-	defer l.asking.RUnlock()
-	if l.running.Err() != nil {
-		var none Resp
-		return none, errDown
+// withID returns the node that has the id, or nil.
+func withID(lives []*life, id ids.NodeID) *life {
+	if i := slices.IndexFunc(lives, func(l *life) bool { return l.node.ID() == id }); i >= 0 {
+		return lives[i]
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(l.running, cancel)()
-	return exchange[Resp](ctx, l.node.Connect(ctx), req)
-}
-
-// exchange serves a request at the version that it carries, which has to be a flexible one.
-func exchange[Resp kmsg.Response](ctx context.Context, h server.Handler, req kmsg.Request) (Resp, error) {
-	const headerLen = 4 + 1 // the correlation id, and a count of no tags
-	resp := req.ResponseKind().(Resp)
-	frame := kmsg.NewRequestFormatter(kmsg.FormatterClientID("brokertest")).AppendRequest(nil, req, 0)
-	reply, err := h.Serve(frame[wire.SizeLen:])
-	if err != nil {
-		return resp, err
-	}
-	var out wire.Replies
-	reply.AppendTo(ctx, &out)
-	return resp, resp.ReadFrom(out.Bytes[wire.SizeLen+headerLen:])
+	return nil
 }

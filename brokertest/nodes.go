@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/odradek-mq/odradek/internal/node"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -42,8 +41,8 @@ func (c *Cluster) Wipe(node int) {
 }
 
 // Restart starts nodes again on their addresses and disks, and returns once they
-// are ready and every running node knows it. A node that is still running is
-// stopped cleanly first.
+// are ready and every running node that is not cut off knows it. A node that is still
+// running is stopped cleanly first.
 //
 // A node is ready only when it reaches most of the voters, so name in one call all
 // the nodes that this takes.
@@ -59,7 +58,10 @@ func (c *Cluster) Restart(nodes ...int) {
 		if len(c.hosts) > 1 {
 			seeds = c.Addrs()
 		}
-		return c.start(slices.Compact(slices.Sorted(slices.Values(nodes))), seeds, nil)
+		if err := c.start(slices.Compact(slices.Sorted(slices.Values(nodes))), seeds); err != nil {
+			return err
+		}
+		return c.settle()
 	}, nodes...)
 }
 
@@ -82,7 +84,7 @@ func (c *Cluster) change(f func() error, nodes ...int) {
 }
 
 // start starts the nodes together, since each may be waiting for the others.
-func (c *Cluster) start(nodes []int, seeds []string, topics []node.Topic) error {
+func (c *Cluster) start(nodes []int, seeds []string) error {
 	ctx, fail := context.WithCancelCause(c.open)
 	defer fail(nil)
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, errNoQuorum)
@@ -91,29 +93,13 @@ func (c *Cluster) start(nodes []int, seeds []string, topics []node.Topic) error 
 	var starts sync.WaitGroup
 	for _, i := range nodes {
 		starts.Go(func() {
-			if err := c.hosts[i].start(ctx, seeds, topics); err != nil {
+			if err := c.hosts[i].start(ctx, seeds); err != nil {
 				fail(fmt.Errorf("start node %d: %w", i, err))
 			}
 		})
 	}
 	starts.Wait()
-	for _, l := range c.running() {
-		if err := l.node.CatchUp(ctx); err != nil {
-			fail(fmt.Errorf("wait for node %d: %w", l.index, err))
-		}
-	}
 	return context.Cause(ctx)
 }
 
-var errNoQuorum = fmt.Errorf("the nodes were not ready in %v: if most voters are down, give them to one call of Restart", patience)
-
-// running returns the nodes that are up.
-func (c *Cluster) running() []*life {
-	var lives []*life
-	for _, h := range c.hosts {
-		if l := h.life.Load(); l != nil {
-			lives = append(lives, l)
-		}
-	}
-	return lives
-}
+var errNoQuorum = fmt.Errorf("the nodes were not ready in %v: if most voters are down, give them to one call of Restart, and heal their links first", patience)

@@ -30,13 +30,13 @@ func metadataAt(t *testing.T, addr string) *kmsg.MetadataResponse {
 	return reply
 }
 
-// awaitInSync returns the index of the leader of topic t, once it has that many in-sync replicas.
-func awaitInSync(t *testing.T, addr string, replicas int) int {
+// awaitInSync returns once topic t has a leader and that many in-sync replicas.
+func awaitInSync(t *testing.T, addr string, replicas int) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
 		partition := metadataAt(t, addr).Topics[0].Partitions[0]
 		if partition.Leader > 0 && len(partition.ISR) == replicas {
-			return int(partition.Leader) - 1
+			return
 		}
 		if time.Now().After(deadline) {
 			t.Fatalf("the partition is %+v, want a leader and %d replicas in sync", partition, replicas)
@@ -66,9 +66,12 @@ func TestTheOthersCarryOnWithoutTheLeaderAndTakeItBack(t *testing.T) {
 	t.Parallel()
 	c := startThree(t)
 	for i, takeDown := range []func(int){c.Stop, c.Kill, c.PowerCut, c.Wipe} {
-		leader := awaitInSync(t, c.Addrs()[0], 3)
+		awaitInSync(t, c.Addrs()[0], 3)
+		leader := c.Leader("t", 0)
 		takeDown(leader)
-		awaitInSync(t, c.Addrs()[(leader+1)%3], 2)
+		if c.Leader("t", 0) == leader {
+			t.Fatalf("node %d leads while it is down", leader)
+		}
 		if offset := produce(t, c); offset != int64(i) {
 			t.Fatalf("record %d got offset %d", i, offset)
 		}

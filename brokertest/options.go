@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"strings"
 
 	"github.com/odradek-mq/odradek/internal/node"
 )
@@ -13,10 +14,10 @@ import (
 type Option func(*options)
 
 type options struct {
-	nodes        int
+	nodes, disks int
 	settings     map[string]string
 	nodeSettings map[int]map[string]string
-	topics       []node.Topic
+	topics       []topic
 }
 
 // WithNodes sets the number of nodes, which is otherwise one. The node at index i
@@ -42,19 +43,22 @@ func WithNodeSettings(node int, settings map[string]string) Option {
 	}
 }
 
-// WithTopic creates a topic before Start returns. Unless the settings say
-// otherwise, a partition has a replica on each node, up to three.
-func WithTopic(name string, partitions int32) Option {
-	return func(o *options) { o.topics = append(o.topics, node.Topic{Name: name, Partitions: partitions}) }
+// WithDisks gives each node n log directories, each a disk that can fail by itself.
+// Disk 0 also holds the metadata.
+func WithDisks(n int) Option {
+	return func(o *options) { o.disks = n }
 }
 
 func newOptions(opts []Option) (*options, error) {
-	o := &options{nodes: 1, settings: map[string]string{}, nodeSettings: map[int]map[string]string{}}
+	o := &options{nodes: 1, disks: 1, settings: map[string]string{}, nodeSettings: map[int]map[string]string{}}
 	for _, opt := range opts {
 		opt(o)
 	}
 	if o.nodes < 1 {
 		return nil, fmt.Errorf("a cluster cannot have %d nodes: want at least one", o.nodes)
+	}
+	if o.disks < 1 {
+		return nil, fmt.Errorf("a node cannot have %d disks: want at least one", o.disks)
 	}
 	for i := range o.nodeSettings {
 		if i < 0 || i >= o.nodes {
@@ -69,11 +73,23 @@ func newOptions(opts []Option) (*options, error) {
 			return nil, errors.New(`"listeners" cannot be set: the cluster chooses its own addresses, which Addrs returns`)
 		}
 	}
-	return o, nil
+	topics := make([]node.Topic, len(o.topics))
+	for i, t := range o.topics {
+		topics[i] = node.Topic{Name: t.name, Partitions: t.partitions}
+	}
+	return o, node.CheckTopics(topics)
 }
 
 func (o *options) settingsOf(node int) map[string]string {
-	settings := maps.Clone(o.settings)
+	settings := map[string]string{}
+	if o.disks > 1 {
+		dirs := make([]string, o.disks)
+		for i := range dirs {
+			dirs[i] = "/disk" + strconv.Itoa(i)
+		}
+		settings["log.dirs"] = strings.Join(dirs, ",")
+	}
+	maps.Copy(settings, o.settings)
 	maps.Copy(settings, o.nodeSettings[node])
 	if o.nodes > 1 && !hasID(settings) {
 		settings["node.id"] = strconv.Itoa(node + 1)

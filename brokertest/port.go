@@ -35,6 +35,7 @@ func (p *port) listen(ctx context.Context, network, address string) (net.Listene
 // whose broker is down, yet the system gives the number to no other socket. If
 // that fails, the port merely goes unprotected.
 func (p *port) reserve() {
+	p.release()
 	syscall.ForkLock.RLock()
 	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
 	if err == nil {

@@ -10,13 +10,17 @@ import (
 // sockets is the network as one life of a node has it: its listener, and the
 // connections that it has accepted or dialled.
 type sockets struct {
-	port *port
+	port    *port
+	network *network
+	node    int
 
 	mu   sync.Mutex
 	open map[io.Closer]bool // nil once severed
 }
 
-func newSockets(p *port) *sockets { return &sockets{port: p, open: map[io.Closer]bool{}} }
+func newSockets(p *port, n *network, node int) *sockets {
+	return &sockets{port: p, network: n, node: node, open: map[io.Closer]bool{}}
+}
 
 func (s *sockets) listen(ctx context.Context, network, address string) (net.Listener, error) {
 	l, err := s.port.listen(ctx, network, address)
@@ -26,17 +30,19 @@ func (s *sockets) listen(ctx context.Context, network, address string) (net.List
 	if err := s.add(l); err != nil {
 		return nil, err
 	}
+	s.network.nodes.Store(l.Addr().String(), s.node)
 	return &listener{l, s}, nil
 }
 
 func (s *sockets) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	return s.adopt(new(net.Dialer).DialContext(ctx, network, address))
-}
-
-func (s *sockets) adopt(c net.Conn, err error) (net.Conn, error) {
+	c, err := s.network.dial(ctx, s.node, network, address)
 	if err != nil {
 		return nil, err
 	}
+	return s.adopt(c)
+}
+
+func (s *sockets) adopt(c net.Conn) (net.Conn, error) {
 	if err := s.add(c); err != nil {
 		return nil, err
 	}
@@ -78,7 +84,13 @@ type listener struct {
 	sockets *sockets
 }
 
-func (l *listener) Accept() (net.Conn, error) { return l.sockets.adopt(l.Listener.Accept()) }
+func (l *listener) Accept() (net.Conn, error) {
+	c, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return l.sockets.adopt(l.sockets.network.accepted(c, l.sockets.node))
+}
 
 type conn struct {
 	net.Conn

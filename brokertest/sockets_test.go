@@ -14,7 +14,7 @@ func TestADeadNodeLosesTheConnectionsThatItDialledAndGetsNoMore(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer peer.Close()
-	s := newSockets(new(port))
+	s := newSockets(new(port), new(network), 0)
 	if _, err := s.dial(t.Context(), "tcp", peer.Addr().String()); err != nil {
 		t.Fatal(err)
 	}

@@ -123,6 +123,9 @@ func (n *Node) Addr() string { return n.addr }
 // CatchUp returns once the node knows of all that its cluster had decided.
 func (n *Node) CatchUp(ctx context.Context) error { return n.member.CatchUp(ctx) }
 
+// Controller returns the node that this one takes for the controller, or ids.NoNode.
+func (n *Node) Controller() ids.NodeID { return n.member.Controller() }
+
 // Image returns what the node knows of its cluster.
 func (n *Node) Image() *metadata.Image { return n.member.Image() }
 
