@@ -31,7 +31,7 @@ sim:
 # Go's test cache cannot see a change in another process, hence -count=1 here and below.
 # These tests mostly wait, so more of them run at once than there may be cores.
 cluster:
-	go test -count=1 -parallel 3 -tags cluster ./test/cluster $(TESTFLAGS)
+	go test -count=1 -parallel 3 -tags cluster ./test/cluster ./test/outside $(TESTFLAGS)
 
 volumes:
 	go test -count=1 -parallel 4 -tags volumes ./test/faults/volumes $(TESTFLAGS)

@@ -18,16 +18,18 @@ import (
 	"hash/crc32"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // Cluster is a running cluster. Its methods name a node by its index in Addrs.
 type Cluster struct {
-	t       testing.TB
-	hosts   []*host // fixed once Start returns
-	faults  faults
-	network network
+	t        testing.TB
+	hosts    []*host // fixed once Start returns
+	faults   faults
+	network  network
+	patience time.Duration // of retry
 
 	// open ends with the cluster. The test's own context ends before its cleanups,
 	// which may still need the cluster.
@@ -42,7 +44,7 @@ type Cluster struct {
 // ends. The cluster's warnings and errors go to the test's log.
 func Start(t testing.TB, opts ...Option) *Cluster {
 	t.Helper()
-	c := &Cluster{t: t}
+	c := &Cluster{t: t, patience: patience}
 	c.open, c.end = context.WithCancel(context.Background())
 	t.Cleanup(c.close)
 	if err := c.form(opts); err != nil {

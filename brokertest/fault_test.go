@@ -1,13 +1,16 @@
 package brokertest_test
 
 import (
+	"encoding/binary"
 	"errors"
+	"net"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/brokertest"
 )
@@ -122,4 +125,49 @@ func TestAFaultFindsATopicInAFetchSessionThatNoLongerNamesIt(t *testing.T) {
 	}
 	produce(t, c)
 	must(t, bystander.PollFetches(t.Context()).Err())
+}
+
+func TestEarlierRepliesGoOutAndLaterOnesWaitBehindAHeldRequest(t *testing.T) {
+	t.Parallel()
+	c := brokertest.Start(t, brokertest.WithTopic("t", 1))
+	fault := c.HoldRequest(brokertest.Request{API: "Produce", Skip: 1})
+	conn, err := net.Dial("tcp", c.Addrs()[0])
+	must(t, err)
+	defer conn.Close()
+	var frames []byte
+	for id := range int32(3) {
+		frames = append(frames, new(kmsg.RequestFormatter).AppendRequest(nil, &kmsg.ProduceRequest{Version: 7, Acks: -1}, id)...)
+	}
+	_, err = conn.Write(frames)
+	must(t, err)
+
+	for want := range uint32(3) {
+		if id := binary.BigEndian.Uint32(readFrame(t, conn)); id != want {
+			t.Fatalf("reply %d answers request %d", want, id)
+		}
+		fault.Wait()
+		fault.Clear()
+	}
+}
+
+func TestAHeldRequestIsLostWithItsNode(t *testing.T) {
+	t.Parallel()
+	c := brokertest.Start(t)
+	for _, takeDown := range []func(int){c.Stop, c.Kill} {
+		fault := c.HoldRequest(brokertest.Request{API: "CreateTopics", Topic: "t"})
+		conn, err := net.Dial("tcp", c.Addrs()[0])
+		must(t, err)
+		defer conn.Close()
+		_, err = conn.Write(new(kmsg.RequestFormatter).AppendRequest(nil, &kmsg.CreateTopicsRequest{
+			TimeoutMillis: 60000, Topics: []kmsg.CreateTopicsRequestTopic{{Topic: "t", NumPartitions: 1, ReplicationFactor: 1}},
+		}, 0))
+		must(t, err)
+		fault.Wait()
+		takeDown(0)
+		fault.Clear()
+		c.Restart(0)
+		if topics := metadataAt(t, c.Addrs()[0]).Topics; len(topics) > 0 {
+			t.Errorf("the node has %+v", topics)
+		}
+	}
 }

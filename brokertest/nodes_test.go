@@ -1,8 +1,10 @@
 package brokertest_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -101,5 +103,39 @@ func TestALoneNodeThatIsWipedStartsAfresh(t *testing.T) {
 	c.Restart(0)
 	if topics := metadataAt(t, c.Addrs()[0]).Topics; len(topics) != 0 {
 		t.Errorf("the node still has %+v", topics)
+	}
+}
+
+func TestAGoroutineMayUseTheClusterUntilAfterItsTest(t *testing.T) {
+	t.Parallel()
+	chaos, stop := context.WithCancel(t.Context())
+	rounds := make(chan struct{})
+	var goroutine sync.WaitGroup
+	failure := runTest(func(t *fakeT) {
+		c := brokertest.Start(t, brokertest.WithTopic("t", 1))
+		goroutine.Go(func() {
+			for chaos.Err() == nil {
+				c.Kill(0)
+				c.CutClients(0)
+				c.Restart(0)
+				c.Heal()
+				c.Leader("t", 0)
+				select {
+				case rounds <- struct{}{}:
+				default:
+				}
+			}
+		})
+		for range 3 {
+			<-rounds
+			c.Committed("g", "t", 0)
+			c.LoseReply(brokertest.Request{API: "Produce"}).Clear()
+		}
+	})
+	<-rounds
+	stop()
+	goroutine.Wait()
+	if failure != "" {
+		t.Error(failure)
 	}
 }

@@ -20,7 +20,7 @@ type final struct{ error }
 // retry calls try until it succeeds or its error is final. If time runs out, the
 // error is the last one that the end of the wait did not cause.
 func (c *Cluster) retry(try func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(c.open, patience)
+	ctx, cancel := context.WithTimeout(c.open, c.patience)
 	defer cancel()
 	var last error
 	for {
@@ -34,7 +34,7 @@ func (c *Cluster) retry(try func(context.Context) error) error {
 		select {
 		case <-time.After(pollEvery):
 		case <-ctx.Done():
-			return fmt.Errorf("after %v, %w", patience, last)
+			return fmt.Errorf("after %v, %w", c.patience, last)
 		}
 	}
 }
