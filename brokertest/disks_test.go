@@ -58,3 +58,17 @@ func TestANodeStopsWithTheDiskOfItsMetadata(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherNodeLeadsWhenTheLeadersDiskFails(t *testing.T) {
+	t.Parallel()
+	c := startThree(t, brokertest.WithDisks(2), brokertest.WithSettings(map[string]string{"cordoned.log.dirs": "/disk0"}))
+	leader := c.Leader("t", 0)
+	c.FailDisk(leader, 1)
+	if c.Leader("t", 0) == leader {
+		t.Error("the node leads without its disk")
+	}
+	produce(t, c)
+	c.RepairDisk(leader, 1)
+	c.MoveLeader("t", 0, leader)
+	consume(t, c, 1)
+}

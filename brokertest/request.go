@@ -11,7 +11,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
-// UntilCleared, as a Request's Times, has a fault strike until it is cleared.
+// UntilCleared is the Times of a fault that strikes until it is cleared.
 const UntilCleared = -1
 
 // Request chooses the requests that a fault strikes, among those that clients send
