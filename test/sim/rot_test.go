@@ -66,11 +66,11 @@ func (c *cluster) allSegments(partition int32) (found []segment) {
 	return found
 }
 
-// batches yields each whole batch with its position.
+// batches yields each whole batch with its position, sound or not.
 func (s segment) batches(yield func(int, batch.Batch) bool) {
 	for at := 0; len(s.data)-at >= batch.HeaderSize; {
 		b := batch.Batch(s.data[at:])
-		if b.CheckHeader() != nil || b.Size() > len(b) || !yield(at, b[:b.Size()]) {
+		if b.Size() < batch.HeaderSize || b.Size() > len(b) || !yield(at, b[:b.Size()]) {
 			return
 		}
 		at += b.Size()
