@@ -116,8 +116,8 @@ func (s *schedule) shift() {
 // rotOne is as bad as a wipe, for the records that it strikes.
 func (s *schedule) rotOne() {
 	id, choice := s.anyBroker(), s.rand.Int()
-	for partition := range int32(partitions) {
-		if s.scrubbed && s.rot(id, partition, choice) {
+	for log := range logNames {
+		if s.scrubbed && s.rot(id, log, choice) {
 			s.fresh, s.spent = false, true
 		}
 	}

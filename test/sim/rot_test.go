@@ -37,11 +37,27 @@ type segment struct {
 	data     []byte
 }
 
-// segments returns those that a broker has of a partition of the workload's topic,
-// but for any that goes meanwhile.
-func (c *cluster) segments(id int32, partition int32) (found []segment) {
+// logName is a partition of one of the workload's topics.
+type logName struct {
+	topic     string
+	partition int32
+}
+
+// logNames yields those that a workload can have.
+func logNames(yield func(logName) bool) {
+	for _, name := range []string{topic, history.Transfers, history.Balances} {
+		for partition := range int32(partitions) {
+			if !yield(logName{name, partition}) {
+				return
+			}
+		}
+	}
+}
+
+// segments returns those that a broker has of a log, but for any that goes meanwhile.
+func (c *cluster) segments(id int32, log logName) (found []segment) {
 	for _, d := range c.machine(id).disks {
-		outsider, dir := d.outsider(), filepath.Join(d.dir, fmt.Sprint(topic, "-", partition))
+		outsider, dir := d.outsider(), filepath.Join(d.dir, fmt.Sprint(log.topic, "-", log.partition))
 		names, _ := outsider.List(dir) // Most disks do not have it.
 		names = slices.DeleteFunc(names, func(name string) bool { return filepath.Ext(name) != ".log" })
 		for i, name := range names {
@@ -59,9 +75,9 @@ func (c *cluster) segments(id int32, partition int32) (found []segment) {
 	return found
 }
 
-func (c *cluster) allSegments(partition int32) (found []segment) {
+func (c *cluster) allSegments(log logName) (found []segment) {
 	for id := int32(1); id <= c.brokers; id++ {
-		found = append(found, c.segments(id, partition)...)
+		found = append(found, c.segments(id, log)...)
 	}
 	return found
 }
@@ -79,9 +95,9 @@ func (s segment) batches(yield func(int, batch.Batch) bool) {
 
 // rot flips a byte in one of a broker's closed segments that the other replicas have too,
 // and reports whether there was any. choice picks the segment and the byte.
-func (l *load) rot(id int32, partition int32, choice int) bool {
+func (l *load) rot(id int32, log logName, choice int) bool {
 	l.t.Helper()
-	old := slices.DeleteFunc(l.segments(id, partition), func(s segment) bool {
+	old := slices.DeleteFunc(l.segments(id, log), func(s segment) bool {
 		return !s.closed || len(s.data) == 0 || !s.modified.Before(l.whole)
 	})
 	if len(old) == 0 {
@@ -109,9 +125,12 @@ func (l *load) rot(id int32, partition int32, choice int) bool {
 // checkSegments fails unless every closed segment is sound to its last byte. Records that
 // were to be deleted are excused, since no other replica need have them.
 func (l *load) checkSegments() error {
-	for partition := range int32(partitions) {
-		start := l.workload.MaxStart(partition)
-		for _, s := range l.allSegments(partition) {
+	for log := range logNames {
+		var start int64
+		if log.topic == topic {
+			start = l.workload.MaxStart(log.partition)
+		}
+		for _, s := range l.allSegments(log) {
 			if !s.closed || s.next <= start {
 				continue
 			}
@@ -135,12 +154,17 @@ func (l *load) checkSegments() error {
 // checkCopies fails if two replicas have different bytes at one offset. Compaction is
 // each replica's own affair.
 func (c *cluster) checkCopies(h history.History) error {
-	for partition := range int32(partitions) {
-		p, copies := h.Partitions[partition], map[int64]batch.Batch{}
-		for _, s := range c.allSegments(partition) {
+	for log := range logNames {
+		name := fmt.Sprintf("%s[%d]", log.topic, log.partition)
+		i := slices.IndexFunc(h.Partitions, func(p history.Partition) bool { return p.Name == name })
+		if i < 0 || h.Partitions[i].Compacted {
+			continue
+		}
+		copies := map[int64]batch.Batch{}
+		for _, s := range c.allSegments(log) {
 			for _, b := range s.batches {
 				offset := int64(b.BaseOffset())
-				if other, ok := copies[offset]; ok && !p.Compacted && offset >= p.MaxStart && !bytes.Equal(b, other) {
+				if other, ok := copies[offset]; ok && offset >= h.Partitions[i].MaxStart && !bytes.Equal(b, other) {
 					return fmt.Errorf("%s on %d differs from another replica at offset %d", s.path, s.node, offset)
 				}
 				copies[offset] = b
