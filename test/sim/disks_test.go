@@ -39,7 +39,7 @@ func TestAHungDirectoryHoldsUpOnlyItsOwnPartitions(t *testing.T) {
 		for partition, dir := range homes {
 			l.must(l.moveToDir(1, topic, int32(partition), dir))
 		}
-		l.awaitHealth()
+		l.awaitMoves()
 
 		l.hangDisk(1, dirB, trouble{symptom: everything, lasts: longestHang})
 		deadline := time.Now().Add(ioTime + moment)

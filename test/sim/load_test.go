@@ -115,6 +115,7 @@ func (l *load) finish() (history.History, error) {
 func (l *load) judge() history.History {
 	l.t.Helper()
 	l.awaitRecovery()
+	l.awaitMoves()
 	h, err := l.finish()
 	if l.rotted {
 		h.ClientErrors = slices.DeleteFunc(h.ClientErrors, isBadChecksum)

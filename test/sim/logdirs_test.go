@@ -4,11 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/wire/private"
+)
+
+const (
+	// moveRate has a move between directories take seconds, so that other faults find it under way.
+	moveRate = 32 << 10
+	// moveTime is enough for all that a broker holds at the end of a run.
+	moveTime = 4 << 20 / moveRate * time.Second
 )
 
 type logDirState = kmsg.DescribeLogDirsResponseDir
@@ -18,23 +26,38 @@ func (c *cluster) logDirs(id int32) ([]logDirState, error) {
 	return resp.Dirs, cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode))
 }
 
-// checkLogDirs fails unless all of a broker's directories are online, and each of its logs is in one only.
-func (c *cluster) checkLogDirs(id int32) error {
+func (c *cluster) checkOnline(id int32) error {
 	dirs, err := c.logDirs(id)
-	homes := map[string]string{}
 	for _, dir := range dirs {
 		if dir.ErrorCode != 0 {
 			return fmt.Errorf("%s is offline", dir.Dir)
 		}
+	}
+	return err
+}
+
+// awaitMoves waits until each of every broker's logs is in one directory only.
+func (c *cluster) awaitMoves() {
+	c.t.Helper()
+	c.await("no log is between directories", moveTime, func() (err error) {
+		for id := int32(1); id <= c.brokers && err == nil; id++ {
+			err = c.checkAtRest(id)
+		}
+		return err
+	})
+}
+
+func (c *cluster) checkAtRest(id int32) error {
+	dirs, err := c.logDirs(id)
+	homes := map[logName]string{}
+	for _, dir := range dirs {
 		for _, t := range dir.Topics {
 			for _, p := range t.Partitions {
-				name := fmt.Sprintf("%s[%d]", t.Topic, p.Partition)
-				if p.IsFuture {
-					return fmt.Errorf("%s is still moving to %s", name, dir.Dir)
-				} else if other, ok := homes[name]; ok {
-					return fmt.Errorf("%s is in both %s and %s", name, other, dir.Dir)
+				log := logName{t.Topic, p.Partition}
+				if other, ok := homes[log]; ok {
+					return fmt.Errorf("node %d has %v in both %s and %s", id, log, other, dir.Dir)
 				}
-				homes[name] = dir.Dir
+				homes[log] = dir.Dir
 			}
 		}
 	}

@@ -116,7 +116,7 @@ func (c *cluster) checkHealth() error {
 	}
 	// Only a broker itself is sure to know what its restart has changed.
 	for id := int32(1); id <= c.brokers; id++ {
-		if err := cmp.Or(c.checkBrokers(id, c.brokers), c.checkReplicas(id), c.checkLogDirs(id)); err != nil {
+		if err := cmp.Or(c.checkBrokers(id, c.brokers), c.checkOnline(id), c.checkReplicas(id)); err != nil {
 			return fmt.Errorf("node %d: %w", id, err)
 		}
 	}

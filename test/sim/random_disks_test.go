@@ -11,8 +11,7 @@ const maxStalls = 2
 func (s *schedule) drawDiskSettings() []string {
 	settings := []string{impatient}
 	if s.rand.IntN(2) == 0 {
-		// A move then takes seconds, and other faults find it under way.
-		settings = append(settings, "replica.alter.log.dirs.io.max.bytes.per.second=32768")
+		settings = append(settings, fmt.Sprint("replica.alter.log.dirs.io.max.bytes.per.second=", moveRate))
 	}
 	if s.scrubbed {
 		settings = append(settings, eagerScrub...)

@@ -37,11 +37,13 @@ type segment struct {
 	data     []byte
 }
 
-// logName is a partition of one of the workload's topics.
+// logName is a partition.
 type logName struct {
 	topic     string
 	partition int32
 }
+
+func (n logName) String() string { return fmt.Sprintf("%s[%d]", n.topic, n.partition) }
 
 // logNames yields those that a workload can have.
 func logNames(yield func(logName) bool) {
@@ -155,8 +157,7 @@ func (l *load) checkSegments() error {
 // each replica's own affair.
 func (c *cluster) checkCopies(h history.History) error {
 	for log := range logNames {
-		name := fmt.Sprintf("%s[%d]", log.topic, log.partition)
-		i := slices.IndexFunc(h.Partitions, func(p history.Partition) bool { return p.Name == name })
+		i := slices.IndexFunc(h.Partitions, func(p history.Partition) bool { return p.Name == log.String() })
 		if i < 0 || h.Partitions[i].Compacted {
 			continue
 		}
