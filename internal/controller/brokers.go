@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/config"
@@ -66,18 +68,17 @@ func Register(image *metadata.Image, settings *config.Live, r Registration) ([]m
 type restart struct {
 	broker *metadata.Broker
 	// None of these holds if it was not registered.
-	clean            bool
-	hadOffline       bool
-	keptAll, keptAny bool // of its old directories
+	clean      bool
+	hadOffline bool
+	keptAny    bool // of its old directories
+	keptOnline bool // all of those that were online
 }
 
 func newRestart(old, broker *metadata.Broker, cleanEpoch ids.BrokerEpoch) restart {
 	s := restart{broker: broker}
 	if old != nil {
-		had := old.AllDirs()
-		lost := len(without(had, broker.HasDir))
 		s.clean, s.hadOffline = cleanEpoch == old.Epoch, len(old.OfflineDirs) > 0
-		s.keptAll, s.keptAny = lost == 0, lost < len(had)
+		s.keptAny, s.keptOnline = slices.ContainsFunc(old.AllDirs(), broker.HasDir), len(without(old.Dirs, broker.HasDir)) == 0
 	}
 	return s
 }
@@ -85,7 +86,9 @@ func newRestart(old, broker *metadata.Broker, cleanEpoch ids.BrokerEpoch) restar
 // lost reports whether a replica's directory is gone, or for all that is known may be.
 func (s restart) lost(replica metadata.Replica) bool {
 	if replica.Dir == noDir {
-		return !s.keptAll
+		// A node with several directories commits nothing in one that it has not reported,
+		// and puts no new replica in one that is offline.
+		return !s.keptOnline || s.hadOffline && !s.keptAny
 	}
 	return !s.broker.HasDir(replica.Dir)
 }

@@ -54,6 +54,17 @@ func TestAReplicaGoesWithItsDirectory(t *testing.T) {
 	}
 }
 
+func TestANewReplicaDoesNotGoWithADirectoryThatWasOffline(t *testing.T) {
+	a, b, replacement := ids.DirID{1}, ids.DirID{0xb}, ids.DirID{0xc}
+	s := newScript(t, "1,2")
+	s.run("fence 2")
+	s.register(controller.Registration{Node: 1, Dirs: []ids.DirID{a}, OfflineDirs: []ids.DirID{b}, CleanEpoch: s.sender(1).Epoch})
+	s.register(controller.Registration{Node: 1, Dirs: []ids.DirID{a, replacement}})
+	if _, p := s.first(); p.Leader != 1 || p.Replicas[0].Dir != (ids.DirID{}) {
+		t.Errorf("the partition is %+v", p)
+	}
+}
+
 func TestAStandingThatDoesNotChangeWritesNothing(t *testing.T) {
 	s := newScript(t, "1,2,3")
 	earlier := s.sender(1)
