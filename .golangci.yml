@@ -48,6 +48,10 @@ linters:
             - "!$test"
           deny:
             - {pkg: os, desc: "reach the disk through internal/vfs, so that tests can cut its power"}
+        queue:
+          files: ["**/queue/**", "!$test"]
+          deny:
+            - {pkg: github.com/odradek-mq/odradek/, desc: "a program that imports only queue links none of the broker"}
         tools:
           list-mode: lax
           files: ["**/internal/tools/**", "!$test"]

@@ -10,7 +10,7 @@ SEEDS ?= 100
 # Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
 TESTFLAGS ?=
 
-.PHONY: build test race faults sim cluster volumes lint cross conformance conformance-kafka interop ecosystem franz-go fuzz bench
+.PHONY: build test race faults sim cluster volumes lint cross conformance conformance-kafka queue-kafka interop ecosystem franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek
@@ -48,6 +48,9 @@ conformance:
 
 conformance-kafka:
 	go test -count=1 ./test/conformance -broker=kafka -nodes $(NODES) $(TESTFLAGS)
+
+queue-kafka:
+	go test -count=1 -parallel 16 ./queue -kafka -run Wire $(TESTFLAGS)
 
 interop:
 	go test -count=1 -tags interop ./test/interop -nodes $(NODES) $(TESTFLAGS)

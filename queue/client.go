@@ -44,8 +44,7 @@ var reserved = map[string]any{
 	"ConsumeTopics": kgo.ConsumeTopics, "ConsumePartitions": kgo.ConsumePartitions, "ConsumeRegex": kgo.ConsumeRegex,
 	"ConsumeStartOffset": kgo.ConsumeStartOffset, "ConsumeResetOffset": kgo.ConsumeResetOffset,
 	"AdjustFetchOffsetsFn": kgo.AdjustFetchOffsetsFn, "FetchIsolationLevel": kgo.FetchIsolationLevel,
-	"OnPartitionsAssigned": kgo.OnPartitionsAssigned, "OnPartitionsRevoked": kgo.OnPartitionsRevoked,
-	"OnPartitionsLost": kgo.OnPartitionsLost, "BlockRebalanceOnPoll": kgo.BlockRebalanceOnPoll,
+	"BlockRebalanceOnPoll": kgo.BlockRebalanceOnPoll,
 }
 
 // checkOptions finds what franz-go has against some options followed by the user's, and
@@ -57,7 +56,7 @@ func (c *Config) checkOptions(f *faults, opts []kgo.Opt) *client {
 	plain.Options = nil
 	ours, err := plain.newClient(never, opts)
 	if err != nil {
-		f.add(err)
+		f.add(fmt.Errorf("with Brokers %q: %w", c.Brokers, err))
 		return nil
 	}
 	ours.close()
@@ -70,6 +69,9 @@ func (c *Config) checkOptions(f *faults, opts []kgo.Opt) *client {
 		return nil
 	}
 	theirs.close()
+	// A group's callbacks cannot be read back, but franz-go refuses them where there is no group.
+	err = kgo.ValidateOpts(append(c.connection(), c.Options...)...)
+	f.addIf(err != nil, "Options has a group's callback, such as kgo.OnPartitionsRevoked, or its way to commit, which are this package's to set")
 	for _, name := range slices.Sorted(maps.Keys(reserved)) {
 		f.addIf(!sameOption(ours.OptValue(reserved[name]), theirs.OptValue(reserved[name])), "Options has kgo.%s, which is this package's to set", name)
 	}

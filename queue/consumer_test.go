@@ -156,7 +156,7 @@ func TestWireAStuckHandlerHoldsUpNoOtherPartitionAndNoClose(t *testing.T) {
 		r.wantErr(c.Close(t.Context()), queue.ErrTimeout)
 	}
 	r.must(c.wait())
-	r.wantCommitted(0, 2)
+	r.wantCommitted(2)
 }
 
 func TestWireAPausedPartitionGoesOnThoughTheOthersAreIdle(t *testing.T) {
@@ -226,7 +226,7 @@ func TestWireLostRecordsStopTheConsumerUnlessItIsToGoOn(t *testing.T) {
 				if loss, ok := errors.AsType[*queue.LossError](err); !ok || *loss != want {
 					t.Fatalf("Run gave %v", err)
 				}
-				r.wantCommitted(0, c.committed.At)
+				r.wantCommitted(c.committed.At)
 
 				config.ContinueAfterLoss = true
 				consumer := r.start(config)
@@ -255,7 +255,7 @@ func TestWireRecordsThatAreDeletedWhileTheirPartitionIsPausedAreALoss(t *testing
 		t.Fatalf("Run gave %v", c.err)
 	}
 	r.wantHandled(seen, "0 1 2")
-	r.wantCommitted(0, 3)
+	r.wantCommitted(3)
 }
 
 func TestAConsumerRunsOnce(t *testing.T) {
@@ -290,7 +290,7 @@ func TestCloseWaitsForWorkInFlightAndBeginsNoMore(t *testing.T) {
 	g.open()
 	r.must(<-closed)
 	r.wantHandled(seen, "0 1 2")
-	r.wantCommitted(0, 3)
+	r.wantCommitted(3)
 }
 
 func TestCloseCancelsHandlersWhenItsOwnTimeIsUp(t *testing.T) {
@@ -303,7 +303,7 @@ func TestCloseCancelsHandlersWhenItsOwnTimeIsUp(t *testing.T) {
 	cancel()
 	r.wantErr(c.Close(ctx), queue.ErrTimeout)
 	r.must(c.wait())
-	r.wantCommitted(0, 2) // a record that was cancelled has not failed
+	r.wantCommitted(2) // a record that was cancelled has not failed
 }
 
 func TestHealthyFailsWhileNoBrokerCanBeReached(t *testing.T) {

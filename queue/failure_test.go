@@ -55,7 +55,7 @@ func TestWireNoCommitPassesARecordThatFails(t *testing.T) {
 				if failure, ok := errors.AsType[*queue.RecordError](err); !ok || failure.Record.Offset != 3 || !errors.Is(err, errBoom) {
 					t.Fatalf("Run gave %v", err)
 				}
-				r.wantCommitted(0, 3)
+				r.wantCommitted(3)
 
 				seen = new(tally)
 				c := r.start(queue.ConsumerConfig{Handler: seen.handle})
@@ -84,7 +84,7 @@ func TestWireARecordIsRetriedForEverWhileItsPartitionWaits(t *testing.T) {
 	})
 	r.awaitCommit(0, 3)
 	r.eventually("it is retried often", func() bool { return attempts.Load() > 20 })
-	r.wantCommitted(0, 3)
+	r.wantCommitted(3)
 	mended.Store(true)
 	r.awaitCommit(0, 10)
 	c.stop()
@@ -179,7 +179,7 @@ func TestADeadLetterThatIsRefusedForAWhileHoldsTheCommitBack(t *testing.T) {
 	c := r.start(queue.ConsumerConfig{Handler: failAt(3, errBoom), OnFailure: queue.DeadLetter, DeadLetterTopic: "dead"})
 	r.awaitCommit(0, 3)
 	r.eventually("the letter is tried again", func() bool { return refusal.Hits() > 2 })
-	r.wantCommitted(0, 3)
+	r.wantCommitted(3)
 	refusal.Clear()
 	r.awaitCommit(0, 10)
 	c.stop()

@@ -49,7 +49,7 @@ func TestWireAStaticMemberKeepsItsPlaceAcrossARestart(t *testing.T) {
 	for name, protocol := range protocols {
 		t.Run(name, func(t *testing.T) {
 			r := onAnyBroker(t, 1)
-			config := queue.ConsumerConfig{Protocol: protocol, InstanceID: "one", Delivery: queue.ExactlyOnce, Handler: copyTo("out")}
+			config := queue.ConsumerConfig{Protocol: protocol, InstanceID: "one", Delivery: queue.ExactlyOnce, Handler: copyOut}
 			r.create("out", 1)
 			for i := range int64(2) {
 				r.fill(0, 1)
@@ -82,7 +82,7 @@ func TestHandlersOfALostPartitionAreCancelledAtOnceAndNothingIsCommitted(t *test
 	<-g.reached
 	r.FailRequest(brokertest.Request{API: "Heartbeat"}, kerr.IllegalGeneration.Code)
 	r.eventually("the partition begins again", func() bool { return begun.Load() == 2 })
-	r.wantCommitted(0, -1)
+	r.wantCommitted(-1)
 }
 
 func TestWireAtMostOnceCommitsFirstAndReportsWhatItNeverHandled(t *testing.T) {
@@ -156,7 +156,7 @@ func TestAtMostOnceHandlesNothingThatItCannotCommit(t *testing.T) {
 			r.wantErr(r.start(config).wait(), queue.ErrCommitFailed, cause)
 			refusal.Clear()
 			r.wantHandled(seen, "")
-			r.wantCommitted(0, -1)
+			r.wantCommitted(-1)
 		})
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Forever, as Retry.Attempts, retries a record until it succeeds or its error is [Permanent].
+// Forever is the Retry.Attempts that go on until a record succeeds or its error is [Permanent].
 const Forever = -1
 
 // Retry says how a failed record is tried again. Its partition waits meanwhile, or with

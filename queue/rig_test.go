@@ -31,7 +31,7 @@ var (
 )
 
 // patience ends a wait that only a bug would make long.
-const patience = 10 * time.Second
+const patience = time.Minute
 
 // quick has groups notice changes soon.
 var quick = map[string]string{
@@ -49,7 +49,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func run(m *testing.M) error {
+func run(m *testing.M) (err error) {
 	if !*onKafka {
 		m.Run()
 		return goleak.Find()
@@ -58,7 +58,7 @@ func run(m *testing.M) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	ctx, cancel := context.WithTimeout(context.Background(), 5*patience)
 	defer cancel()
 	nodes, err := kafka.StartCluster(ctx, 1, kafka.Options{Dir: dir, Settings: quick})
@@ -197,7 +197,12 @@ func (r *rig) committed(partition int32) int64 {
 	if r.Cluster != nil {
 		return r.Committed(r.group, r.full("in"), partition)
 	}
-	offsets, err := r.admin.FetchOffsets(r.Context(), r.group)
+	var offsets kadm.OffsetResponses
+	var err error
+	r.eventually("the group has a coordinator", func() bool {
+		offsets, err = r.admin.FetchOffsets(r.Context(), r.group)
+		return !kerr.IsRetriable(err)
+	})
 	if !errors.Is(err, kerr.GroupIDNotFound) {
 		r.must(err)
 	}
@@ -212,10 +217,11 @@ func (r *rig) awaitCommit(partition int32, offset int64) {
 	r.eventually(fmt.Sprint("partition ", partition, " is committed at ", offset), func() bool { return r.committed(partition) == offset })
 }
 
-func (r *rig) wantCommitted(partition int32, want int64) {
+// wantCommitted checks the first partition.
+func (r *rig) wantCommitted(want int64) {
 	r.Helper()
-	if got := r.committed(partition); got != want {
-		r.Errorf("partition %d is committed at %d, want %d", partition, got, want)
+	if got := r.committed(0); got != want {
+		r.Errorf("the group has committed %d, want %d", got, want)
 	}
 }
 

@@ -14,11 +14,9 @@ import (
 	"github.com/odradek-mq/odradek/queue"
 )
 
-func copyTo(topic string) queue.Handler {
-	return func(ctx context.Context, r queue.Record) error {
-		r.Topic = topic
-		return queue.Emit(ctx, r)
-	}
+func copyOut(ctx context.Context, r queue.Record) error {
+	r.Topic = "out"
+	return queue.Emit(ctx, r)
 }
 
 func (r *rig) awaitOutput(want string) {
@@ -41,7 +39,7 @@ func TestWireWhatAFailedAttemptEmittedIsDiscarded(t *testing.T) {
 			r.send(r.numbered(0, 8, 8)...)
 			var failures atomic.Int64
 			config := shape(new(tally), func(ctx context.Context, record queue.Record) error {
-				err := copyTo("out")(ctx, record)
+				err := copyOut(ctx, record)
 				if record.Offset == 6 || record.Offset == 3 && failures.Add(1) <= 2 {
 					return errBoom
 				}
@@ -78,7 +76,7 @@ func TestATransactionThatFailsAnywhereIsMadeAgainAndTakesEffectOnce(t *testing.T
 			r.create("out", 1)
 			r.fill(0, 3)
 			fault := inflict(r)
-			c := r.start(queue.ConsumerConfig{Delivery: queue.ExactlyOnce, Handler: seen.unless(copyTo("out"))})
+			c := r.start(queue.ConsumerConfig{Delivery: queue.ExactlyOnce, Handler: seen.unless(copyOut)})
 			fault.Wait()
 			r.awaitCommit(0, 3)
 			r.fill(0, 1)
@@ -94,7 +92,7 @@ func TestAConsumerThatWasTakenForDeadCannotCommitItsTransaction(t *testing.T) {
 	r := onOdradek(t, 1)
 	r.create("out", 1)
 	r.fill(0, 3)
-	config := queue.ConsumerConfig{Delivery: queue.ExactlyOnce, Handler: copyTo("out")}
+	config := queue.ConsumerConfig{Delivery: queue.ExactlyOnce, Handler: copyOut}
 	config.ClientID, config.Options = "zombie", []kgo.Opt{kgo.SessionTimeout(time.Second)}
 	staging := r.HoldRequest(brokertest.Request{API: "TxnOffsetCommit", ClientID: "zombie"})
 	zombie := r.start(config)
@@ -119,14 +117,14 @@ func TestWireAnOutputThatNoBrokerWouldTakeStopsTheConsumer(t *testing.T) {
 		return queue.Emit(ctx, queue.Record{Topic: "out", Value: []byte("small")}, queue.Record{Topic: "out", Value: make([]byte, 2<<20)})
 	}}).wait()
 	r.wantErr(err, queue.ErrCommitFailed, kerr.MessageTooLarge)
-	r.wantCommitted(0, -1)
+	r.wantCommitted(-1)
 	r.awaitOutput("")
 }
 
 func TestEmitFailsWhereNothingWouldWriteItsRecords(t *testing.T) {
 	r := onOdradek(t, 1)
 	r.fill(0, 1)
-	if _, failed := errors.AsType[*queue.RecordError](r.start(queue.ConsumerConfig{Handler: copyTo("out")}).wait()); !failed {
+	if _, failed := errors.AsType[*queue.RecordError](r.start(queue.ConsumerConfig{Handler: copyOut}).wait()); !failed {
 		t.Error("Emit succeeded under AtLeastOnce")
 	}
 	late := make(chan context.Context, 1)

@@ -62,7 +62,7 @@ func (l *lane) handleBatch(t task, records []*kgo.Record) bool {
 		return l.handleEach(t, records)
 	}
 	var outputs []*kgo.Record
-	resolved := false
+	var resolved bool
 	if l.consumer.config.Delivery == AtMostOnce {
 		outputs, resolved = t.resolve(batch)
 	} else if out, _, err := t.attempt(batch); err == nil {

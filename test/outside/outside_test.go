@@ -42,10 +42,30 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func TestAnotherModulePassesItsTestsWithNoNetwork(t *testing.T) {
-	cmd := exec.CommandContext(t.Context(), "go", "test", "-count=1", "-timeout=2m", "./...")
+// goInModule runs the go command in a new module, with no network.
+func goInModule(t *testing.T, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "go", args...)
 	cmd.Dir, cmd.Env = newModule(t), append(os.Environ(), "GOPROXY=off", "GOWORK=off")
-	if output, err := cmd.CombinedOutput(); err != nil {
+	output, err := cmd.CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v:\n%s", err, output)
+	}
+	return string(output)
+}
+
+func TestAnotherModulePassesItsTests(t *testing.T) {
+	goInModule(t, "test", "-count=1", "-timeout=2m", "./...")
+}
+
+func TestAProgramThatImportsOnlyQueueLinksNoneOfTheBroker(t *testing.T) {
+	var ours []string
+	for name := range strings.FieldsSeq(goInModule(t, "list", "-deps", "./program")) {
+		if strings.HasPrefix(name, module) || strings.HasPrefix(name, "go.etcd.io/") {
+			ours = append(ours, name)
+		}
+	}
+	if len(ours) != 1 || ours[0] != module+"/queue" {
+		t.Errorf("it links %q", ours)
 	}
 }
