@@ -75,11 +75,17 @@ func (s *Set) identify(d *Dir) error {
 // have them start again, empty, has to be the operator's choice.
 func (s *Set) checkRoster() error {
 	all, roster := s.all(), s.roster()
+	unknown := first(s.Dirs(), func(d *Dir) bool {
+		return d.ID() == ids.DirID{} && !d.replaced && !slices.ContainsFunc(roster, func(m member) bool { return m.path == d.Path() })
+	})
 	for _, m := range roster {
 		if first(all, func(d *Dir) bool { return d.ID() == m.id }) != nil {
 			continue
 		}
 		switch d := first(all, func(d *Dir) bool { return d.Path() == m.path }); {
+		case d == nil && unknown != nil:
+			return fmt.Errorf("%s is no longer listed, and %s is new; correct log.dirs or, to give up what the first held, create the empty file %s",
+				m.path, unknown.Path(), filepath.Join(unknown.Path(), replacedName))
 		case d == nil || d.replaced && !d.offline():
 			s.opts.Logger.Error("a directory is no longer listed, or was replaced; any replica that it still held starts again, empty", "dir", m.path)
 		case slices.ContainsFunc(roster, func(other member) bool { return other.id == d.ID() }):
@@ -105,7 +111,7 @@ func (s *Set) roster() []member {
 }
 
 func errVanished(d *Dir) error {
-	return fmt.Errorf("%s no longer holds this node's data; mount its disk or, if the disk is a new one, create the empty file %s",
+	return fmt.Errorf("%s no longer holds this node's data; mount its disk, restore it or, if the disk is a new one, create the empty file %s",
 		d.Path(), filepath.Join(d.Path(), replacedName))
 }
 
@@ -120,6 +126,9 @@ func (s *Set) format(d *Dir) error {
 	if d.lock == nil && !d.offline() {
 		if err := s.claimIfExists(d); err != nil {
 			return err
+		}
+		if d.lock == nil {
+			return d.absorb(fmt.Errorf("cannot keep data in %s: it is a symbolic link to nothing", d.Path()))
 		}
 	}
 	if err := errors.Join(d.disk.Probe(), d.disk.Measure()); err != nil {

@@ -78,7 +78,8 @@ func TestTheJournalTakesLittleOfASmallVolume(t *testing.T) {
 		for range 1000 {
 			w.commit(t, "<takes a block of the journal")
 		}
-		if space, err := disk.Space("data"); err != nil || space.Usable < capacity*7/8 {
+		// Both files may overrun their laps, and grow one step beyond.
+		if space, err := disk.Space("data"); err != nil || capacity-space.Usable-w.Size() > capacity/7 {
 			t.Errorf("%d bytes of records leave %d, %v", w.Size(), space.Usable, err)
 		}
 	})

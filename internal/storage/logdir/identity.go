@@ -10,6 +10,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/diskfile"
+	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 const identityName = "odradek.id"
@@ -128,8 +129,7 @@ func (s *Set) Bind(clusterID string, nodeID ids.NodeID) error {
 		}
 	}
 	s.clusterID, s.nodeID = clusterID, nodeID
-	s.bind(s.all())
-	return s.checkVital()
+	return cmp.Or(s.bind(s.all()), s.checkVital())
 }
 
 // enrol binds a directory that is being readmitted, in place of the one with its path.
@@ -138,12 +138,12 @@ func (s *Set) enrol(d *Dir) error {
 	dirs := s.succeeded(s.all())
 	s.mu.Unlock()
 	dirs[slices.IndexFunc(dirs, func(old *Dir) bool { return old.Path() == d.Path() })] = d
-	s.bind(dirs)
-	return d.Cause()
+	return cmp.Or(s.bind(dirs), d.Cause())
 }
 
 // bind writes the owner and the roster to each directory that lacks them, or fails it.
-func (s *Set) bind(dirs []*Dir) {
+// It returns an error that says nothing of a disk, and may then be repeated.
+func (s *Set) bind(dirs []*Dir) error {
 	var roster []member
 	for _, d := range dirs {
 		if d.ID() != (ids.DirID{}) {
@@ -155,12 +155,15 @@ func (s *Set) bind(dirs []*Dir) {
 		if d.offline() || id.cluster != "" && id.node != ids.NoNode && slices.Equal(id.roster, roster) {
 			continue
 		}
-		id.cluster, id.node, id.roster = s.clusterID, s.nodeID, roster
-		if err := d.writeIdentity(*id); err != nil {
-			_ = d.disk.Fail(err)
+		err := d.writeIdentity(identity{dir: id.dir, node: s.nodeID, cluster: s.clusterID, roster: roster})
+		if vfs.IsPassing(err) {
+			return err
 		}
+		d.failUnlessPassing(err)
+		id.cluster, id.node, id.roster = s.clusterID, s.nodeID, roster // others read id.dir meanwhile
 	}
 	for _, d := range dirs {
 		d.dropReplacedMark()
 	}
+	return nil
 }

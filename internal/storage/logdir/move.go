@@ -187,8 +187,14 @@ func (l *Log) DropFormer(recorded ids.DirID) {
 	}
 	l.moving.Lock()
 	defer l.moving.Unlock()
-	if b := l.former.Load(); b != nil && recorded == l.Dir().ID() {
-		l.former.Store(nil)
-		b.dir.discard([]*berth{b}, b.dir.moveToTrash)
+	b := l.former.Load()
+	if b == nil || recorded != l.Dir().ID() {
+		return
 	}
+	l.former.Store(nil)
+	move := b.dir.moveToTrash
+	if l.Dir().offline() {
+		move = b.dir.setAside // it may be all that is left
+	}
+	b.dir.discard([]*berth{b}, move)
 }

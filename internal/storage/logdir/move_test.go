@@ -232,3 +232,19 @@ func TestASecondCopyWithRecordsOfItsOwnIsSetAside(t *testing.T) {
 		}
 	})
 }
+
+func TestTheOldCopyIsSetAsideIfTheNewOnesDiskFailsFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := vfs.NewMem(1)
+		h := startBound(t, disk)
+		w := h.writer(small, true)
+		w.commit(t, "<committed")
+		must(t, w.move(h.DirAt("b"), func() {}))
+		_ = w.Dir().disk.Fail(syscall.EIO)
+		w.DropFormer(w.Dir().ID())
+		synctest.Wait()
+		if names := visible(t, disk, "a"); len(names) != 1 || !strings.HasSuffix(names[0], ".stray") {
+			t.Errorf("a has %q", names)
+		}
+	})
+}

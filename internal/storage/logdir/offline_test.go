@@ -358,3 +358,35 @@ func TestNewLogsGoByFreeSpaceAndNumberToDirectoriesThatAreOnlineAndOpen(t *testi
 		t.Errorf("with every directory cordoned, the status is %+v", status)
 	}
 }
+
+func TestAMistypedDirectoryGivesUpNothing(t *testing.T) {
+	disk, _ := usedDisk(t)
+	if _, err := tryStart(disk, "a", "bb"); err == nil || !strings.Contains(err.Error(), "bb/"+replacedName) {
+		t.Fatalf("the start gave %v", err)
+	}
+	must(t, disk.Mkdir("bb"))
+	touch(t, disk, "bb/"+replacedName)
+	start(t, disk, "a", "bb")
+}
+
+func TestALackOfDescriptorsDuringAReadmissionFailsNoDirectory(t *testing.T) {
+	for _, path := range []string{"a/" + identityName + ".tmp", "b/odradek.probe"} {
+		disk, _ := usedDisk(t)
+		must(t, disk.RemoveAll("b"))
+		h := startBound(t, disk)
+		disk.Intercept(func(op vfs.Op) error {
+			if op.Path == path {
+				return syscall.EMFILE
+			}
+			return nil
+		})
+		if err := h.Readmit(t.Context(), h.Dirs()[1], true); !vfs.IsOutOfDescriptors(err) || len(h.fatal) > 0 {
+			t.Fatalf("with no descriptor for %s, the readmission gave %v", path, err)
+		}
+		disk.Intercept(nil)
+		must(t, errors.Join(h.Readmit(t.Context(), h.Dirs()[1], true), h.Close()))
+		if status := startBound(t, disk).Status(); len(status.Online) != 2 {
+			t.Errorf("after a restart, the status is %+v", status)
+		}
+	}
+}

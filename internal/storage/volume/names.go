@@ -133,7 +133,7 @@ func (v *Volume) Reserve(name string, size int64) error {
 const probeName = "odradek.probe"
 
 // Probe writes, syncs and removes a small file, and takes the volume offline if that
-// fails for any reason but a lack of room. It returns Err.
+// fails for any reason but a lack of room, which is no error, or of descriptors.
 func (v *Volume) Probe() error {
 	path := filepath.Join(v.opts.Dir, probeName)
 	f, err := v.Create(path)
@@ -143,7 +143,9 @@ func (v *Volume) Probe() error {
 		}
 		err = errors.Join(err, f.Close(), v.Remove(path))
 	}
-	if err != nil && !vfs.IsFull(err) {
+	if vfs.IsOutOfDescriptors(err) {
+		return err
+	} else if err != nil && !vfs.IsFull(err) {
 		return v.Fail(err)
 	}
 	return v.Err()
