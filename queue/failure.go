@@ -1,6 +1,8 @@
 package queue
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -35,7 +37,7 @@ func (l *lane) giveUp(r *kgo.Record, attempts int, cause error) (outputs []*kgo.
 	case DeadLetter:
 		outputs = []*kgo.Record{c.config.deadLetter(failure, attempts)}
 		if c.config.Delivery != ExactlyOnce {
-			if err := c.client.ProduceSync(l.ctx, outputs...).FirstErr(); err != nil {
+			if err := l.post(outputs[0]); err != nil {
 				l.undeliverable(failure, err)
 				return nil, false
 			}
@@ -49,6 +51,17 @@ func (l *lane) giveUp(r *kgo.Record, attempts int, cause error) (outputs []*kgo.
 	l.topic.failed("stop", 1)
 	l.fail(failure)
 	return nil, false
+}
+
+// post writes a dead letter. It may share a batch with that of a lane which is given up,
+// whose context then fails both.
+func (l *lane) post(letter *kgo.Record) error {
+	for {
+		err := l.consumer.client.ProduceSync(l.ctx, new(*letter)).FirstErr()
+		if !errors.Is(err, context.Canceled) || l.ctx.Err() != nil {
+			return err
+		}
+	}
 }
 
 // undeliverable stops the consumer for a dead letter that the broker has refused for

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -215,6 +216,32 @@ func TestARefusalThatOnlyAPersonCanMendEndsRun(t *testing.T) {
 			c := r.start(queue.ConsumerConfig{Handler: new(tally).handle})
 			r.wantErr(c.wait(), refusal)
 			r.wantErr(c.Healthy(t.Context()), refusal)
+		})
+	}
+}
+
+func TestARevocationFailsNoDeadLetterOfAPartitionThatStays(t *testing.T) {
+	// Either partition may be revoked, and a batch goes by the context of its first record.
+	for leading := range int32(2) {
+		t.Run("", func(t *testing.T) {
+			r, failed := onOdradek(t, 2), new(tally)
+			r.create("dead", 1)
+			refusal := r.FailRequest(brokertest.Request{API: "Produce", Topic: r.full("dead"), Times: brokertest.UntilCleared}, kerr.NotEnoughReplicas.Code)
+			config := queue.ConsumerConfig{OnFailure: queue.DeadLetter, DeadLetterTopic: "dead", RevokeGrace: 10 * time.Millisecond}
+			config.Handler = func(ctx context.Context, record queue.Record) error {
+				return errors.Join(failed.handle(ctx, record), queue.Permanent(errBoom))
+			}
+			first := r.start(config)
+			r.fill(leading, 1)
+			refusal.Wait()
+			r.fill(1-leading, 1)
+			r.eventually("both records have failed", func() bool { return failed.len() == 2 })
+			r.start(config)
+			r.eventually("a partition is taken over", func() bool { return failed.len() >= 3 })
+			refusal.Clear()
+			r.awaitCommit(0, 1)
+			r.awaitCommit(1, 1)
+			first.stop()
 		})
 	}
 }
