@@ -87,7 +87,8 @@ func (k *committer) commit(ctx context.Context, lanes []*lane) (err error) {
 		return err
 	}
 	work := uncommitted(lanes)
-	if slices.ContainsFunc(work, func(p progress) bool { return len(p.outputs) > 0 }) {
+	// Even with no outputs: nothing fences a plain commit, which could arrive late and undo a transaction's.
+	if k.consumer.config.Delivery == ExactlyOnce && len(work) > 0 {
 		return k.writer.commit(ctx, k.consumer, work)
 	}
 	return k.commitOffsets(ctx, work)

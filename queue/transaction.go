@@ -5,11 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 // transactor writes outputs and commits marks in one transaction.
@@ -19,7 +19,7 @@ import (
 // with the same id, whose start ends the old one's transaction, one way or the other.
 type transactor struct {
 	id     string
-	client *client
+	client *writer
 	// unsettled says that a transaction may be open, and doubtful what it may have committed.
 	unsettled bool
 	doubtful  []progress
@@ -37,6 +37,9 @@ func (t *transactor) commit(ctx context.Context, c *Consumer, work []progress) e
 	}
 	if err == nil {
 		t.unsettled, t.doubtful = false, nil
+		if t.client != nil && t.client.unanswered.Load() {
+			t.close()
+		}
 		return nil
 	}
 	t.close()
@@ -45,18 +48,16 @@ func (t *transactor) commit(ctx context.Context, c *Consumer, work []progress) e
 	return err
 }
 
-func (t *transactor) open(ctx context.Context, c *Consumer) (err error) {
+func (t *transactor) open(ctx context.Context, c *Consumer) error {
 	if t.client != nil {
 		return nil
 	}
 	t.id = cmp.Or(t.id, c.config.TransactionalIDPrefix+"-"+cmp.Or(c.config.InstanceID, rand.Text()))
-	// From version 5 the request would have to follow franz-go's own choice of protocol.
-	versions := kversion.Stable()
-	versions.SetMaxKeyVersion(kmsg.TxnOffsetCommit.Int16(), 4)
-	t.client, err = c.config.newClient(context.Background(), []kgo.Opt{kgo.TransactionalID(t.id), kgo.MaxVersions(versions)})
+	w, err := newWriter(c, t.id)
 	if err != nil {
 		return Permanent(err)
 	}
+	t.client = w
 	if _, _, err = t.client.ProducerID(ctx); err != nil {
 		t.close()
 	}
@@ -88,7 +89,11 @@ func (t *transactor) transact(ctx context.Context, c *Consumer, work []progress)
 		return err
 	}
 	t.doubtful = work
-	return t.client.EndTransaction(ctx, kgo.TryCommit)
+	err := t.client.EndTransaction(ctx, kgo.TryCommit)
+	if err != nil || slices.ContainsFunc(work, func(p progress) bool { return len(p.outputs) > 0 }) {
+		return err
+	}
+	return t.client.commitOffsetsAlone(ctx)
 }
 
 func (t *transactor) write(ctx context.Context, c *Consumer, work []progress) (err error) {
@@ -115,10 +120,7 @@ func (t *transactor) stageOffsets(ctx context.Context, c *Consumer, work []progr
 	if err != nil {
 		return err
 	}
-	add := kmsg.NewPtrAddOffsetsToTxnRequest()
-	add.TransactionalID, add.ProducerID, add.ProducerEpoch, add.Group = t.id, id, epoch, c.config.Group
-	added, err := add.RequestWith(ctx, t.client)
-	if err != nil {
+	if err := t.client.addGroup(ctx, c.config.Group); err != nil {
 		return err
 	}
 
@@ -128,7 +130,7 @@ func (t *transactor) stageOffsets(ctx context.Context, c *Consumer, work []progr
 	if c.config.InstanceID != "" {
 		req.InstanceID = &c.config.InstanceID
 	}
-	if err := cmp.Or(kerr.ErrorForCode(added.ErrorCode), checkOwned(work)); err != nil {
+	if err := checkOwned(work); err != nil {
 		return err
 	}
 	// A broker checks no membership that is not stated.
