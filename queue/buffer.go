@@ -112,8 +112,14 @@ func (l *lane) detachUpTo(polledAt int64) {
 	}
 }
 
-func (l *lane) setFetchErr(err error) {
+// fetchFailed returns how many fetches have, since the last record.
+func (l *lane) fetchFailed(err error) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.fetchErr == nil {
+		l.fetchFailures = 0
+	}
 	l.fetchErr = err
+	l.fetchFailures++
+	return l.fetchFailures
 }

@@ -47,7 +47,7 @@ type Config struct {
 	Forward []string
 
 	// OnError is told of each failure that no call returns, after it is logged. It may be
-	// called from several goroutines at once, and must not block.
+	// called from several goroutines at once, and must not block, as Close does.
 	OnError func(error)
 	// Logger is slog's default if it is nil.
 	Logger *slog.Logger

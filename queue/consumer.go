@@ -84,7 +84,9 @@ func (c *Consumer) options() []kgo.Opt {
 	opts := slices.Concat(config.subscription(), config.Fetch.options(), []kgo.Opt{
 		kgo.ConsumerGroup(config.Group), kgo.DisableAutoCommit(),
 		kgo.OnPartitionsAssigned(c.assigned), kgo.OnPartitionsRevoked(c.revoked), kgo.OnPartitionsLost(c.lost),
-		kgo.AdjustFetchOffsetsFn(c.locate),
+		kgo.OnOffsetsFetched(checkFetchedOffsets), kgo.AdjustFetchOffsetsFn(c.locate),
+		// An error that ought to pass may not, and its partition would stand still in silence.
+		kgo.KeepRetryableFetchErrors(),
 		kgo.ConsumeStartOffset(kgo.NoResetOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		// A commit that stopped short of a transaction's marker would show as lag, and as
 		// a loss once retention had taken the marker.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 var (
@@ -86,9 +87,10 @@ func isAny(err error, targets ...error) bool {
 	return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 }
 
-// isFatal reports whether a broker has refused something that only a person can put right.
+// isFatal reports whether an error is one that only a person can put right.
 func isFatal(err error) bool {
-	return isAny(err,
+	_, tooLarge := errors.AsType[*kgo.ErrDecompressTooLarge](err) // the client fetches its partition no more
+	return tooLarge || isAny(err,
 		kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.UnsupportedVersion,
 		kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.ClusterAuthorizationFailed,
 		kerr.InvalidGroupID, kerr.InvalidSessionTimeout, kerr.InconsistentGroupProtocol, kerr.UnsupportedAssignor, kerr.FencedInstanceID,

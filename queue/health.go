@@ -48,7 +48,7 @@ func (l *lane) checkProgress(now time.Time) error {
 func (l *lane) checkFetching(end int64) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if max(l.next.Offset, 0) >= end {
+	if l.paused || max(l.next.Offset, 0) >= end {
 		return nil
 	}
 	return l.fetchErr

@@ -31,14 +31,17 @@ type lane struct {
 	ended bool
 
 	// The buffer.
-	chunks   []chunk
-	size     int64           // of the records that are not handled, and the outputs that are not committed
-	next     kgo.EpochOffset // the place that follows the last record fetched
-	latest   int64           // the partition's high watermark at that time
-	paused   bool
-	resumed  bool // and sent nothing since
-	adrift   bool // next is out of range, and nothing is fetched until that is settled
-	fetchErr error
+	chunks  []chunk
+	size    int64           // of the records that are not handled, and the outputs that are not committed
+	next    kgo.EpochOffset // the place that follows the last record fetched
+	latest  int64           // the partition's high watermark at that time
+	paused  bool
+	resumed bool // and sent nothing since
+	adrift  bool // next is out of range, and nothing is fetched until that is settled
+
+	// The fetches that have failed since the last record.
+	fetchErr      error
+	fetchFailures int
 
 	// The progress. Every record before mark is resolved or, under AtMostOnce, claimed.
 	mark, committed kgo.EpochOffset

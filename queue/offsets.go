@@ -3,6 +3,7 @@ package queue
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -60,6 +61,19 @@ func byTopic(partitions []partition) map[string][]int32 {
 		topics[p.topic] = append(topics[p.topic], p.index)
 	}
 	return topics
+}
+
+// checkFetchedOffsets has the client join again if a partition's offset is refused, since it
+// would not ask twice. A topic that is deleted is no reason to give up the others.
+func checkFetchedOffsets(_ context.Context, _ *kgo.Client, resp *kmsg.OffsetFetchResponse) error {
+	for _, t := range resp.Groups[0].Topics {
+		for _, p := range t.Partitions {
+			if err := kerr.ErrorForCode(p.ErrorCode); err != nil && !errors.Is(err, kerr.UnknownTopicID) {
+				return fmt.Errorf("the offset of a partition cannot be fetched: %w", err)
+			}
+		}
+	}
+	return nil
 }
 
 // locate tells new lanes where they begin, given the group's offsets.

@@ -74,6 +74,10 @@ func (p *poller) deal(ctx context.Context, fetches kgo.Fetches) {
 	p.sweep()
 }
 
+// quietFetchFailures is how many errors a partition may have unreported between two records,
+// if they are of the kind that a change of leader brings.
+const quietFetchFailures = 3
+
 // judge deals with an error of a poll. l is nil unless it is about an open partition.
 func (p *poller) judge(l *lane, topic string, err error) {
 	c := p.consumer
@@ -88,10 +92,17 @@ func (p *poller) judge(l *lane, topic string, err error) {
 		return
 	case l != nil:
 		about, err = l.topic, fmt.Errorf("queue: fetching partition %d of topic %q: %w", l.id.index, l.topic.name, err)
-		l.setFetchErr(err)
+		if failures := l.fetchFailed(err); failures <= quietFetchFailures && kerr.IsRetriable(err) {
+			return
+		}
 	case session:
 		err = fmt.Errorf("queue: group %q: %w", c.config.Group, err)
 		c.setGroupErr(err)
+	case topic == "":
+		err = fmt.Errorf("queue: fetching: %w", err)
+		for _, l := range c.allLanes() { // the client does not say whose fetch it was
+			l.fetchFailed(err)
+		}
 	default:
 		err = fmt.Errorf("queue: fetching topic %q: %w", c.config.unqualify(topic), err)
 	}
