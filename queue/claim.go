@@ -78,7 +78,7 @@ func (l *lane) claimed() (bool, error) {
 	return l.mark == l.committed, l.commitErr
 }
 
-// withdraw keeps other lanes' commits from taking along a claim that nobody waits for.
+// withdraw keeps all commits from taking the lane along, as with a claim that nobody waits for.
 func (l *lane) withdraw() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -71,6 +71,7 @@ func (k *committer) commit(ctx context.Context, lanes []*lane) (err error) {
 	}
 	defer func() {
 		if err != nil {
+			k.consumer.suspect(err)
 			err = fmt.Errorf("%w: %w", ErrCommitFailed, err)
 		}
 	}()

@@ -35,7 +35,8 @@ type Consumer struct {
 	stopped  chan struct{}
 	closeErr error // read only after stopped is closed
 
-	share atomic.Int64 // of the buffer, for each lane
+	share     atomic.Int64  // of the buffer, for each lane
+	suspicion chan struct{} // a topic may have been replaced
 
 	mu       sync.Mutex
 	claimed  bool // by Run, or by a Close that came first
@@ -54,6 +55,7 @@ type partition struct {
 func NewConsumer(config ConsumerConfig) (*Consumer, error) {
 	c := &Consumer{config: config, lanes: make(map[partition]*lane), started: make(chan struct{}), stopped: make(chan struct{})}
 	c.poller.consumer, c.committer.consumer, c.committer.turn = c, c, make(chan struct{}, 1)
+	c.suspicion = make(chan struct{}, 1)
 	var f faults
 	c.config.complete(&f)
 	if len(f) == 0 || len(config.Options) > 0 && config.Group != "" && len(c.config.Brokers) > 0 && !slices.Contains(config.Options, nil) {
@@ -106,7 +108,7 @@ func (c *Consumer) options() []kgo.Opt {
 
 // Run consumes until ctx is done or Close is called, and then shuts down as Close does,
 // and returns nil. Anything else that stops it is its error: a [RecordError], a
-// [LossError], [ErrCommitFailed], or a refusal by the broker that no retry would mend.
+// [LossError], [ErrCommitFailed], [ErrTopicReplaced], or a refusal that no retry would mend.
 //
 // A consumer runs once. Handlers' contexts have the values of ctx.
 func (c *Consumer) Run(ctx context.Context) error {
@@ -133,6 +135,7 @@ func (c *Consumer) Run(ctx context.Context) error {
 	var background sync.WaitGroup
 	background.Go(func() { c.committer.run(c.handling) })
 	background.Go(func() { c.watchProgress(c.handling) })
+	background.Go(func() { c.watchTopics(c.stopping) })
 
 	c.poller.run(c.stopping)
 

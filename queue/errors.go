@@ -16,6 +16,9 @@ var (
 	ErrAlreadyRun = errors.New("queue: Run has been called before")
 	// ErrCommitFailed wraps the cause of a commit's failure.
 	ErrCommitFailed = errors.New("queue: cannot commit")
+	// ErrTopicReplaced says that a topic was deleted and created again while it was consumed.
+	// A new consumer reads the new topic.
+	ErrTopicReplaced = errors.New("queue: a topic was deleted and created again")
 	// ErrTimeout says that a grace period ended with work in flight.
 	ErrTimeout = errors.New("queue: the grace period ended with work in flight")
 )
@@ -90,7 +93,7 @@ func isAny(err error, targets ...error) bool {
 // isFatal reports whether an error is one that only a person can put right.
 func isFatal(err error) bool {
 	_, tooLarge := errors.AsType[*kgo.ErrDecompressTooLarge](err) // the client fetches its partition no more
-	return tooLarge || isAny(err,
+	return tooLarge || isAny(err, ErrTopicReplaced,
 		kerr.SaslAuthenticationFailed, kerr.UnsupportedSaslMechanism, kerr.UnsupportedVersion,
 		kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.TransactionalIDAuthorizationFailed, kerr.ClusterAuthorizationFailed,
 		kerr.InvalidGroupID, kerr.InvalidSessionTimeout, kerr.InconsistentGroupProtocol, kerr.UnsupportedAssignor, kerr.FencedInstanceID,

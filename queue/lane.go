@@ -17,6 +17,7 @@ type lane struct {
 	consumer *Consumer
 	id       partition
 	topic    *topicTelemetry
+	topicID  atomic.Pointer[topicID] // nil until a fetch has given it
 
 	ctx    context.Context // of its handlers
 	cancel context.CancelFunc
@@ -48,7 +49,7 @@ type lane struct {
 	outputs         []*kgo.Record // of the records between the two, under ExactlyOnce
 	commitErr       error
 	owed            map[int64]struct{} // the offsets that are claimed and not resolved
-	withdrawn       bool               // the last claim is not to be committed
+	withdrawn       bool               // nothing more is to be committed
 	unresolved      int                // records and gaps
 	handling        stall
 	committing      stall

@@ -59,6 +59,7 @@ func (p *poller) deal(ctx context.Context, fetches kgo.Fetches) {
 			}
 		}
 	})
+	c.identify(fetches)
 	traced := c.telemetry.polled(fetches)
 	fetches.EachPartition(func(f kgo.FetchTopicPartition) {
 		l := c.lane(partition{f.Topic, f.Partition})
@@ -81,6 +82,7 @@ const quietFetchFailures = 3
 // judge deals with an error of a poll. l is nil unless it is about an open partition.
 func (p *poller) judge(l *lane, topic string, err error) {
 	c := p.consumer
+	c.suspect(err)
 	var about *topicTelemetry
 	_, truncated := errors.AsType[*kgo.ErrDataLoss](err)
 	_, session := errors.AsType[*kgo.ErrGroupSession](err)

@@ -88,6 +88,14 @@ func (t *transactor) transact(ctx context.Context, c *Consumer, work []progress)
 	if err := t.stageOffsets(ctx, c, work); err != nil {
 		return err
 	}
+	// Offsets are staged by name. A topic that is deleted after this takes them with it.
+	lanes := make([]*lane, len(work))
+	for i, p := range work {
+		lanes[i] = p.lane
+	}
+	if err := c.checkTopics(ctx, lanes); err != nil {
+		return err
+	}
 	t.doubtful = work
 	err := t.client.EndTransaction(ctx, kgo.TryCommit)
 	if err != nil || slices.ContainsFunc(work, func(p progress) bool { return len(p.outputs) > 0 }) {
