@@ -86,7 +86,7 @@ func (c *Consumer) options() []kgo.Opt {
 	opts := slices.Concat(config.subscription(), config.Fetch.options(), []kgo.Opt{
 		kgo.ConsumerGroup(config.Group), kgo.DisableAutoCommit(),
 		kgo.OnPartitionsAssigned(c.assigned), kgo.OnPartitionsRevoked(c.revoked), kgo.OnPartitionsLost(c.lost),
-		kgo.OnOffsetsFetched(checkFetchedOffsets), kgo.AdjustFetchOffsetsFn(c.locate),
+		kgo.WithHooks(groupWatcher{c}), kgo.OnOffsetsFetched(checkFetchedOffsets), kgo.AdjustFetchOffsetsFn(c.locate),
 		// An error that ought to pass may not, and its partition would stand still in silence.
 		kgo.KeepRetryableFetchErrors(),
 		kgo.ConsumeStartOffset(kgo.NoResetOffset().AtStart()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),

@@ -63,6 +63,15 @@ func (c *Consumer) setGroupErr(err error) {
 	c.groupErr = err
 }
 
+// groupWatcher hears of the group's errors in order with its assignments. A poll may bring
+// one after the consumer has joined again.
+type groupWatcher struct{ consumer *Consumer }
+
+// OnGroupManageError is franz-go's hook for the end of a membership.
+func (w groupWatcher) OnGroupManageError(err error) {
+	w.consumer.setGroupErr(fmt.Errorf("queue: group %q: %w", w.consumer.config.Group, err))
+}
+
 func (c *Consumer) revoked(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
 	_ = c.release(c.lanesOf(partitions), c.config.RevokeGrace) // it has reported
 }

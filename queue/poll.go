@@ -99,7 +99,6 @@ func (p *poller) judge(l *lane, topic string, err error) {
 		}
 	case session:
 		err = fmt.Errorf("queue: group %q: %w", c.config.Group, err)
-		c.setGroupErr(err)
 	case topic == "":
 		err = fmt.Errorf("queue: fetching: %w", err)
 		for _, l := range c.allLanes() { // the client does not say whose fetch it was

@@ -80,3 +80,29 @@ func TestAPartitionWhoseOffsetIsRefusedIsAskedForAgain(t *testing.T) {
 	r.start(queue.ConsumerConfig{Handler: new(tally).handle})
 	r.awaitCommit(0, 3)
 }
+
+func TestAGroupErrorThatIsPolledLateLeavesAMemberHealthy(t *testing.T) {
+	r := onOdradek(t, 1)
+	g := r.newGate()
+	r.fill(0, 1)
+	r.FailRequest(brokertest.Request{API: "JoinGroup", Times: 2}, kerr.UnknownServerError.Code)
+	config := queue.ConsumerConfig{Config: r.config(queue.Config{}), Group: r.group, Topics: []string{"in"}, Handler: new(tally).handle}
+	config.OnError = func(error) { <-g.opened }
+	beat := r.LoseReply(brokertest.Request{API: "Heartbeat"})
+	c, err := queue.NewConsumer(config)
+	r.must(err)
+	go func() { _ = c.Run(t.Context()) }()
+	defer func() { r.must(c.Close(t.Context())) }()
+	beat.Wait()
+	g.open()
+	r.awaitCommit(0, 1)
+	r.must(c.Healthy(t.Context()))
+}
+
+func TestAConsumerThatCannotJoinIsUnhealthy(t *testing.T) {
+	r := onOdradek(t, 1)
+	r.FailRequest(brokertest.Request{API: "JoinGroup", Times: brokertest.UntilCleared}, kerr.UnknownServerError.Code)
+	c := r.start(queue.ConsumerConfig{Handler: new(tally).handle})
+	c.awaitReport(kerr.UnknownServerError)
+	r.wantErr(c.Healthy(t.Context()), kerr.UnknownServerError)
+}
