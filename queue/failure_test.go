@@ -245,3 +245,26 @@ func TestARevocationFailsNoDeadLetterOfAPartitionThatStays(t *testing.T) {
 		})
 	}
 }
+
+func TestALogThatWasCutAndHasGrownAgainIsALoss(t *testing.T) {
+	r := onOdradek(t, 1)
+	r.fill(0, 3)
+	c := r.start(queue.ConsumerConfig{Handler: new(tally).handle})
+	r.awaitCommit(0, 3)
+	r.FailRequest(brokertest.Request{API: "Fetch", Topic: r.full("in")}, kerr.OffsetOutOfRange.Code)
+	r.fill(0, 1)
+	r.wantErr(c.wait(), queue.ErrTruncated)
+}
+
+func TestARecordIsTriedAsOftenAsIsSet(t *testing.T) {
+	r := onOdradek(t, 1)
+	r.fill(0, 1)
+	attempts := 0
+	r.wantErr(r.start(queue.ConsumerConfig{Retry: queue.Retry{Attempts: 3}, Handler: func(context.Context, queue.Record) error {
+		attempts++
+		panic(errBoom)
+	}}).wait(), errBoom)
+	if attempts != 3 {
+		t.Errorf("it was tried %d times", attempts)
+	}
+}

@@ -44,10 +44,11 @@ func (l *lane) cross(g *gap) bool {
 		}
 	}
 	// A partition that was to begin with its oldest record has lost none before it.
-	if g.from != nowhere && g.from.Offset != to.Offset {
-		loss := l.loss(g.from.Offset, to.Offset, ErrDeleted)
-		if to.Offset < g.from.Offset {
-			loss = l.loss(to.Offset, g.from.Offset, ErrTruncated)
+	if from := g.from.Offset; from > 0 || from == 0 && to.Offset > 0 {
+		loss := l.loss(from, to.Offset, ErrDeleted)
+		if to.Offset <= from {
+			// Of a log that was cut and has grown again, only the last offset is known to be lost.
+			loss = l.loss(min(to.Offset, from-1), from, ErrTruncated)
 		}
 		if !l.consumer.config.ContinueAfterLoss {
 			l.topic.lost(loss)
