@@ -16,13 +16,13 @@ import (
 )
 
 // loaded returns a rig whose topic has so many records of a size in all, of 1,024 keys.
-func loaded(b *testing.B, partitions int32, records, size int) *rig {
+func loaded(b *testing.B, partitions int32, records, size int, headers ...queue.Header) *rig {
 	c := brokertest.Start(b)
 	r := newRig(b, c, c.Addrs(), partitions)
 	writer, value := r.dial(kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(64<<10)), make([]byte, size)
 	for partition := range partitions {
 		for _, record := range r.numbered(partition, records/int(partitions), 1024) {
-			record.Value = value
+			record.Value, record.Headers = value, headers
 			writer.Produce(b.Context(), record, nil)
 		}
 	}
@@ -98,9 +98,15 @@ func BenchmarkAnEmptyHandlerAgainstABarePollLoop(b *testing.B) {
 		name          string
 		partitions    int32
 		records, size int
-	}{{"100B", 1, 2_000_000, 100}, {"100B-8-partitions", 8, 2_000_000, 100}, {"1KiB-8-partitions", 8, 400_000, 1024}} {
+		headers       []queue.Header
+	}{
+		{"100B", 1, 2_000_000, 100, nil},
+		{"100B-8-partitions", 8, 2_000_000, 100, nil},
+		{"100B-8-partitions-header", 8, 2_000_000, 100, []queue.Header{{Key: "tenant", Value: []byte("a")}}},
+		{"1KiB-8-partitions", 8, 400_000, 1024, nil},
+	} {
 		b.Run(load.name, func(b *testing.B) {
-			r, records := loaded(b, load.partitions, load.records, load.size), float64(load.records)
+			r, records := loaded(b, load.partitions, load.records, load.size, load.headers...), float64(load.records)
 			compare(b,
 				func() float64 {
 					return records / r.consume(load.partitions, int64(load.records)/int64(load.partitions)-1, 1, 0).Seconds()

@@ -5,12 +5,13 @@ import (
 	"slices"
 )
 
+// headersKey leads to a *[]Header, which unlike a slice takes no allocation to store.
 type headersKey struct{}
 
 // WithHeaders returns a context that has some headers besides those of ctx. A producer
 // adds those that [Config.Forward] names to each record that is produced with it.
 func WithHeaders(ctx context.Context, headers ...Header) context.Context {
-	return context.WithValue(ctx, headersKey{}, slices.Concat(headersOf(ctx), headers))
+	return context.WithValue(ctx, headersKey{}, new(slices.Concat(headersOf(ctx), headers)))
 }
 
 // HeaderFrom returns the last value of a header in a context. That of a [Handler] has the
@@ -20,8 +21,10 @@ func HeaderFrom(ctx context.Context, key string) (value []byte, ok bool) {
 }
 
 func headersOf(ctx context.Context) []Header {
-	headers, _ := ctx.Value(headersKey{}).([]Header)
-	return headers
+	if headers, ok := ctx.Value(headersKey{}).(*[]Header); ok {
+		return *headers
+	}
+	return nil
 }
 
 func lastHeader(headers []Header, key string) ([]byte, bool) {

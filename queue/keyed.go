@@ -82,7 +82,7 @@ func (k *keyed) begin() {
 		}
 		k.running++
 		go func() {
-			outputs, resolved := t.resolve([]*kgo.Record{s.record})
+			outputs, resolved := t.resolve([]*kgo.Record{s.record}, nil)
 			k.outcomes <- outcome{s, outputs, resolved}
 		}()
 	}

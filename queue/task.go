@@ -27,9 +27,10 @@ func (l *lane) newTask(records []*kgo.Record) task {
 var errInterrupted = errors.New("interrupted")
 
 // resolve handles records with one call, and applies the policy if that fails for good. It
-// reports whether a commit may pass them, once the outputs are written.
-func (t task) resolve(records []*kgo.Record) (outputs []*kgo.Record, resolved bool) {
-	outputs, attempts, err := t.attempt(records)
+// reports whether a commit may pass them, once the outputs are written. failure, unless it
+// is nil, is that of a first attempt.
+func (t task) resolve(records []*kgo.Record, failure error) (outputs []*kgo.Record, resolved bool) {
+	outputs, attempts, err := t.attempt(records, failure)
 	if err == errInterrupted { //nolint:errorlint // it is never wrapped
 		return nil, false
 	}
@@ -47,11 +48,13 @@ func (t task) resolve(records []*kgo.Record) (outputs []*kgo.Record, resolved bo
 }
 
 // attempt calls the handler until it succeeds, or its retries are over.
-func (t task) attempt(records []*kgo.Record) (outputs []*kgo.Record, attempts int, err error) {
+func (t task) attempt(records []*kgo.Record, failure error) (outputs []*kgo.Record, attempts int, err error) {
 	retry := &t.consumer.config.Retry
-	for t.mayBegin() {
-		attempts++
-		switch outputs, err = t.call(records); {
+	for ; failure != nil || t.mayBegin(); failure = nil {
+		if err = failure; err == nil {
+			outputs, err = t.call(records)
+		}
+		switch attempts++; {
 		case err == nil:
 			return outputs, attempts, nil
 		case t.ctx.Err() != nil:
@@ -70,8 +73,8 @@ func (t task) attempt(records []*kgo.Record) (outputs []*kgo.Record, attempts in
 // call calls the handler once.
 func (t task) call(records []*kgo.Record) (outputs []*kgo.Record, err error) {
 	config, ctx := &t.consumer.config, t.ctx
-	if config.Handler != nil && len(records[0].Headers) > 0 {
-		ctx = t.consumer.telemetry.extract(context.WithValue(ctx, headersKey{}, records[0].Headers), records[0])
+	if config.Handler != nil {
+		ctx = t.contextOf(records[0])
 	}
 	if t.traced {
 		var end func(error)
@@ -92,12 +95,7 @@ func (t task) call(records []*kgo.Record) (outputs []*kgo.Record, err error) {
 func (t task) invoke(ctx context.Context, records []*kgo.Record) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			t.topic.logger.Error("a handler panicked", "partition", t.id.index, "offset", records[0].Offset, "stack", string(debug.Stack()))
-			if err, _ = value.(error); err != nil {
-				err = fmt.Errorf("the handler panicked: %w", err)
-			} else {
-				err = fmt.Errorf("the handler panicked: %v", value)
-			}
+			err = t.panicked(records[0], value)
 		}
 	}()
 	config := &t.consumer.config
@@ -109,4 +107,21 @@ func (t task) invoke(ctx context.Context, records []*kgo.Record) (err error) {
 		batch[i] = recordOf(r, t.topic.name)
 	}
 	return config.BatchHandler(ctx, batch)
+}
+
+// contextOf returns the context in which one record is handled.
+func (t task) contextOf(r *kgo.Record) context.Context {
+	if len(r.Headers) == 0 {
+		return t.ctx
+	}
+	return t.consumer.telemetry.extract(context.WithValue(t.ctx, headersKey{}, &r.Headers), r)
+}
+
+// panicked makes an error of a handler's panic, while its stack is still there.
+func (t task) panicked(r *kgo.Record, value any) error {
+	t.topic.logger.Error("a handler panicked", "partition", t.id.index, "offset", r.Offset, "stack", string(debug.Stack()))
+	if err, ok := value.(error); ok {
+		return fmt.Errorf("the handler panicked: %w", err)
+	}
+	return fmt.Errorf("the handler panicked: %v", value)
 }

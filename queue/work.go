@@ -41,18 +41,48 @@ func (l *lane) mayBegin() bool {
 func (l *lane) handleEach(t task, records []*kgo.Record) bool {
 	handled := 0
 	defer func() { l.topic.consumed(handled) }()
-	for i, r := range records {
+	for len(records) > 0 {
+		done, failure := t.sprint(records)
+		if records, handled = records[done:], handled+done; len(records) == 0 {
+			break
+		}
 		var outputs []*kgo.Record
-		if !r.Attrs.IsControl() {
+		if !records[0].Attrs.IsControl() {
 			var resolved bool
-			if outputs, resolved = t.resolve(records[i : i+1]); !resolved {
+			if outputs, resolved = t.resolve(records[:1], failure); !resolved {
 				return false
 			}
 			handled++
 		}
-		l.finish(1, r, outputs)
+		l.finish(1, records[0], outputs)
+		records = records[1:]
 	}
 	return true
+}
+
+// sprint handles records for as long as that takes nothing but a call and a step of the
+// mark, which is the usual case. failure is that of the next record, if it was tried.
+func (t task) sprint(records []*kgo.Record) (done int, failure error) {
+	config := &t.consumer.config
+	if t.traced || t.timed || config.Handler == nil || config.Delivery != AtLeastOnce {
+		return 0, nil
+	}
+	defer func() {
+		if value := recover(); value != nil {
+			failure = t.panicked(records[done], value)
+		}
+	}()
+	for ; done < len(records); done++ {
+		r := records[done]
+		if r.Attrs.IsControl() || t.halting.Load() {
+			break
+		}
+		if failure = config.Handler(t.contextOf(r), recordOf(r, t.topic.name)); failure != nil {
+			break
+		}
+		t.finish(1, r, nil)
+	}
+	return done, failure
 }
 
 // handleBatch is handleEach with one call for all, unless that fails.
@@ -64,10 +94,13 @@ func (l *lane) handleBatch(t task, records []*kgo.Record) bool {
 	var outputs []*kgo.Record
 	var resolved bool
 	if l.consumer.config.Delivery == AtMostOnce {
-		outputs, resolved = t.resolve(batch)
-	} else if out, _, err := t.attempt(batch); err == nil {
+		outputs, resolved = t.resolve(batch, nil)
+	} else if out, _, err := t.attempt(batch, nil); err == nil {
 		outputs, resolved = out, true
 	} else {
+		if l.mayBegin() {
+			l.topic.logger.Warn("a batch has failed; trying each record alone", "partition", l.id.index, "offset", batch[0].Offset, "error", err)
+		}
 		return l.handleEach(t, records)
 	}
 	if resolved {
