@@ -81,6 +81,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/quota
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -104,6 +105,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/quota
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -126,6 +128,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/quota
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -147,6 +150,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/quota
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -167,6 +171,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/quota
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -186,6 +191,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/quota
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -203,6 +209,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/quota
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -219,6 +226,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/quota
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -241,6 +249,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/metadata
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/quota
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -254,18 +263,21 @@ linters:
           allow:
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/quota
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
-        auth:
+        auth-and-quota:
           list-mode: lax
-          files: ["**/internal/auth/**", "!$test"]
+          files: ["**/internal/auth/**", "**/internal/quota/**", "!$test"]
           deny: *module
           allow:
+            - github.com/odradek-mq/odradek/internal/quietlog
             - github.com/odradek-mq/odradek/internal/auth
+            - github.com/odradek-mq/odradek/internal/quota
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config

@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 
@@ -26,14 +25,14 @@ type Client struct {
 	request Request // reused, so that a request allocates nothing
 }
 
-// Connect returns the Client for a new connection from remote to the named
+// Connect returns the Client for a new connection from caller to the named
 // listener, which ends with ctx.
-func (s *Service) Connect(ctx context.Context, listener string, remote net.Addr) *Client {
+func (s *Service) Connect(ctx context.Context, listener string, caller auth.Caller) *Client {
 	return &Client{
 		service: s,
 		request: Request{
-			Context: ctx, Principal: auth.Anonymous, Listener: listener,
-			via: s.kindOf(listener), remote: remote, authorizer: s.Authorizer,
+			Context: ctx, Caller: caller, Listener: listener,
+			via: s.kindOf(listener), authorizer: s.Authorizer,
 		},
 	}
 }

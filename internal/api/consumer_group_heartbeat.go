@@ -25,8 +25,8 @@ func (s *Service) serveConsumerHeartbeat(r *Request, req *kmsg.ConsumerGroupHear
 		return nil, err
 	}
 	// Regular expressions are resolved later, when r is gone.
-	authorizer, principal := r.authorizer, r.Principal
-	visible := func(topic string) bool { return authorizer.Allows(principal, auth.Describe, auth.Topic.Named(topic)) }
+	authorizer, caller := r.authorizer, r.Caller
+	visible := func(topic string) bool { return authorizer.Allows(caller, auth.Describe, auth.Topic.Named(topic)) }
 	for _, topic := range req.SubscribedTopicNames {
 		if !visible(topic) {
 			return nil, kerr.TopicAuthorizationFailed

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/batch"
 )
 
@@ -29,7 +30,7 @@ func TestAProduceUnpacksNothingOnceItsConnectionHasEnded(t *testing.T) {
 	run(t, func(r *rig) {
 		r.createTopic("t", 1)
 		ctx, end := context.WithCancel(r.Context())
-		r.client = r.service.Connect(ctx, "PLAINTEXT", nil)
+		r.client = r.service.Connect(ctx, "PLAINTEXT", auth.Caller{Principal: auth.Anonymous})
 		end()
 		resp := ask[*kmsg.ProduceResponse](r, produceRequest("t", batchOf(batch.Anonymous(batch.Zstd), 1)))
 		r.wantCode(resp.Topics[0].Partitions[0].ErrorCode, kerr.RequestTimedOut)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"net"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -17,17 +17,16 @@ import (
 // until the handler returns, and so are the message's byte slices.
 type Request struct {
 	// Context is done when the connection closes or the node stops.
-	Context   context.Context
-	Version   int16
-	ClientID  string // cut to maxClientID
-	Principal auth.Principal
-	Listener  string // its name
+	Context  context.Context
+	Version  int16
+	ClientID string // cut to maxClientID
+	Caller   auth.Caller
+	Listener string // its name
 	// Throttle is how long the client is told to hold back, in the reply.
 	Throttle time.Duration
 
 	correlationID int32
 	via           listenerKinds // the one that Listener is of
-	remote        net.Addr
 	rule          rule
 	authorizer    auth.Authorizer
 }
@@ -45,33 +44,33 @@ func (r *Request) Authorize(name string) error {
 // Allowed answers the questions that an API has besides its rule, such as
 // whether the caller may learn that a topic exists.
 func (r *Request) Allowed(op auth.Operation, resource auth.Resource) bool {
-	return r.authorizer.Allows(r.Principal, op, resource)
+	return r.authorizer.Allows(r.Caller, op, resource)
 }
 
 // AuthorizedOperations returns the bit field of all that the caller may do to
 // resource.
 func (r *Request) AuthorizedOperations(resource auth.Resource) int32 {
-	return r.authorizer.Operations(r.Principal, resource)
+	return r.authorizer.Operations(r.Caller, resource)
 }
 
 // client describes the caller to a group. The host is written as Java writes it,
 // since tools show it and operators search for it.
 func (r *Request) client() kind.Client {
 	var host string
-	if tcp, ok := r.remote.(*net.TCPAddr); ok {
-		host = "/" + javaAddress(tcp.IP)
+	if r.Caller.Host.IsValid() {
+		host = "/" + javaAddress(r.Caller.Host)
 	}
 	// The id may have been cut in the middle of a character.
 	return kind.Client{ID: strings.ToValidUTF8(r.ClientID, ""), Host: host}
 }
 
 // javaAddress leaves no run of zeros out of an IPv6 address.
-func javaAddress(ip net.IP) string {
-	if ip.To4() != nil {
+func javaAddress(ip netip.Addr) string {
+	if ip.Is4() {
 		return ip.String()
 	}
 	var groups []string
-	for pair := range slices.Chunk(ip, 2) {
+	for pair := range slices.Chunk(ip.AsSlice(), 2) {
 		groups = append(groups, fmt.Sprintf("%x", binary.BigEndian.Uint16(pair)))
 	}
 	return strings.Join(groups, ":")

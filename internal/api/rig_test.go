@@ -108,12 +108,12 @@ func openRig(t *testing.T, network *network, disk vfs.FS, dir string, set []stri
 
 	var endpoints []metadata.Endpoint // the clients' and then any controller's
 	for _, l := range settings.Listeners {
-		endpoints = append(endpoints, metadata.Endpoint{Listener: l.Name, Host: l.Host, Port: int32(l.Port), Protocol: l.Protocol})
+		endpoints = append(endpoints, metadata.Endpoint{Listener: l.Name, Host: l.Host, Port: int32(l.Port), Protocol: string(l.Protocol)})
 	}
 	member, err := membership.Open(membership.Options{
 		FS: disk, Dir: settings.MetadataLogDir, DirID: dirs.MetadataDirID(), Settings: settings, Node: settings.NodeID,
 		Endpoint: endpoints[len(endpoints)-1], NewAddress: len(settings.Quorum.Seeds) == 0,
-		Dial: network.dial, Now: time.Now, Logger: logger, Fail: func(error) {},
+		Dial: network.dial, Probe: network.dial, Now: time.Now, Logger: logger, Fail: func(error) {},
 	})
 	r.must(err)
 	replicas := replica.NewManager(replica.Options{
@@ -159,7 +159,7 @@ func openRig(t *testing.T, network *network, disk vfs.FS, dir string, set []stri
 	r.service = api.New(api.Options{
 		Member: member, Replicas: replicas, Groups: groups, Transactions: transactions, Settings: settings, Now: time.Now,
 		Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
-		Authorizer: func(_ auth.Principal, _ auth.Operation, resource auth.Resource) bool {
+		Authorizer: func(_ auth.Caller, _ auth.Operation, resource auth.Resource) bool {
 			return !slices.Contains(r.denied, resource)
 		},
 	})
@@ -168,7 +168,9 @@ func openRig(t *testing.T, network *network, disk vfs.FS, dir string, set []stri
 }
 
 // connect makes later requests come through that listener.
-func (r *rig) connect(listener string) { r.client = r.service.Connect(r.Context(), listener, nil) }
+func (r *rig) connect(listener string) {
+	r.client = r.service.Connect(r.Context(), listener, auth.Caller{Principal: auth.Anonymous})
+}
 
 // network joins nodes by pipes. It goes by host alone.
 type network struct {

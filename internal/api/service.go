@@ -22,6 +22,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/quietlog"
+	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/replica"
 )
 
@@ -33,8 +34,11 @@ type Options struct {
 	Transactions *txn.Service
 	Settings     *config.Broker  // the fixed ones; Member has those in force
 	Authorizer   auth.Authorizer // nil allows everything
-	Logger       *slog.Logger
-	Now          func() time.Time
+	// Vet tries out settings that a client wants for this node, such as its key stores.
+	Vet    func(*config.Live) error
+	Quotas *quota.Manager
+	Logger *slog.Logger
+	Now    func() time.Time
 }
 
 // Service answers the requests of all of a node's connections.

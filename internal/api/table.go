@@ -2,6 +2,7 @@ package api
 
 import (
 	"math"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -11,11 +12,13 @@ import (
 
 // table lists every API that is served. ApiVersions is made from Kafka's part of it.
 func table() []spec {
-	return []spec{
+	return slices.Concat(aclRows(), scramRows(), quotaRows(), []spec{
 		// key, oldest and newest version, listeners, frame limit, rule, handler
 		{kmsg.Produce, 3, 13, brokers, recordsFrame, rule{auth.Write, auth.Topic}, produceHandler()},
 		{kmsg.Fetch, 4, 18, brokers, listFrame, rule{auth.Read, auth.Topic}, fetchHandler()},
 		{kmsg.ApiVersions, 0, 5, both, smallFrame, rule{}, handle((*Service).apiVersions)},
+		{kmsg.SASLHandshake, 0, 1, both, smallFrame, rule{}, handle((*Service).saslHandshake)},
+		{kmsg.SASLAuthenticate, 0, 2, both, smallFrame, rule{}, handle((*Service).saslAuthenticate)},
 		{kmsg.Metadata, 0, 13, brokers, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).metadata)},
 		{kmsg.DescribeCluster, 0, 2, both, smallFrame, rule{}, handle((*Service).describeCluster)},
 		{kmsg.DescribeTopicPartitions, 0, 0, brokers, listFrame, rule{auth.Describe, auth.Topic}, handle((*Service).describeTopicPartitions)},
@@ -66,7 +69,7 @@ func table() []spec {
 
 		{private.ListDisks, 0, 0, brokers, smallFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).listDisks)},
 		{private.ReadmitDisk, 0, 0, brokers, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).readmitDisk)},
-	}
+	})
 }
 
 // spec is one API's row in the table.

@@ -12,10 +12,10 @@ import (
 
 // grant reconnects as a caller who may do only the given operations on one resource.
 func (r *rig) grant(resource auth.Resource, ops ...auth.Operation) {
-	r.service.Authorizer = func(_ auth.Principal, op auth.Operation, on auth.Resource) bool {
+	r.service.Authorizer = func(_ auth.Caller, op auth.Operation, on auth.Resource) bool {
 		return on == resource && slices.Contains(ops, op)
 	}
-	r.client = r.service.Connect(r.Context(), "PLAINTEXT", nil)
+	r.client = r.service.Connect(r.Context(), "PLAINTEXT", auth.Caller{Principal: auth.Anonymous})
 }
 
 func (r *rig) exists(topic string) bool { return r.service.Member.Image().Topic(topic) != nil }

@@ -2,13 +2,31 @@
 // does no I/O; its values are safe for concurrent use.
 package auth
 
-import "github.com/twmb/franz-go/pkg/kerr"
+import (
+	"net/netip"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+)
 
 // Principal is who a connection acts as, spelled as in ACLs: "User:alice".
 type Principal string
 
-// Anonymous is the principal of a connection that has not authenticated.
-const Anonymous Principal = "User:ANONYMOUS"
+const (
+	// Anonymous is the principal of a connection that has not authenticated.
+	Anonymous Principal = "User:ANONYMOUS"
+	// Self is the program that the node runs in, which may do everything. No
+	// connection can prove to be it, since each is a User.
+	Self Principal = "Process:self"
+)
+
+// User returns the principal of a name that TLS or SASL has proved.
+func User(name string) Principal { return Principal("User:" + name) }
+
+// Caller is who is asking, and from where.
+type Caller struct {
+	Principal Principal
+	Host      netip.Addr // never an IPv4 address inside an IPv6 one; the zero value for Self
+}
 
 // Operation is something done to a resource. The values are the protocol's.
 type Operation int8
@@ -89,16 +107,16 @@ func TheCluster() Resource { return Cluster.Named(ClusterName) }
 // Authorizer decides whether a principal may do something. It must not keep
 // the resource's name, which can point into a request's buffer. The nil
 // Authorizer allows everything.
-type Authorizer func(Principal, Operation, Resource) bool
+type Authorizer func(Caller, Operation, Resource) bool
 
 // Allows reports whether who may do op to resource.
-func (a Authorizer) Allows(who Principal, op Operation, resource Resource) bool {
+func (a Authorizer) Allows(who Caller, op Operation, resource Resource) bool {
 	return a == nil || a(who, op, resource)
 }
 
 // Operations returns everything that who may do to resource, as the bit field
 // of a response's "authorized operations".
-func (a Authorizer) Operations(who Principal, resource Resource) int32 {
+func (a Authorizer) Operations(who Caller, resource Resource) int32 {
 	var bits int32
 	for _, op := range resource.Kind.operations() {
 		if a.Allows(who, op, resource) {

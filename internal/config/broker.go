@@ -28,6 +28,8 @@ type Broker struct {
 	InterBrokerListener string
 	// ControllerListener is the first of controller.listener.names, or "".
 	ControllerListener string
+	// ControllerProtocol is its protocol, also on a node that only dials it.
+	ControllerProtocol Protocol
 
 	Quorum        Quorum
 	Replication   Replication
@@ -51,10 +53,13 @@ type Broker struct {
 	InitialTaskDelay                  time.Duration
 	RecoveryThreadsPerDir             int
 
-	Groups       Groups
-	Transactions Transactions
+	Groups        Groups
+	Transactions  Transactions
+	Authorization Authorization
+	Quotas        Quotas
 
-	static map[string]string // every setting that was given, as it was written
+	static   map[string]string // every setting that was given, as it was written
+	jaasFile jaasFile
 }
 
 // TopicDefaults is the shape that a node's own settings give to a topic which

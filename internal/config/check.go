@@ -76,14 +76,12 @@ func (l *Live) CheckBroker(overrides map[string]string, clusterWide bool) error 
 			return err
 		}
 	}
-	d := l.dynamic
-	if clusterWide {
-		d.Cluster = overrides
-	} else {
-		d.PerBroker = overrides
-	}
-	if name, err := l.Live(d).checkTopicDefaults(); err != nil {
+	next := l.With(overrides, clusterWide)
+	if name, err := next.checkTopicDefaults(); err != nil {
 		return reject.With(kerr.InvalidRequest, "%s: %v", name, err)
+	}
+	if _, err := next.Gates(); err != nil {
+		return reject.With(kerr.InvalidRequest, "%v", err)
 	}
 	if value, ok := brokerKey(assignmentInterval).given(overrides); ok {
 		if err := l.checkGroupRange(assignmentInterval, value); err != nil {
@@ -109,6 +107,9 @@ func checkDynamic(name, value string, clusterWide bool) error {
 		return reject.With(kerr.InvalidRequest, "%[1]s can change only for one listener, as listener.name.NAME.%[1]s", name)
 	case clusterWide && (k.is(perBroker) || prefixed && !isListenerLimit(k.name)):
 		return reject.With(kerr.InvalidRequest, "%s cannot be set for the whole cluster: name a broker", quote(name))
+	}
+	if k.typ == secretT && variables.MatchString(value) {
+		return reject.With(kerr.InvalidRequest, "%s: ${...} is expanded only in the settings that a node starts with: give the value itself", name)
 	}
 	if err := k.check(value); isRefusal(err) {
 		return reject.With(kerr.InvalidConfig, "%s: %v", name, err)

@@ -9,6 +9,7 @@
 //   - [Topic] lays one topic's overrides over a Live.
 //   - [Group] does so with one group's.
 //
-// The package touches nothing outside itself but the settings file. Every value
+// The package touches nothing outside itself but the settings file, and the files and
+// variables that settings take their values from. Every value
 // that it returns is immutable, and so safe for concurrent use.
 package config

@@ -51,6 +51,7 @@ const (
 	perListener                   // may be altered only under a listener's prefix
 	hidden                        // described only when it is set
 	anyCase                       // a word that may be written in either case
+	scoped                        // may be given for one listener, under its prefix
 )
 
 func (k *key) is(f flags) bool { return k.flags&f != 0 }
@@ -84,7 +85,7 @@ func brokerKey(name string) *key {
 // or nil. Such a name is listener.name.LISTENER.KEY, and a SASL setting may
 // have a mechanism before its KEY.
 func listenerKey(name string) *key {
-	rest, ok := strings.CutPrefix(name, "listener.name.")
+	rest, ok := strings.CutPrefix(name, listenerPrefix)
 	if !ok {
 		return nil
 	}
@@ -93,7 +94,7 @@ func listenerKey(name string) *key {
 		return k
 	}
 	_, rest, _ = strings.Cut(rest, ".")
-	if k := brokerKey(rest); k != nil && k.support == noSecurity {
+	if k := brokerKey(rest); k != nil && (strings.HasPrefix(k.name, "sasl.") || k.name == "connections.max.reauth.ms") {
 		return k
 	}
 	return nil

@@ -1,7 +1,10 @@
 package config
 
 // brokerKeys is every broker setting.
-var brokerKeys = [...][]key{nodeKeys, diskKeys, clusterKeys, coordinatorKeys, transactionKeys, topicDefaultKeys, refusedKeys, idleKeys}
+var brokerKeys = [...][]key{
+	nodeKeys, diskKeys, clusterKeys, coordinatorKeys, transactionKeys, topicDefaultKeys,
+	gateKeys, tlsKeys, saslKeys, aclKeys, quotaKeys, refusedKeys, idleKeys,
+}
 
 // nodeKeys is the honoured settings that concern the node as a whole.
 //
@@ -45,19 +48,11 @@ var nodeKeys = []key{
 // that ignored them would be less safe than its operator believes.
 var refusedKeys = []key{
 	{"alter.config.policy.class.name", classT, null, "", 0, refusePlugin, "Vets changes to settings."},
-	{"authorizer.class.name", textT, "", "", 0, refuseSecurity, "Decides what each client may do."},
-	{"client.quota.callback.class", classT, null, "", 0, refuseQuotas, "Computes clients' quotas."},
-	{"config.providers", listT, "", "", dynamic, refusePlugin, "Fills in values from files or vaults."},
+	{"client.quota.callback.class", classT, null, "", 0, refusePlugin, "Computes clients' quotas."},
 	{"create.topic.policy.class.name", classT, null, "", 0, refusePlugin, "Vets new topics."},
-	{"delegation.token.secret.key", secretT, null, "", 0, refuseSecurity, "Turns delegation tokens on."},
-	{"max.connection.creation.rate", int32T, maxInt32, "0..", dynamic, refuseQuotas, "Most new connections a second."},
-	{"max.connections", int32T, maxInt32, "0..", dynamic, refuseQuotas, "Most connections at one time."},
-	{"max.connections.per.ip", int32T, maxInt32, "0..", dynamic, refuseQuotas, "Most connections from one address."},
-	{"max.connections.per.ip.overrides", textT, "", "", dynamic, refuseQuotas, "Most connections from particular addresses."},
+	{"delegation.token.secret.key", secretT, null, "", 0, refuseDelegation, "Turns delegation tokens on."},
 	{"principal.builder.class", classT, "org.apache.kafka.common.security.authenticator.DefaultKafkaPrincipalBuilder", "", perBroker, refusePlugin, "Names the client of a connection."},
 	{"remote.log.storage.system.enable", boolT, "false", "", 0, refuseTiering, "Turns tiered storage on."},
-	{"security.inter.broker.protocol", textT, "PLAINTEXT", "PLAINTEXT|SSL|SASL_PLAINTEXT|SASL_SSL", 0, refuseSecurity, "Protocol between nodes."},
-	{"ssl.client.auth", textT, "none", "required|requested|none", perBroker, refuseSecurity, "Asks clients for certificates."},
 	{"transaction.two.phase.commit.enable", boolT, "false", "", 0, refuseTwoPhase, "Lets a producer leave the outcome of a transaction to an outside coordinator."},
 	{"zookeeper.connect", textT, null, "", hidden, refuseZooKeeper, "The ZooKeeper ensemble of Kafka before 4.0."},
 }

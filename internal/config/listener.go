@@ -12,7 +12,7 @@ import (
 // Listener is one address on which the node accepts connections.
 type Listener struct {
 	Name     string // upper case
-	Protocol string // the security protocol: "PLAINTEXT"
+	Protocol Protocol
 
 	// Host is "" for every interface. An IPv6 address has no brackets.
 	// "localhost" stands for both loopback addresses, IPv4 and IPv6.
@@ -27,6 +27,15 @@ type Listener struct {
 	// is not for clients and is not part of the broker's registration.
 	Controller bool
 }
+
+// Protocol is a security protocol: PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.
+type Protocol string
+
+// UsesTLS reports whether connections are encrypted.
+func (p Protocol) UsesTLS() bool { return strings.HasSuffix(string(p), "SSL") }
+
+// UsesSASL reports whether clients log in.
+func (p Protocol) UsesSASL() bool { return strings.HasPrefix(string(p), "SASL") }
 
 // An endpoint is one member of listeners or advertised.listeners.
 type endpoint struct {

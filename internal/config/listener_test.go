@@ -58,7 +58,7 @@ func TestBadListenersAreRefused(t *testing.T) {
 		twoNames + " listeners=A://:1,B://[::1]:1":                              "both use port 1",
 		twoNames + " listeners=A://10.0.0.1:1,B://10.0.0.2:1":                   "both use port 1",
 		"listener.security.protocol.map=PLAINTEXT:TLS":                          "want NAME:PROTOCOL",
-		"listener.security.protocol.map=PLAINTEXT:SSL":                          "PLAINTEXT uses SSL",
+		"listener.security.protocol.map=PLAINTEXT:SSL":                          "listener PLAINTEXT: ",
 		"advertised.listeners=PLAINTEXT://0.0.0.0:9092":                         "clients cannot dial",
 		"advertised.listeners=OTHER://h:1":                                      `"OTHER" is not in listeners`,
 		"inter.broker.listener.name=OTHER":                                      "want a name from listeners",

@@ -77,6 +77,18 @@ func (b *Broker) Live(d Dynamic) *Live {
 	return l
 }
 
+// With returns the settings that would be in force if overrides replaced the dynamic
+// ones of this broker or, if clusterWide, those of every broker.
+func (l *Live) With(overrides map[string]string, clusterWide bool) *Live {
+	d := l.dynamic
+	if clusterWide {
+		d.Cluster = overrides
+	} else {
+		d.PerBroker = overrides
+	}
+	return l.Live(d)
+}
+
 type layer struct {
 	settings map[string]string
 	source   kmsg.ConfigSource

@@ -42,6 +42,8 @@ func Load(src Sources) (*Broker, []Notice, error) {
 	ld.addEnv(src.Env)
 	ld.addFlags(src.Set)
 
+	ld.addJAASFile(src.Env)
+	ld.resolveVariables()
 	ld.checkEach()
 	ld.mergeNodeID()
 	ld.fill()
@@ -51,6 +53,9 @@ func Load(src Sources) (*Broker, []Notice, error) {
 	ld.loadQuorum(src.Join)
 	ld.loadListeners(src.Listen)
 	ld.loadReplication()
+	ld.checkGates()
+	ld.loadAuthorization()
+	ld.loadQuotas()
 	ld.checkLimits()
 	ld.checkGroups()
 	ld.noteShadowed()
@@ -108,6 +113,9 @@ func (ld *loader) checkEach() {
 			continue
 		}
 		hint := literalHint(ld.static[name])
+		if k.typ == secretT && hint != quotesHint {
+			hint = "" // a password may hold any character
+		}
 		if err := k.check(ld.static[name]); err != nil {
 			if hint != "" && !isRefusal(err) {
 				err = fmt.Errorf("%w; %s", err, hint)
@@ -120,17 +128,19 @@ func (ld *loader) checkEach() {
 	}
 }
 
+const quotesHint = "the quotes are part of the value"
+
 // literalHint points out the habits of other formats that, as in Kafka, end up
 // inside a value.
 func literalHint(raw string) string {
 	value := strings.TrimSpace(raw)
 	switch {
 	case strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'"):
-		return "the quotes are part of the value"
+		return quotesHint
 	case strings.Contains(value, " #") || strings.Contains(value, "\t#"):
 		return "the text from # on is part of the value, since a comment needs a line of its own"
 	case strings.Contains(value, "${"):
-		return "${...} is not expanded"
+		return "${...} is not expanded unless it names one of config.providers"
 	}
 	return ""
 }

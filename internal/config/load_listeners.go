@@ -7,11 +7,12 @@ import (
 )
 
 const (
-	listenersKey   = "listeners"
-	advertisedKey  = "advertised.listeners"
-	protocolsKey   = "listener.security.protocol.map"
-	controllersKey = "controller.listener.names"
-	interBrokerKey = "inter.broker.listener.name"
+	listenersKey     = "listeners"
+	advertisedKey    = "advertised.listeners"
+	protocolsKey     = "listener.security.protocol.map"
+	controllersKey   = "controller.listener.names"
+	interBrokerKey   = "inter.broker.listener.name"
+	interProtocolKey = "security.inter.broker.protocol"
 
 	plaintext = "PLAINTEXT"
 )
@@ -45,7 +46,7 @@ func (ld *loader) loadListeners(listen string) {
 		ld.moveListener(bound, max(forClients, 0), advertised, listen)
 	}
 	if len(controllers) > 0 {
-		ld.ControllerListener = controllers[0]
+		ld.ControllerListener, ld.ControllerProtocol = controllers[0], Protocol(protocols[controllers[0]])
 	}
 
 	for i, e := range bound {
@@ -122,7 +123,7 @@ func (ld *loader) protocols(controllers []string) map[string]string {
 	for _, member := range splitList(ld.value(protocolsKey)) {
 		name, protocol, _ := strings.Cut(strings.ToUpper(member), ":")
 		protocol = strings.TrimSpace(protocol)
-		if member != "" && !brokerKey("security.inter.broker.protocol").allows(protocol) {
+		if member != "" && !brokerKey(interProtocolKey).allows(protocol) {
 			ld.fail(protocolsKey, "%s is not allowed: want NAME:PROTOCOL, with PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL", quote(member))
 		}
 		protocols[strings.TrimSpace(name)] = protocol
@@ -150,12 +151,8 @@ func (ld *loader) moveListener(bound []endpoint, i int, advertised []endpoint, l
 
 // checkProtocol checks the protocol of a listener that the setting key names.
 func (ld *loader) checkProtocol(key, listener, protocol string) {
-	switch protocol {
-	case plaintext:
-	case "":
+	if protocol == "" {
 		ld.fail(key, "%s has no protocol: add %s:PLAINTEXT to %s", quote(listener), listener, protocolsKey)
-	default:
-		ld.fail(key, "cannot be honoured: %s uses %s, and %s; only PLAINTEXT listeners work", listener, protocol, refuseSecurity.reason())
 	}
 }
 
@@ -173,7 +170,7 @@ func (ld *loader) addListener(e endpoint, public *endpoint, protocol string, con
 		ld.warn(advertisedKey, "only this machine can connect, because %s is not set and defaults to loopback", listenersKey)
 	}
 	ld.Listeners = append(ld.Listeners, Listener{
-		Name: e.name, Protocol: protocol, Host: e.host, Port: e.port,
+		Name: e.name, Protocol: Protocol(protocol), Host: e.host, Port: e.port,
 		AdvertisedHost: public.host, AdvertisedPort: public.port, Controller: controller,
 	})
 }
@@ -188,15 +185,17 @@ func (ld *loader) loadInterBroker(controllers []string) {
 	}
 	name, given := strings.ToUpper(ld.value(interBrokerKey)), ld.isSet(interBrokerKey)
 	switch {
-	case given && ld.isSet("security.inter.broker.protocol"):
+	case given && ld.isSet(interProtocolKey):
 		ld.fail(interBrokerKey, "security.inter.broker.protocol is set too: keep one of them")
 	case given && (slices.Contains(controllers, name) || ld.Roles.Broker && !slices.Contains(forClients, name)):
 		ld.fail(interBrokerKey, "%s is not allowed: want a name from %s that is not in %s", quote(name), listenersKey, controllersKey)
 	case !ld.Roles.Broker:
 	case given:
 		ld.InterBrokerListener = name
-	case slices.Contains(forClients, plaintext):
-		ld.InterBrokerListener = plaintext
+	case slices.Contains(forClients, ld.value(interProtocolKey)):
+		ld.InterBrokerListener = ld.value(interProtocolKey)
+	case ld.isSet(interProtocolKey):
+		ld.fail(interProtocolKey, "no listener for clients is named %s: add one to %s, or set %s instead", ld.value(interProtocolKey), listenersKey, interBrokerKey)
 	default:
 		ld.InterBrokerListener = forClients[0]
 	}

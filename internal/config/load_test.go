@@ -238,14 +238,8 @@ func TestAllFaultsAreReportedTogether(t *testing.T) {
 
 func TestWhatCannotBeHonouredStopsTheStart(t *testing.T) {
 	for _, pair := range []string{
-		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+		"authorizer.class.name=com.example.Authorizer",
 		"create.topic.policy.class.name=com.example.Policy",
-		"config.providers=file",
-		"max.connections.per.ip=10",
-		"listener.name.plaintext.max.connections=10",
-		"ssl.client.auth=required",
-		"security.inter.broker.protocol=SSL",
-		"listeners=SASL_SSL://:9092",
 		"remote.log.storage.system.enable=true",
 		"zookeeper.connect=zk:2181",
 		"replica.selector.class=com.example.Selector",
@@ -264,16 +258,15 @@ func TestARefusedSettingMayBeLeftOff(t *testing.T) {
 
 func TestDoubtfulSettingsEarnAWarning(t *testing.T) {
 	for text, words := range map[string]string{
-		"num.partition=3":                               "unknown setting, ignored; did you mean num.partitions?",
-		"NUM_PARTITIONS=3":                              "did you mean num.partitions?",
-		"retention.ms=5":                                "whose default is log.retention.ms",
-		"port=9092":                                     "unknown setting, ignored\n",
-		"node.id=1\nnode.id=2":                          "properties:2): setting repeated, replacing the value at",
-		"[broker]":                                      "properties:1): the line is not a setting",
-		"log.dirs=/data # fast":                         "a comment needs a line of its own",
-		"log.dirs=${HOME}/data":                         "is not expanded",
-		"log.dirs=a\nlog.dir=b":                         "setting ignored: log.dirs",
-		"listener.name.a.plain.sasl.jaas.config=x":      "open to all",
+		"num.partition=3":       "unknown setting, ignored; did you mean num.partitions?",
+		"NUM_PARTITIONS=3":      "did you mean num.partitions?",
+		"retention.ms=5":        "whose default is log.retention.ms",
+		"port=9092":             "unknown setting, ignored\n",
+		"node.id=1\nnode.id=2":  "properties:2): setting repeated, replacing the value at",
+		"[broker]":              "properties:1): the line is not a setting",
+		"log.dirs=/data # fast": "a comment needs a line of its own",
+		"log.dirs=${HOME}/data": "is not expanded",
+		"log.dirs=a\nlog.dir=b": "setting ignored: log.dirs",
 		"listener.name.a.socket.request.max.bytes=1":    "cannot be set for one listener",
 		"advertised.listeners=PLAINTEXT://db.example:1": "only this machine can connect",
 	} {

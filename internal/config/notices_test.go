@@ -37,7 +37,7 @@ func TestASettingThatWillNotDoWhatItSaysGetsOneWarning(t *testing.T) {
 func TestBitnamiVariablesAreTheSameSettings(t *testing.T) {
 	b, _ := mustLoad(t, Sources{Env: []string{"KAFKA_CFG_NODE_ID=7"}})
 	expect(t, "node", b.NodeID, 7)
-	for _, variable := range []string{"KAFKA_CFG_LISTENERS=SASL_SSL://localhost:9092", "KAFKA_CFG_AUTHORIZER_CLASS_NAME=x"} {
+	for _, variable := range []string{"KAFKA_CFG_ZOOKEEPER_CONNECT=zk:2181", "KAFKA_CFG_AUTHORIZER_CLASS_NAME=x"} {
 		expectFault(t, Sources{Env: []string{variable}}, "KAFKA_CFG_", "cannot be honoured")
 	}
 }

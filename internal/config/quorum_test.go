@@ -98,10 +98,9 @@ func TestSettingsThatCannotFormAClusterAreRefused(t *testing.T) {
 		onlyBroker:                              "needs a controller",
 		onlyBroker + "node.id=3 " + threeVoters: "the node is only a broker",
 
-		onlyBroker + seeded + "controller.quorum.auto.join.enable=true":                           "only a controller can vote",
-		onlyBroker + seeded + "listeners=PLAINTEXT://:1,CONTROLLER://:2":                          `"CONTROLLER" is for controllers`,
-		onlyBroker + seeded + "listener.security.protocol.map=PLAINTEXT:PLAINTEXT":                `"CONTROLLER" has no protocol`,
-		onlyBroker + seeded + "listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:SSL": "CONTROLLER uses SSL",
+		onlyBroker + seeded + "controller.quorum.auto.join.enable=true":            "only a controller can vote",
+		onlyBroker + seeded + "listeners=PLAINTEXT://:1,CONTROLLER://:2":           `"CONTROLLER" is for controllers`,
+		onlyBroker + seeded + "listener.security.protocol.map=PLAINTEXT:PLAINTEXT": `"CONTROLLER" has no protocol`,
 
 		"process.roles=controller":                               `"PLAINTEXT" is for clients`,
 		onlyController + "listeners=":                            "is empty",

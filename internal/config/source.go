@@ -38,7 +38,6 @@ func readFile(path string) ([]byte, error) {
 // at a time, because on a whole file it keeps no line numbers, hides repeated
 // keys and ends a continued line at CRLF.
 func (ld *loader) addFile(path, text string) {
-	parser := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	seen := map[string]string{}
 	for _, e := range entries(text) {
 		source := fmt.Sprintf("%s:%d", path, e.line)
@@ -46,7 +45,7 @@ func (ld *loader) addFile(path, text string) {
 			ld.faults = append(ld.faults, fmt.Errorf("%s: the line is not UTF-8: save the file as UTF-8", source))
 			continue
 		}
-		parsed, err := parser.LoadBytes(e.text)
+		parsed, err := e.parse()
 		if err != nil { // its text quotes the line, which may hold a secret
 			ld.faults = append(ld.faults, fmt.Errorf(`%s: want key=value, with \\ for a backslash`, source))
 			continue
@@ -75,6 +74,10 @@ func (ld *loader) setOnce(seen map[string]string, name, value, source string) {
 type entry struct {
 	line int
 	text []byte
+}
+
+func (e entry) parse() (*properties.Properties, error) {
+	return (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes(e.text)
 }
 
 func entries(text string) []entry {

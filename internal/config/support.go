@@ -3,6 +3,7 @@ package config
 import (
 	"context"
 	"log/slog"
+	"strings"
 )
 
 // support says what this broker does with a setting.
@@ -14,6 +15,8 @@ const (
 	// These are accepted with a notice, and have no effect.
 	jvmOnly
 	ownDesign
+	noDelegation
+	noKerberos
 	noMetrics
 	noQuotas
 	noSecurity
@@ -23,6 +26,7 @@ const (
 
 	// These are refused unless they have their default value.
 	refusePlugin
+	refuseDelegation
 	refuseQuotas
 	refuseSecurity
 	refuseShareGroups
@@ -34,6 +38,8 @@ const (
 var reasons = [...]string{
 	jvmOnly:         "it tunes the Java broker",
 	ownDesign:       "it tunes a part of Kafka that Odradek builds another way",
+	noDelegation:    "it tunes delegation tokens, which this release lacks",
+	noKerberos:      "it tunes Kerberos, which this release lacks",
 	noMetrics:       "it tunes metrics, which this release lacks",
 	noQuotas:        "it tunes quotas, which this release lacks",
 	noSecurity:      "it tunes TLS, SASL or ACLs, and every listener is plaintext and open to all",
@@ -42,6 +48,7 @@ var reasons = [...]string{
 	noTiering:       "it tunes tiered storage, which this release lacks",
 
 	refusePlugin:      "Odradek cannot load Java plug-ins",
+	refuseDelegation:  "this release has no delegation tokens",
 	refuseQuotas:      "this release enforces no quotas or connection limits",
 	refuseSecurity:    "this release has no TLS, SASL or ACLs",
 	refuseShareGroups: "this release has no share groups",
@@ -97,10 +104,13 @@ func BrokerNotice(name, source string) (Notice, bool) {
 		return k.notice(name, source)
 	}
 	if k := listenerKey(name); k != nil {
-		if k.support == honoured {
+		if k.support == honoured && !k.is(scoped) {
 			return Notice{slog.LevelWarn, name, source, "setting has no effect: it cannot be set for one listener; set " + k.name}, true
 		}
 		return k.notice(name, source)
+	}
+	if strings.HasPrefix(name, providersKey+".") {
+		return Notice{}, false
 	}
 	return Notice{slog.LevelWarn, name, source, "unknown setting, ignored" + suggestBrokerKey(name)}, true
 }

@@ -78,6 +78,11 @@ Generated from the table in internal/config by ` + "`go test ./internal/config -
 	table("Groups and offsets", "Alter", coordinatorKeys, alterCell)
 	table("Transactions", "Alter", transactionKeys, alterCell)
 	table("Defaults for topics", "Alter", topicDefaultKeys, alterCell)
+	table("Logging in, and secrets", "Alter", gateKeys, alterCell)
+	table("TLS", "Alter", tlsKeys, alterCell)
+	table("SASL", "Alter", saslKeys, alterCell)
+	table("Authorization", "Alter", aclKeys, alterCell)
+	table("Quotas and connections", "Alter", quotaKeys, alterCell)
 	table("Refused", "Alter", refusedKeys, alterCell)
 
 	page.WriteString("\n## Accepted without effect\n")

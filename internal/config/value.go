@@ -16,7 +16,7 @@ const maxValueBytes = math.MaxInt16
 // check returns an error, which reads well after the key's name, unless raw is
 // a value that k allows and that this broker can live up to.
 func (k *key) check(raw string) error {
-	if len(raw) > maxValueBytes {
+	if len(raw) > maxValueBytes && k.typ != secretT { // a secret is never described
 		return fmt.Errorf("the value has %d bytes: want at most %d", len(raw), maxValueBytes)
 	}
 	value, ok := k.normalise(raw)

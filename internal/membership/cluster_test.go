@@ -79,7 +79,7 @@ func (s *site) try(i int, sources config.Sources) (err error) {
 	h.process, h.failure = s.network.Boot(ip(i)), make(chan error, 1)
 	n.Logger = s.logger.With("host", i)
 	var once sync.Once
-	n.Dial, n.NewAddress, n.Fail = h.process.Dial, false, func(err error) { once.Do(func() { h.failure <- err }) }
+	n.Dial, n.Probe, n.NewAddress, n.Fail = h.process.Dial, h.process.Dial, false, func(err error) { once.Do(func() { h.failure <- err }) }
 	n.DirID, n.Endpoint = ids.DirID{byte(i)}, metadata.Endpoint{Host: ip(i).String(), Port: 9092}
 	listener, err := h.process.Listen(s.Context(), "tcp", address(i))
 	if err != nil {

@@ -65,7 +65,7 @@ func (m *Member) describeVoters(image *metadata.Image) string {
 func (m *Member) checkAddress() {
 	ctx, cancel := context.WithTimeout(m.alive, m.opts.Settings.Quorum.SessionTimeout)
 	defer cancel()
-	socket, err := m.opts.Dial(ctx, "tcp", m.opts.Endpoint.Address())
+	socket, err := m.opts.Probe(ctx, "tcp", m.opts.Endpoint.Address())
 	if err == nil {
 		_ = socket.Close()
 	} else if peer.IsDown(err) {

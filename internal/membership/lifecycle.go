@@ -132,6 +132,9 @@ func (m *Member) publish(change metadata.Change, apply func(metadata.Change)) {
 	}
 	if change.BrokerConfigs {
 		m.settings.Store(controller.Settings(change.After, m.static))
+		if m.opts.Reconfigure != nil {
+			m.opts.Reconfigure(m.Settings())
+		}
 	}
 	m.image.Store(change.After)
 }

@@ -34,8 +34,10 @@ type Options struct {
 	DirID    ids.DirID
 	Settings *config.Broker
 	Dial     peer.DialFunc
-	Now      func() time.Time
-	Logger   *slog.Logger
+	// Probe connects and no more. It is for an address at which no stream is wanted.
+	Probe  peer.DialFunc
+	Now    func() time.Time
+	Logger *slog.Logger
 
 	// Node is the id that the node must have, or ids.NoNode.
 	Node ids.NodeID
@@ -50,6 +52,8 @@ type Options struct {
 	// has just chosen its port.
 	NewAddress bool
 
+	// Reconfigure, unless nil, is called with the settings whenever dynamic ones change.
+	Reconfigure func(*config.Live)
 	// Fail is called if the metadata log fails, or the cluster gives the node's
 	// place to another. The Member then refuses all changes. Fail must not block.
 	Fail func(error)
@@ -104,7 +108,7 @@ func Open(opts Options) (*Member, error) {
 		RaftID: q.ID(), Incarnation: m.incarnation, Address: opts.Endpoint.Address(),
 		Seeds:    slices.DeleteFunc(slices.Clone(opts.Settings.Quorum.Seeds), m.isOwnAddress),
 		Interval: opts.Settings.Quorum.HeartbeatInterval, Session: opts.Settings.Quorum.SessionTimeout,
-		Dial: opts.Dial, Logger: opts.Logger, Handle: m.handle, Fail: m.fail,
+		Dial: opts.Dial, Probe: opts.Probe, Listener: opts.Settings.QuorumListener(), Logger: opts.Logger, Handle: m.handle, Fail: m.fail,
 	})
 	m.alive, m.stop = context.WithCancel(context.Background())
 	m.close = sync.OnceValue(func() error {
@@ -131,6 +135,10 @@ func (m *Member) Serve(ctx context.Context, call *peer.Call) { m.mesh.Serve(ctx,
 
 // Image returns the committed metadata, as far as the node has acted on it.
 func (m *Member) Image() *metadata.Image { return m.image.Load() }
+
+// Known returns the committed metadata that the node has at hand. Unlike Image it is
+// there from the start, when it may be old or blank.
+func (m *Member) Known() *metadata.Image { return m.mesh.Image() }
 
 // Settings returns the node's settings, with the committed dynamic ones in force.
 func (m *Member) Settings() *config.Live { return m.settings.Load() }

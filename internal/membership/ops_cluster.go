@@ -2,6 +2,7 @@ package membership
 
 import (
 	"context"
+	"slices"
 
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -9,11 +10,11 @@ import (
 )
 
 // handlers lists every op.
-var handlers = []handler{
+var handlers = slices.Concat(aclOps, scramOps, quotaOps, []handler{
 	joinOp, seatedOp, registerOp, shutDownOp, reportOp, catchUpOp,
 	unregisterBrokerOp, unregisterControllerOp, addVoterOp, removeVoterOp, describeQuorumOp, updateFeaturesOp,
 	createTopicsOp, createPartitionsOp, deleteTopicsOp, alterConfigsOp, electLeadersOp, reassignOp, producerIDsOp,
-}
+})
 
 type nothing = struct{}
 

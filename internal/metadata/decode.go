@@ -73,6 +73,12 @@ func (d *decoder) record() (Record, error) {
 		record = RemoveMemberRecord{Node: d.node()}
 	case levelsLostKind:
 		record = LevelsLostRecord{Total: d.Varlong()}
+	case aclKind:
+		record = d.aclRecord()
+	case scramKind:
+		record = d.scramRecord()
+	case quotaKind:
+		record = d.quotaRecord()
 	default:
 		return nil, fmt.Errorf("%w: record type %d is unknown", ErrNewerFormat, kind)
 	}

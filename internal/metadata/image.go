@@ -37,6 +37,9 @@ type Image struct {
 	topics        tree[string, *Topic]
 	topicsByID    tree[string, *Topic]
 	lookalikes    tree[string, string] // lookalikeKey(name)+name -> name
+	acls          aclTable
+	scram         scramTable
+	quotas        quotaTable
 }
 
 // Features yields each feature's name and the level in force, by name.
@@ -177,6 +180,9 @@ func (im *Image) Records() iter.Seq[Record] {
 		for group, configs := range im.ConfiguredGroups() {
 			emit(GroupConfigsRecord{Group: group, Configs: configs})
 		}
+		im.acls.records(emit)
+		im.scram.records(emit)
+		im.quotas.records(emit)
 		for topic := range im.Topics() {
 			emit(TopicRecord{ID: topic.ID, Name: topic.Name})
 			if len(topic.Configs) > 0 {

@@ -117,6 +117,9 @@ const (
 	memberKind
 	removeMemberKind
 	levelsLostKind
+	aclKind
+	scramKind
+	quotaKind
 )
 
 func (ClusterRecord) kind() kind       { return clusterKind }

@@ -42,7 +42,7 @@ func (n *Node) listen(ctx context.Context) (*listeners, error) {
 			return nil, fmt.Errorf("listener %s: %w", l.Name, err)
 		}
 		for _, socket := range bound {
-			all.sockets = append(all.sockets, server.Listener{Socket: socket, Name: l.Name})
+			all.sockets = append(all.sockets, server.Listener{Socket: socket, Name: l.Name, Gate: n.gates[l.Name]})
 			// For a start that fails before the server takes the socket over.
 			n.onStop(infallible(func() { _ = socket.Close() }))
 		}
@@ -115,18 +115,24 @@ func advertise(l config.Listener, boundPort int) (metadata.Endpoint, error) {
 		}
 	}
 	port := cmp.Or(l.AdvertisedPort, boundPort)
-	return metadata.Endpoint{Listener: l.Name, Host: host, Port: int32(port), Protocol: l.Protocol}, nil
+	return metadata.Endpoint{Listener: l.Name, Host: host, Port: int32(port), Protocol: string(l.Protocol)}, nil
 }
 
 func (all *listeners) log(logger *slog.Logger) {
 	for _, endpoint := range all.endpoints() {
 		var bound []string
+		exposed := false
 		for _, s := range all.sockets {
 			if s.Name == endpoint.Listener {
 				bound = append(bound, s.Socket.Addr().String())
+				exposed = exposed || !s.Socket.Addr().(*net.TCPAddr).IP.IsLoopback() && !s.Gate.Authenticates()
 			}
 		}
 		logger.Info("listening", "listener", endpoint.Listener, "on", strings.Join(bound, ","), "advertised", endpoint.Address())
+		if exposed {
+			logger.Warn("anyone who can reach this listener may use it without authenticating: bind it to localhost, or see docs/security.md",
+				"listener", endpoint.Listener)
+		}
 	}
 }
 

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/api"
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/auth/gate"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership"
@@ -47,6 +49,8 @@ type Options struct {
 // Node is a running broker.
 type Node struct {
 	opts     Options
+	fixed    *config.Broker // opts.Settings as they were given, before the node had its id
+	gates    gate.Set
 	id       ids.NodeID
 	member   *membership.Member
 	service  *api.Service
@@ -72,7 +76,7 @@ type Node struct {
 // Start returns once the node serves clients, for which it needs its cluster's quorum.
 // ctx bounds only the start; after an error, nothing is left running or locked.
 func Start(ctx context.Context, opts Options) (*Node, error) {
-	n := &Node{opts: opts, done: make(chan struct{})}
+	n := &Node{opts: opts, fixed: opts.Settings, done: make(chan struct{})}
 	n.ending, n.end = context.WithCancelCause(context.Background())
 
 	if err := cmp.Or(n.start(ctx), context.Cause(n.ending)); err != nil {
@@ -129,10 +133,10 @@ func (n *Node) Controller() ids.NodeID { return n.member.Controller() }
 // Image returns what the node knows of its cluster.
 func (n *Node) Image() *metadata.Image { return n.member.Image() }
 
-// Connect returns a client's connection that needs no network and is not intercepted.
+// Connect returns a client's connection that needs no network or rights, and is not intercepted.
 // It ends with ctx, which has to end before the node stops.
 func (n *Node) Connect(ctx context.Context) server.Handler {
-	return n.service.Connect(ctx, n.listener, nil)
+	return n.service.Connect(ctx, n.listener, auth.Caller{Principal: auth.Self})
 }
 
 // Close hands the node's leadership over and stops it cleanly, if it has not

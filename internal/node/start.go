@@ -14,7 +14,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/metadata"
-	"github.com/odradek-mq/odradek/internal/peer"
+	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/server"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
@@ -25,6 +25,7 @@ type parts struct {
 	dirs      *logdir.Set
 	listeners *listeners
 	member    *membership.Member
+	quotas    *quota.Manager
 	server    *server.Server
 }
 
@@ -48,7 +49,7 @@ func (n *Node) start(ctx context.Context) error {
 		return err
 	}
 	first := p.listeners.endpoints()[0]
-	n.member, n.addr, n.listener = p.member, first.Address(), first.Listener
+	n.addr, n.listener = first.Address(), first.Listener
 	if patience := n.opts.Settings.Quorum.RegistrationTimeout; patience > 0 {
 		defer time.AfterFunc(patience, func() {
 			cancel(fmt.Errorf("the cluster has not taken this node in %v, which is initial.broker.registration.timeout.ms", patience))
@@ -78,6 +79,9 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 	if settings.NodeIDSet {
 		node = settings.NodeID
 	}
+	if err = n.openGates(); err != nil {
+		return p, err
+	}
 	if p.dirs, err = n.openDirs(ctx, node); err != nil {
 		return p, err
 	}
@@ -86,7 +90,8 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 	}
 	p.member, err = membership.Open(membership.Options{
 		FS: p.dirs.MetadataFS(), Dir: settings.MetadataLogDir, DirID: p.dirs.MetadataDirID(), Settings: settings,
-		Dial: n.opts.Dial, Now: n.opts.Now, Logger: n.opts.Logger, Fail: n.end,
+		Dial: n.dialer(cmp.Or(settings.ControllerListener, settings.InterBrokerListener)), Probe: n.opts.Dial,
+		Now: n.opts.Now, Logger: n.opts.Logger, Fail: n.end, Reconfigure: n.updateGates,
 		Node: max(node, p.dirs.NodeID()), ClusterID: cmp.Or(settings.ClusterID, p.dirs.ClusterID()), HasData: p.dirs.ClusterID() != "",
 		Endpoint: p.listeners.peers, NewAddress: p.listeners.anyPort,
 	})
@@ -94,11 +99,13 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 		return p, err
 	}
 	n.onStop(p.member.Close)
+	n.member = p.member
+	n.restoreGates(max(node, p.dirs.NodeID()))
+	p.quotas = n.openQuotas()
 	n.stalls.forwardTo(p.member.SetStalled)
 	p.server = server.Start(server.Options{
 		Listeners: p.listeners.sockets, Settings: settings, Logger: n.opts.Logger,
-		Peers:     func(ctx context.Context, call *peer.Call) { n.servePeer(ctx, p.member, call) },
-		Intercept: n.intercept,
+		Peers: n.servePeer, Quotas: p.quotas, Intercept: n.intercept,
 	})
 	n.onStop(infallible(p.server.Close))
 	return p, nil
@@ -109,21 +116,6 @@ func (n *Node) intercept(ctx context.Context, next server.Handler) server.Handle
 		return next
 	}
 	return n.opts.Intercept(ctx, n, next)
-}
-
-func (n *Node) servePeer(ctx context.Context, member *membership.Member, call *peer.Call) {
-	switch broker := n.broker.Load(); {
-	case call.Purpose == peer.Quorum:
-		member.Serve(ctx, call)
-	case call.Purpose != peer.Replication && call.Purpose != peer.Repair && call.Purpose != peer.Transactions:
-		call.Refuse(fmt.Errorf("its release has no stream for %.40q", call.Purpose))
-	case broker == nil:
-		call.Refuse(errors.New("it has not registered as a broker"))
-	case call.Purpose == peer.Transactions:
-		broker.transactions.ServePeer(ctx, call)
-	default:
-		broker.replicas.ServePeer(ctx, call)
-	}
 }
 
 // bind comes after the metadata log is durable and before any record is taken, so
@@ -139,8 +131,9 @@ func (n *Node) bind(p parts, place membership.Place) error {
 // serve registers the node and opens it to clients.
 func (n *Node) serve(ctx context.Context, p parts) error {
 	settings, logger := n.opts.Settings, n.opts.Logger
+	dial := n.dialer(settings.InterBrokerListener)
 	replicas := replica.NewManager(replica.Options{
-		NodeID: n.id, Dirs: p.dirs, Settings: settings, Cluster: p.member, Dial: n.opts.Dial, Now: n.opts.Now, Logger: logger,
+		NodeID: n.id, Dirs: p.dirs, Settings: settings, Cluster: p.member, Dial: dial, Now: n.opts.Now, Logger: logger,
 	})
 	n.onStop(infallible(replicas.Close))
 	groups := group.NewService(group.Options{Replicas: replicas, Settings: settings, Now: n.opts.Now, Logger: logger})
@@ -148,7 +141,7 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	transactions := txn.NewService(txn.Options{
 		Node: n.id, Replicas: replicas, Groups: groups, Settings: settings,
 		NextProducerID: p.member.NextProducerID, CatchUp: p.member.CatchUp, InTouch: p.member.InTouch,
-		Dial: n.opts.Dial, Now: n.opts.Now, Logger: logger,
+		Dial: dial, Now: n.opts.Now, Logger: logger,
 	})
 	n.onStop(infallible(transactions.Close))
 	// These two call into the others, so they have to stop before them.
@@ -181,6 +174,7 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	}
 	n.service = api.New(api.Options{
 		Member: p.member, Replicas: replicas, Groups: groups, Transactions: transactions,
+		Authorizer: n.authorizer(), Quotas: p.quotas, Vet: n.gates.Vet,
 		Settings: settings, Now: n.opts.Now, Logger: logger,
 	})
 	p.server.Open(n.service)

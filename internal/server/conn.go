@@ -1,16 +1,15 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/api"
-	"github.com/odradek-mq/odradek/internal/peer"
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/auth/gate"
 	"github.com/odradek-mq/odradek/internal/wire"
 	"github.com/odradek-mq/odradek/internal/wire/send"
 )
@@ -27,6 +26,9 @@ var errEnded = send.ErrBroken
 type conn struct {
 	server  *Server
 	handler Handler // nil until the first request shows that this is a client
+	caller  auth.Caller
+	session *gate.Session // nil without SASL
+	early   bool          // it logged in before the node knew today's credentials
 	in      inbox
 	out     outbox
 
@@ -44,20 +46,28 @@ func (s *Server) serve(socket net.Conn, l Listener) {
 	defer closeSocket()
 	defer context.AfterFunc(alive, closeSocket)()
 
-	c := &conn{server: s}
+	c := &conn{server: s, caller: auth.Caller{Principal: auth.Anonymous, Host: hostOf(socket)}}
 	c.reading, c.stopReading = context.WithCancel(s.accepting)
 	defer c.stopReading()
 	defer context.AfterFunc(alive, c.stopReading)()
-	c.in = inbox{server: s, socket: socket, ctx: c.reading}
-	defer context.AfterFunc(c.reading, c.in.interrupt)()
+	c.in = inbox{server: s, budget: &s.budget, socket: socket, ctx: c.reading}
+	defer context.AfterFunc(c.reading, func() { interrupt(socket) })()
 	c.out.init(alive, abort, s, socket)
 
-	err := c.greet(alive, l)
+	err := c.enter(alive, l)
+	if err != nil && !errors.Is(err, errEnded) {
+		s.logins.Warn("turned a client away", "listener", l.Name, "client", socket.RemoteAddr().String(), "reason", err)
+		err = errEnded
+	}
+	if err == nil {
+		err = c.greet(alive, l)
+	}
 	for err == nil {
 		err = c.serveNext()
 	}
 	// The requests before a bad one are still answered.
 	c.out.drain()
+	c.sayGoodbye()
 	if errors.Is(err, errEnded) {
 		err = c.out.err
 	}
@@ -89,30 +99,6 @@ func (c *conn) serveNext() error {
 	return err
 }
 
-// greet tells by the first request who has connected. Another node is served here
-// and now, since the quorum has to form before this one can open to clients.
-func (c *conn) greet(alive context.Context, l Listener) error {
-	size, kind, err := c.announced()
-	if err != nil {
-		return err
-	}
-	if kind.Key != peer.Key {
-		if !c.server.awaitOpening(c.reading) {
-			return errEnded
-		}
-		c.handler = c.server.connect(alive, l.Name, c.in.socket.RemoteAddr())
-		return nil
-	}
-	if wire.SizeLen+size > inboxSize {
-		return fmt.Errorf("a node's greeting of %d bytes exceeds the limit of %d", size, inboxSize-wire.SizeLen)
-	}
-	frame, err := c.peek(wire.SizeLen + size)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(peer.Answer(c.reading, c.in.socket, frame[wire.SizeLen:], c.server.peers), errEnded)
-}
-
 // announced returns what the first bytes of the next request say of it.
 func (c *conn) announced() (size int, kind wire.Kind, err error) {
 	prefix, err := c.peek(wire.SizeLen)
@@ -132,7 +118,7 @@ func (c *conn) announced() (size int, kind wire.Kind, err error) {
 
 // admit judges the next request before any memory is spent on it.
 func (c *conn) admit() (size int, admission api.Admission, err error) {
-	size, kind, err := c.announced()
+	size, kind, err := c.announcedInSession()
 	if err == nil {
 		admission, err = c.handler.Admit(kind, size)
 	}
@@ -188,7 +174,7 @@ func (c *conn) longPoll(reply api.Reply) {
 	c.out.flush()
 	endPoll()
 	if !watch.Stop() {
-		c.in.interrupt()
+		interrupt(c.in.socket)
 		<-watched
 	}
 }

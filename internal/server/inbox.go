@@ -33,6 +33,7 @@ var errHalfSent = fmt.Errorf("a request was left half sent for %v", frameTimeout
 // inbox is the receiving side of a connection.
 type inbox struct {
 	server *Server
+	budget *budget
 	socket net.Conn
 	ctx    context.Context // ends reading; whoever cancels it calls interrupt
 
@@ -49,7 +50,7 @@ func (in *inbox) peek(n int) []byte { return in.buf[in.start : in.start+n : in.s
 func (in *inbox) discard(n int)     { in.start += n }
 
 // interrupt makes a read that is in progress time out.
-func (in *inbox) interrupt() { _ = in.socket.SetReadDeadline(time.Unix(1, 0)) }
+func interrupt(socket net.Conn) { _ = socket.SetReadDeadline(time.Unix(1, 0)) }
 
 // read waits until the deadline for some bytes. It returns none, and no error,
 // if the deadline passes, and errEnded once ctx is done or the client has left.
@@ -163,7 +164,7 @@ func (in *inbox) grow(frame []byte, n int) ([]byte, error) {
 }
 
 func (in *inbox) charge(n int) error {
-	if in.server.budget.take(in.ctx, &in.account, n) != nil {
+	if in.budget.take(in.ctx, &in.account, n) != nil {
 		return errEnded
 	}
 	return nil
@@ -188,7 +189,7 @@ func (in *inbox) readFull(frame []byte, filled int) error {
 		case filled == len(frame):
 		case silent >= patience:
 			return tooLate
-		case filled-before < len(frame)/paceShare && in.server.budget.starved():
+		case filled-before < len(frame)/paceShare && in.budget.starved():
 			return errors.New("a large request arrived too slowly while others waited for its memory; see queued.max.request.bytes")
 		}
 	}
@@ -201,5 +202,5 @@ func (in *inbox) release() {
 		in.server.buffers.put(in.large)
 		in.large = nil
 	}
-	in.server.budget.release(&in.account)
+	in.budget.release(&in.account)
 }

@@ -17,9 +17,12 @@ import (
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/api"
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/auth/gate"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/quietlog"
+	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
@@ -42,17 +45,22 @@ const (
 type Listener struct {
 	Socket net.Listener
 	Name   string
+	Gate   *gate.Gate // nil if it is plaintext
 }
 
 // Options say what a Server serves, and where.
 type Options struct {
-	Listeners []Listener   // the Server closes them
-	Peers     peer.Handler // of the connections that other nodes make
+	Listeners []Listener // the Server closes them
+	Peers     PeerHandler
+	Quotas    *quota.Manager
 	Settings  *config.Broker
 	Logger    *slog.Logger
 	// Intercept, unless nil, replaces the Handler of each client. ctx ends with the connection.
 	Intercept func(ctx context.Context, next Handler) Handler
 }
+
+// PeerHandler is a peer.Handler that is told who asks for a stream, and at which listener.
+type PeerHandler func(ctx context.Context, listener string, caller auth.Caller, call *peer.Call)
 
 // Handler serves the requests of one connection, as *api.Client does.
 type Handler interface {
@@ -63,17 +71,19 @@ type Handler interface {
 // Server accepts and serves connections until it is closed.
 type Server struct {
 	listeners []Listener
-	peers     peer.Handler
+	peers     PeerHandler
 	intercept func(context.Context, Handler) Handler
 	settings  *config.Broker
 	log       *slog.Logger
+	logins    *slog.Logger // for those that fail, which other lines must not hide
 	budget    budget
+	strangers budget // for connections that have not logged in
 	unsent    unsent
 	buffers   buffers
 	replies   sync.Pool // of *wire.Replies
 
 	opened  chan struct{}
-	connect func(context.Context, string, net.Addr) Handler // set before opened is closed
+	connect func(context.Context, string, auth.Caller) Handler // set before opened is closed
 
 	// A shutdown has two steps. With accepting done, no more is read and long
 	// polls end; with alive done, every socket closes.
@@ -92,6 +102,8 @@ func Start(opts Options) *Server {
 		settings:  opts.Settings,
 		log:       quietlog.New(opts.Logger),
 		budget:    budget{free: int(cmp.Or(max(opts.Settings.QueuedMaxRequestBytes, 0), defaultBudget))},
+		logins:    quietlog.NewWithBurst(opts.Logger, loginLogBurst),
+		strangers: budget{free: strangersBudget},
 		replies:   sync.Pool{New: func() any { return new(wire.Replies) }},
 	}
 	s.alive, s.kill = context.WithCancel(context.Background())
@@ -104,8 +116,8 @@ func Start(opts Options) *Server {
 
 // Open begins to serve clients. It is called once.
 func (s *Server) Open(service *api.Service) {
-	s.open(func(ctx context.Context, listener string, remote net.Addr) Handler {
-		client := service.Connect(ctx, listener, remote)
+	s.open(func(ctx context.Context, listener string, caller auth.Caller) Handler {
+		client := service.Connect(ctx, listener, caller)
 		if s.intercept != nil {
 			return s.intercept(ctx, client)
 		}
@@ -113,9 +125,18 @@ func (s *Server) Open(service *api.Service) {
 	})
 }
 
-func (s *Server) open(connect func(context.Context, string, net.Addr) Handler) {
+func (s *Server) open(connect func(context.Context, string, auth.Caller) Handler) {
 	s.connect = connect
 	close(s.opened)
+}
+
+func (s *Server) isOpen() bool {
+	select {
+	case <-s.opened:
+		return true
+	default:
+		return false
+	}
 }
 
 // awaitOpening reports whether clients are served, or soon come to be.

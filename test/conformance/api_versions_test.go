@@ -15,7 +15,7 @@ type versionRange struct{ oldest, newest int16 }
 // served is the versions at which the broker under test answers each API.
 func served() map[kmsg.Key]versionRange {
 	droppedBelow := func(oldest int16) int16 { return differs("dropped-versions", 0, oldest) }
-	return map[kmsg.Key]versionRange{
+	all := map[kmsg.Key]versionRange{
 		kmsg.Produce:                    {3, 13},
 		kmsg.Fetch:                      {4, 18},
 		kmsg.ListOffsets:                {droppedBelow(1), 11},
@@ -29,6 +29,8 @@ func served() map[kmsg.Key]versionRange {
 		kmsg.SyncGroup:                  {0, 5},
 		kmsg.DescribeGroups:             {0, 6},
 		kmsg.ListGroups:                 {0, 5},
+		kmsg.SASLHandshake:              {0, 1},
+		kmsg.SASLAuthenticate:           {0, 2},
 		kmsg.ApiVersions:                {0, 5},
 		kmsg.CreateTopics:               {droppedBelow(2), 7},
 		kmsg.DeleteTopics:               {droppedBelow(1), 6},
@@ -66,6 +68,10 @@ func served() map[kmsg.Key]versionRange {
 		kmsg.ListConfigResources:        {0, 1},
 		kmsg.DescribeTopicPartitions:    {0, 0},
 	}
+	maps.Copy(all, servedACL())
+	maps.Copy(all, servedScram())
+	maps.Copy(all, servedQuota())
+	return all
 }
 
 func newest(api kmsg.Key) int16 { return served()[api].newest }

@@ -46,7 +46,11 @@ func (n *node) connect(t *testing.T) *client {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = conn.Close() })
-	return &client{T: t, node: n, conn: conn}
+	c := &client{T: t, node: n, conn: conn}
+	if n.greet != nil {
+		n.greet(c)
+	}
+	return c
 }
 
 // another opens a second connection for the same test.

@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 	err := checkFlags()
 	if err == nil {
 		m.Run()
-		err = errors.Join(shared.end(), dearCluster.end())
+		err = errors.Join(shared.end(), secured.end(), dearCluster.end())
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "conformance:", err)
@@ -123,7 +123,7 @@ func startShared(dir string) (*cluster, error) {
 			"offsets.retention.check.interval.ms": never,
 		}})
 	default:
-		return startOnDisk(dir, *nodesFlag)
+		return startOnDisk(dir, layout{nodes: *nodesFlag})
 	}
 }
 

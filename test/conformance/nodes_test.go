@@ -32,11 +32,17 @@ type layout struct {
 	nodes    int
 	settings settings
 	racks    []string // one for each node, or none
+	// listeners has the protocol of each further listener, by name. Odradek has them only on disk.
+	listeners map[string]string
 }
 
 // A cluster is the nodes under test, one or more. Their ids count from 1.
 type cluster struct {
 	addrs, racks []string
+	// listeners has the addresses of the further listeners, by name.
+	listeners map[string][]string
+	// greet, unless nil, is run on each new connection.
+	greet func(*client)
 	// stop stops a node cleanly, and kill as kill -9 does. start brings back those of
 	// the nodes that are down, all at once. The shared nodes have none of these.
 	stop, kill func(t *testing.T, id int32)
@@ -65,10 +71,16 @@ func idsUpTo(n int) (ids []int32) {
 func (n *node) addr() string { return n.addrs[n.id-1] }
 
 // startOnDisk configures Odradek as Kafka is, and puts it on a real disk, so that it serves as it does in production.
-func startOnDisk(dir string, nodes int) (*cluster, error) {
-	controllers, err := process.FreeAddrs(nodes)
+func startOnDisk(dir string, l layout) (*cluster, error) {
+	nodes := l.nodes
+	free, err := process.FreeAddrs(nodes * (1 + len(l.listeners)))
 	if err != nil {
 		return nil, err
+	}
+	controllers, listeners, protocols := free[:nodes], map[string][]string{}, "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT"
+	for name, protocol := range l.listeners {
+		free = free[nodes:]
+		listeners[name], protocols = free[:nodes], protocols+","+name+":"+protocol
 	}
 	// The least address founds the cluster. If that is another node's, the tests' admin requests are forwarded.
 	slices.Sort(controllers)
@@ -86,13 +98,19 @@ func startOnDisk(dir string, nodes int) (*cluster, error) {
 	for i := range nodes {
 		all.Go(func() {
 			id := fmt.Sprint(i + 1)
-			started[i], errs[i] = broker.Start(ctx, broker.Config{DataDir: filepath.Join(dir, id), Logger: logger, Settings: settings{
-				"node.id":                    id,
-				"listeners":                  "PLAINTEXT://127.0.0.1:0,CONTROLLER://" + controllers[i],
-				"controller.listener.names":  "CONTROLLER",
-				"controller.quorum.voters":   strings.Join(voters, ","),
-				"controlled.shutdown.enable": "false",
-			}})
+			with := settings{
+				"listener.security.protocol.map": protocols,
+				"node.id":                        id,
+				"listeners":                      "PLAINTEXT://127.0.0.1:0,CONTROLLER://" + controllers[i],
+				"controller.listener.names":      "CONTROLLER",
+				"controller.quorum.voters":       strings.Join(voters, ","),
+				"controlled.shutdown.enable":     "false",
+			}
+			for name, addrs := range listeners {
+				with["listeners"] += "," + name + "://" + addrs[i]
+			}
+			maps.Copy(with, l.settings)
+			started[i], errs[i] = broker.Start(ctx, broker.Config{DataDir: filepath.Join(dir, id), Logger: logger, Settings: with})
 			if errs[i] != nil {
 				cancel() // The others would wait for this one.
 			}
@@ -100,7 +118,7 @@ func startOnDisk(dir string, nodes int) (*cluster, error) {
 	}
 	all.Wait()
 
-	c := &cluster{close: func() (err error) {
+	c := &cluster{listeners: listeners, close: func() (err error) {
 		for _, n := range started {
 			if n != nil {
 				err = errors.Join(err, n.Close())
@@ -158,14 +176,23 @@ func startKafka(dir string, l layout) (*cluster, error) {
 	for i, rack := range l.racks {
 		options = append(options, process.WithNodeSettings(int32(i+1), settings{"broker.rack": rack}))
 	}
+	for name, protocol := range l.listeners {
+		options = append(options, process.WithListener(name, protocol))
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), startLimit)
 	defer cancel()
 	nodes, err := kafka.StartCluster(ctx, l.nodes, kafka.Options{Dir: dir, Settings: with, Heap: kafkaHeap}, options...)
 	if err != nil {
 		return nil, err
 	}
+	listeners := map[string][]string{}
+	for _, n := range nodes.Nodes {
+		for name, addr := range n.Listeners {
+			listeners[name] = append(listeners[name], addr)
+		}
+	}
 	return &cluster{
-		addrs: nodes.Addrs(), racks: l.racks,
+		addrs: nodes.Addrs(), racks: l.racks, listeners: listeners,
 		stop: func(t *testing.T, id int32) {
 			t.Helper()
 			if err := nodes.Node(id).Stop(); err != nil {

@@ -188,7 +188,8 @@ func controllerAPIs() []kmsg.Key {
 	return list(kmsg.ApiVersions, kmsg.CreateTopics, kmsg.DeleteTopics, kmsg.DescribeConfigs, kmsg.AlterConfigs, kmsg.CreatePartitions,
 		kmsg.ElectLeaders, kmsg.IncrementalAlterConfigs, kmsg.AlterPartitionAssignments, kmsg.ListPartitionReassignments,
 		kmsg.DescribeQuorum, kmsg.UpdateFeatures, kmsg.DescribeCluster, kmsg.UnregisterBroker,
-		kmsg.UnregisterController, kmsg.AddRaftVoter, kmsg.RemoveRaftVoter)
+		kmsg.UnregisterController, kmsg.AddRaftVoter, kmsg.RemoveRaftVoter, kmsg.SASLHandshake, kmsg.SASLAuthenticate,
+		kmsg.DescribeACLs, kmsg.CreateACLs, kmsg.DeleteACLs, kmsg.AlterClientQuotas, kmsg.DescribeUserSCRAMCredentials, kmsg.AlterUserSCRAMCredentials)
 }
 
 func TestTheControllersListenerServesOnlyAdminRequests(t *testing.T) {

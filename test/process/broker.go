@@ -39,6 +39,8 @@ type Broker struct {
 	Addr string
 	// ControllerAddr is that of the controller listener. A separate broker has none.
 	ControllerAddr string
+	// Listeners has the addresses of those that WithListener added, by name.
+	Listeners map[string]string
 	// DataDir is the node's log directory.
 	DataDir string
 	// Config is the path of the node's server.properties.

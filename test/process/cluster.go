@@ -27,6 +27,7 @@ type Option func(*layout)
 type layout struct {
 	controllers   int
 	dynamicQuorum bool
+	listeners     map[string]string // protocols by name
 	nodeSettings  map[int32]map[string]string
 }
 
@@ -42,6 +43,11 @@ func WithDynamicQuorum() Option {
 	return func(l *layout) { l.dynamicQuorum = true }
 }
 
+// WithListener gives each broker one more listener, whose address is in Broker.Listeners.
+func WithListener(name, protocol string) Option {
+	return func(l *layout) { l.listeners[name] = protocol }
+}
+
 // WithNodeSettings gives one node settings of its own, such as broker.rack.
 func WithNodeSettings(id int32, settings map[string]string) Option {
 	return func(l *layout) { l.nodeSettings[id] = settings }
@@ -51,7 +57,7 @@ func WithNodeSettings(id int32, settings map[string]string) Option {
 // starting them. Settings add to those that make the cluster work, or replace
 // them, on every node. They must leave node.id alone.
 func NewCluster(program Program, dir string, nodes int, settings map[string]string, options ...Option) (*Cluster, error) {
-	l := layout{nodeSettings: map[int32]map[string]string{}}
+	l := layout{listeners: map[string]string{}, nodeSettings: map[int32]map[string]string{}}
 	for _, option := range options {
 		option(&l)
 	}
@@ -60,12 +66,12 @@ func NewCluster(program Program, dir string, nodes int, settings map[string]stri
 		return nil, err
 	}
 	total := nodes + l.controllers
-	addrs, err := FreeAddrs(2 * total)
+	addrs, err := FreeAddrs(2*total + nodes*len(l.listeners))
 	if err != nil {
 		return nil, err
 	}
 
-	c := new(Cluster)
+	c, spare := new(Cluster), addrs[2*total:]
 	for i := range total {
 		home := filepath.Join(dir, fmt.Sprintf("node-%d", i+1))
 		node := &Broker{
@@ -78,7 +84,10 @@ func NewCluster(program Program, dir string, nodes int, settings map[string]stri
 			node.ControllerAddr = addrs[total+i]
 		}
 		if i < nodes {
-			node.Addr = addrs[i]
+			node.Addr, node.Listeners = addrs[i], map[string]string{}
+			for name := range l.listeners {
+				node.Listeners[name], spare = spare[0], spare[1:]
+			}
 			c.Nodes = append(c.Nodes, node)
 		} else {
 			c.Controllers = append(c.Controllers, node)
@@ -87,7 +96,7 @@ func NewCluster(program Program, dir string, nodes int, settings map[string]stri
 		node.Child = NewChild(name, filepath.Join(home, "broker.log"))
 	}
 	for _, node := range c.all() {
-		own := c.settings(node, l.dynamicQuorum)
+		own := c.settings(node, l)
 		maps.Copy(own, settings)
 		maps.Copy(own, l.nodeSettings[node.ID])
 		if err := os.MkdirAll(filepath.Dir(node.Config), 0o755); err != nil {

@@ -43,7 +43,7 @@ func FreeAddrs(n int) ([]string, error) {
 const usualReplicas = 3
 
 // settings returns what Kafka needs to be told for node to be a member of c.
-func (c *Cluster) settings(node *Broker, dynamicQuorum bool) map[string]string {
+func (c *Cluster) settings(node *Broker, l layout) map[string]string {
 	settings := map[string]string{
 		"node.id":                        fmt.Sprint(node.ID),
 		"listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
@@ -54,7 +54,13 @@ func (c *Cluster) settings(node *Broker, dynamicQuorum bool) map[string]string {
 	var roles, listeners []string
 	if node.Addr != "" {
 		roles, listeners = append(roles, "broker"), append(listeners, "PLAINTEXT://"+node.Addr)
-		settings["advertised.listeners"] = "PLAINTEXT://" + node.Addr
+	}
+	for _, name := range slices.Sorted(maps.Keys(node.Listeners)) {
+		listeners = append(listeners, name+"://"+node.Listeners[name])
+		settings["listener.security.protocol.map"] += "," + name + ":" + l.listeners[name]
+	}
+	if listeners != nil {
+		settings["advertised.listeners"] = strings.Join(listeners, ",")
 	}
 	if node.ControllerAddr != "" {
 		roles, listeners = append(roles, "controller"), append(listeners, "CONTROLLER://"+node.ControllerAddr)
@@ -68,7 +74,7 @@ func (c *Cluster) settings(node *Broker, dynamicQuorum bool) map[string]string {
 			servers = append(servers, voter.ControllerAddr)
 		}
 	}
-	if dynamicQuorum {
+	if l.dynamicQuorum {
 		settings["controller.quorum.bootstrap.servers"] = strings.Join(servers, ",")
 	} else {
 		settings["controller.quorum.voters"] = strings.Join(voters, ",")

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"context"
 	"errors"
 	"net"
 	"slices"
@@ -61,7 +62,7 @@ func (m *Mesh) keepDialling(address string, again <-chan struct{}) {
 			return
 		}
 		var other Identity
-		conn, err := peer.Dial(m.alive, m.opts.Dial, address, peer.Quorum, self, &other)
+		conn, err := m.dial(address, member, self, &other)
 		switch {
 		case m.afterDial(address, member, other, err) && links(self, other):
 			if m.runLink(m.alive, conn, other) {
@@ -78,6 +79,21 @@ func (m *Mesh) keepDialling(address string, again <-chan struct{}) {
 		case <-m.alive.Done():
 		}
 	}
+}
+
+var errProbed = errors.New("it listens, but not for the quorum")
+
+func (m *Mesh) dial(address string, expected *metadata.Member, self Identity, other *Identity) (*peer.Conn, error) {
+	if m.opts.Listener == "" || expected == nil || expected.Endpoint.Listener == m.opts.Listener {
+		return peer.Dial(m.alive, m.opts.Dial, address, peer.Quorum, self, other)
+	}
+	ctx, cancel := context.WithTimeout(m.alive, m.opts.Session)
+	defer cancel()
+	socket, err := m.opts.Probe(ctx, "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return nil, errors.Join(errProbed, socket.Close())
 }
 
 // beforeDial returns the greeting to send and the member that should answer, if

@@ -38,8 +38,12 @@ type Options struct {
 	// A link is pinged every Interval, and closed after a silence of Session.
 	Interval, Session time.Duration
 
-	Dial   peer.DialFunc
-	Logger *slog.Logger
+	Dial peer.DialFunc
+	// Listener, unless empty, is the only one that carries these streams. A member
+	// that has none of that name is only probed, with Probe.
+	Listener string
+	Probe    peer.DialFunc
+	Logger   *slog.Logger
 	// Handle answers a call, from this node or another. Calls may overlap.
 	Handle func(ctx context.Context, call []byte) []byte
 	// Fail is told if the node has founded a cluster in its place in another.
@@ -222,4 +226,11 @@ func signal(c chan<- struct{}) {
 	case c <- struct{}{}:
 	default:
 	}
+}
+
+// Image returns that of the latest View.
+func (m *Mesh) Image() *metadata.Image {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.view.Image
 }

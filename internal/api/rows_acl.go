@@ -1,0 +1,3 @@
+package api
+
+func aclRows() []spec { return nil }

@@ -1,0 +1,3 @@
+package api
+
+func quotaRows() []spec { return nil }

@@ -1,0 +1,3 @@
+package api
+
+func scramRows() []spec { return nil }

@@ -1,0 +1,6 @@
+package config
+
+// Authorization holds the settings of ACLs.
+type Authorization struct{}
+
+func (ld *loader) loadAuthorization() {}

@@ -1,0 +1,3 @@
+package membership
+
+var quotaOps []handler

@@ -1,0 +1,3 @@
+package membership
+
+var scramOps []handler
