@@ -3,7 +3,11 @@
 package auth
 
 import (
+	"encoding/binary"
 	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 )
@@ -28,11 +32,25 @@ type Caller struct {
 	Host      netip.Addr // never an IPv4 address inside an IPv6 one; the zero value for Self
 }
 
+// JavaAddress spells ip as Java does, with no run of zeros left out of an IPv6
+// address. That is how ACLs name a host and how Kafka's tools show one.
+func JavaAddress(ip netip.Addr) string {
+	if ip.Is4() {
+		return ip.String()
+	}
+	var groups []string
+	for pair := range slices.Chunk(ip.AsSlice(), 2) {
+		groups = append(groups, strconv.FormatUint(uint64(binary.BigEndian.Uint16(pair)), 16))
+	}
+	return strings.Join(groups, ":")
+}
+
 // Operation is something done to a resource. The values are the protocol's.
 type Operation int8
 
-// The operations that an API can ask about.
+// The operations that an ACL can name. No API that is served asks about the tokens'.
 const (
+	All             Operation = 2 // in an ACL, each of the others
 	Read            Operation = 3
 	Write           Operation = 4
 	Create          Operation = 5
@@ -43,19 +61,57 @@ const (
 	DescribeConfigs Operation = 10
 	AlterConfigs    Operation = 11
 	IdempotentWrite Operation = 12
+	CreateTokens    Operation = 13
+	DescribeTokens  Operation = 14
 	TwoPhaseCommit  Operation = 15
 )
+
+var operationNames = [...]string{
+	All: "All", Read: "Read", Write: "Write", Create: "Create", Delete: "Delete", Alter: "Alter", Describe: "Describe",
+	ClusterAction: "ClusterAction", DescribeConfigs: "DescribeConfigs", AlterConfigs: "AlterConfigs",
+	IdempotentWrite: "IdempotentWrite", CreateTokens: "CreateTokens", DescribeTokens: "DescribeTokens",
+	TwoPhaseCommit: "TwoPhaseCommit",
+}
+
+// Valid reports whether op is one of the constants.
+func (op Operation) Valid() bool { return All <= op && op <= TwoPhaseCommit }
+
+// String spells op as Kafka's ACL tool does.
+func (op Operation) String() string {
+	if !op.Valid() {
+		return strconv.Itoa(int(op))
+	}
+	return operationNames[op]
+}
 
 // Kind is a type of resource. The values are the protocol's.
 type Kind int8
 
-// The kinds of resource that an API can ask about.
+// The kinds of resource that an ACL can name. No API that is served asks about the last two.
 const (
 	Topic           Kind = 2
 	Group           Kind = 3
 	Cluster         Kind = 4
 	TransactionalID Kind = 5
+	DelegationToken Kind = 6
+	TokenOwner      Kind = 7
 )
+
+var kindNames = [...]string{
+	Topic: "Topic", Group: "Group", Cluster: "Cluster", TransactionalID: "TransactionalId",
+	DelegationToken: "DelegationToken", TokenOwner: "User",
+}
+
+// Valid reports whether k is one of the constants.
+func (k Kind) Valid() bool { return Topic <= k && k <= TokenOwner }
+
+// String spells k as Kafka's authorizer does in its log.
+func (k Kind) String() string {
+	if !k.Valid() {
+		return strconv.Itoa(int(k))
+	}
+	return kindNames[k]
+}
 
 // Named returns the resource of this kind with the given name.
 func (k Kind) Named(name string) Resource { return Resource{Kind: k, Name: name} }
@@ -99,6 +155,14 @@ type Resource struct {
 	Kind Kind
 	Name string
 	Any  bool // see Kind.Any; Name is then unused
+}
+
+// String returns the kind and the name, as in "Topic:orders".
+func (r Resource) String() string {
+	if r.Any {
+		return "any " + r.Kind.String()
+	}
+	return r.Kind.String() + ":" + r.Name
 }
 
 // TheCluster returns the only resource of kind Cluster.
