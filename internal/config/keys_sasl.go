@@ -4,9 +4,11 @@ package config
 //
 // Columns: name, type, default, allowed values, flags, support, description.
 var saslKeys = []key{
+	{adminPasswordKey, secretT, null, "", hidden, honoured, "Makes a super user who can log in by PLAIN and SCRAM, and as whom nodes log in to each other unless JAAS has a login. Not a Kafka setting."},
+	{adminNameKey, textT, "admin", "", hidden, honoured, "The name of that user. Not a Kafka setting."},
 	{"sasl.client.callback.handler.class", classT, null, "", 0, noSecurity, ""},
-	{"sasl.enabled.mechanisms", listT, "GSSAPI", "", perBroker, noSecurity, ""},
-	{"sasl.jaas.config", secretT, null, "", perBroker, noSecurity, ""},
+	{mechanismsKey, listT, "GSSAPI", "", perBroker | scoped, honoured, "Any of PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 and OAUTHBEARER. GSSAPI is refused; with sasl.admin.password the default is both SCRAMs."},
+	{jaasKey, secretT, null, "", perBroker | scoped, honoured, "The users of PLAIN, and the login that this node shows to others."},
 	{"sasl.login.callback.handler.class", classT, null, "", 0, noSecurity, ""},
 	{"sasl.login.class", classT, null, "", 0, noSecurity, ""},
 	{"sasl.login.connect.timeout.ms", int32T, null, "", 0, noSecurity, ""},
@@ -17,8 +19,8 @@ var saslKeys = []key{
 	{"sasl.login.refresh.window.jitter", floatT, "0.05", "", perBroker, noSecurity, ""},
 	{"sasl.login.retry.backoff.max.ms", int64T, "10000", "", 0, noSecurity, ""},
 	{"sasl.login.retry.backoff.ms", int64T, "100", "", 0, noSecurity, ""},
-	{"sasl.mechanism.controller.protocol", textT, "GSSAPI", "", 0, noSecurity, ""},
-	{"sasl.mechanism.inter.broker.protocol", textT, "GSSAPI", "", perBroker, noSecurity, ""},
+	{controllerMechanismKey, textT, "GSSAPI", "", 0, honoured, "How nodes log in at the controller listener. If not set, by the first enabled mechanism that they have credentials for."},
+	{brokerMechanismKey, textT, "GSSAPI", "", perBroker, honoured, "The same for the listener between brokers."},
 	{"sasl.oauthbearer.allow.unverified.audience", boolT, "false", "", 0, noSecurity, ""},
 	{"sasl.oauthbearer.allow.unverified.issuer", boolT, "false", "", 0, noSecurity, ""},
 	{"sasl.oauthbearer.assertion.algorithm", textT, "RS256", "", 0, noSecurity, ""},

@@ -1,14 +1,15 @@
 // Package sasl has the mechanisms by which clients log in, and those by which a node
 // logs in to others. It knows nothing of Kafka's requests.
+//
+// Only OAUTHBEARER touches anything: the URLs in its settings. A Server is safe for
+// concurrent use; an Exchange is one connection's.
 package sasl
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"log/slog"
 	"time"
-
-	clientsasl "github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/config"
@@ -35,27 +36,66 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Cause }
 
+// refuse returns a Failure whose cause the client may know.
+func refuse(cause string) error {
+	return &Failure{Reply: "Authentication failed: " + cause, Cause: cause}
+}
+
+// refusePassword returns a Failure that tells only the operator whether the user exists.
+func refusePassword(user string, exists bool) error {
+	cause := "there is no user %.100q"
+	if exists {
+		cause = "the password of %.100q is wrong"
+	}
+	return &Failure{Reply: "Authentication failed: invalid username or password", Cause: fmt.Sprintf(cause, user)}
+}
+
+// actAsOther is the cause for a client that proves one name and asks for another.
+const actAsOther = "the authorization id differs from the user's name"
+
 // Options are the surroundings of a Server.
 type Options struct {
 	// Stored returns a user's credential from the cluster's metadata.
 	Stored func(user string, mechanism auth.ScramMechanism) (auth.ScramCredential, bool)
+	// Secret returns bytes that all nodes share and no client knows. It may be nil, or
+	// return none, while no credential has been stored.
+	Secret func() []byte
 	Now    func() time.Time
 	Logger *slog.Logger
 }
 
 // Server has the mechanisms of one listener.
-type Server struct{}
+type Server struct {
+	mechanisms map[string]func() Exchange
+}
 
 // NewServer returns a Server, which the caller closes.
-func NewServer(*config.SASL, Options) (*Server, error) { return nil, errors.ErrUnsupported }
+func NewServer(settings *config.SASL, opts Options) (*Server, error) {
+	s := &Server{mechanisms: map[string]func() Exchange{}}
+	for _, name := range settings.Mechanisms {
+		switch name {
+		case config.Plain:
+			users := newPlain(settings.PlainUsers)
+			s.mechanisms[name] = func() Exchange { return users }
+		case config.ScramSHA256:
+			s.mechanisms[name] = newScram(auth.ScramSHA256, settings.ScramUsers, opts).begin
+		case config.ScramSHA512:
+			s.mechanisms[name] = newScram(auth.ScramSHA512, settings.ScramUsers, opts).begin
+		default:
+			return nil, fmt.Errorf("there is no mechanism %q", name)
+		}
+	}
+	return s, nil
+}
 
 // Begin starts a login, unless the mechanism is not enabled.
-func (s *Server) Begin(string) (Exchange, bool) { return nil, false }
+func (s *Server) Begin(mechanism string) (Exchange, bool) {
+	begin, ok := s.mechanisms[mechanism]
+	if !ok {
+		return nil, false
+	}
+	return begin(), true
+}
 
 // Close ends the Server's work in the background. Logins that have begun may go on.
 func (s *Server) Close() {}
-
-// NewClient returns the mechanism by which this node logs in to others.
-func NewClient(*config.Login, Options) (clientsasl.Mechanism, error) {
-	return nil, errors.ErrUnsupported
-}
