@@ -116,7 +116,22 @@ func (s *Service) checkAgainstStatic(r *Request, change controller.ConfigChange)
 	if err := s.Member.Settings().CheckBroker(overrides, false); err != nil {
 		return err
 	}
-	return s.Settings.CheckCordon(current, overrides)
+	if err := s.Settings.CheckCordon(current, overrides); err != nil {
+		return err
+	}
+	return s.tryOut(overrides)
+}
+
+// tryOut opens the key stores and whatever else this broker's new settings name,
+// so that it is never left with settings that it cannot put in force.
+func (s *Service) tryOut(overrides map[string]string) error {
+	if s.Vet == nil {
+		return nil
+	}
+	if err := s.Vet(s.Member.Settings().With(overrides, false)); err != nil {
+		return reject.With(kerr.InvalidRequest, "%v", err)
+	}
+	return nil
 }
 
 func checkEdits(edits []config.Edit) error {
