@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -32,7 +33,7 @@ func (s *Service) Connect(ctx context.Context, listener string, caller auth.Call
 		service: s,
 		request: Request{
 			Context: ctx, Caller: caller, Listener: listener,
-			via: s.kindOf(listener), authorizer: s.Authorizer,
+			via: s.kindOf(listener), authorizer: s.Authorizer, done: ctx.Done(), mute: new(mute),
 		},
 	}
 }
@@ -52,6 +53,8 @@ type Admission struct {
 	// RunsAhead lets the request be served while earlier ones of its kind
 	// still wait for their replies. Any other is served alone.
 	RunsAhead bool
+	// Pause is how long the request must lie unread, because the client is over a quota.
+	Pause time.Duration
 }
 
 // Reply is the answer to a request that has taken effect. It holds nothing of
@@ -76,7 +79,7 @@ func (c *Client) Admit(kind wire.Kind, size int) (Admission, error) {
 		return Admission{}, fmt.Errorf("a %s request of %d bytes exceeds the limit of %d for that API: send smaller requests",
 			api.name(), size, api.frameLimit)
 	}
-	return Admission{Overhead: api.handler.overhead(size), RunsAhead: api.handler.runsAhead}, nil
+	return Admission{Overhead: api.handler.overhead(size), RunsAhead: api.handler.runsAhead, Pause: c.request.mute.left()}, nil
 }
 
 // Serve makes an admitted request take effect. It may change the frame, and
@@ -101,7 +104,10 @@ func (c *Client) Serve(frame []byte) (Reply, error) {
 	if !known {
 		return unsupportedAPIVersions(r, api.spec)
 	}
+	r.size = wire.SizeLen + len(frame)
+	c.startMeter()
 	reply, err := api.handler.serve(c.service, r, body)
+	r.stopMeter()
 	if err != nil {
 		return nil, fmt.Errorf("%s v%d from client %q: %w", api.name(), r.Version, r.ClientID, err)
 	}

@@ -28,7 +28,7 @@ func (s *Service) createPartitions(r *Request, req *kmsg.CreatePartitionsRequest
 
 	ctx, cancel := controllerContext(r, req.TimeoutMillis)
 	defer cancel()
-	errs, err := s.Member.CreatePartitions(ctx, admitted, req.ValidateOnly)
+	errs, err := s.createPartitionsWithinQuota(ctx, r, admitted, req.ValidateOnly)
 	if err != nil {
 		resp.Topics = nil
 		for _, topic := range req.Topics {

@@ -25,7 +25,7 @@ func (s *Service) createTopics(r *Request, req *kmsg.CreateTopicsRequest) *kmsg.
 	ctx, cancel := controllerContext(r, req.TimeoutMillis)
 	defer cancel()
 	resp := kmsg.NewPtrCreateTopicsResponse()
-	outcomes, err := s.Member.CreateTopics(ctx, admitted, req.ValidateOnly)
+	outcomes, err := s.createTopicsWithinQuota(ctx, r, admitted, req.ValidateOnly)
 	if err != nil {
 		for _, topic := range req.Topics {
 			resp.Topics = append(resp.Topics, creationEntry(topic.Topic, err))

@@ -35,7 +35,7 @@ func (s *Service) deleteTopics(r *Request, req *kmsg.DeleteTopicsRequest) *kmsg.
 		anyTopic: r.Allowed(auth.Delete, auth.TheCluster()),
 	}
 	doomed := d.resolve(targets)
-	errs, err := s.Member.DeleteTopics(ctx, doomed)
+	errs, err := s.deleteTopicsWithinQuota(ctx, r, d.image, doomed)
 	if err != nil {
 		return refuseDeletion(targets, err)
 	}

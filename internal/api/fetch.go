@@ -59,24 +59,34 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 		return refuseFetch(r, wire.FetchResponse{ErrorCode: reject.Code(err)}), nil
 	}
 
-	maxBytes := min(int(req.MaxBytes), s.Settings.FetchMaxBytes, maxFetchBytes)
+	who, meter := readerOf(req), r.meter
+	if meter != nil && who.isFollower() && r.Allowed(auth.ClusterAction, auth.TheCluster()) {
+		meter = nil
+		r.waiveTime()
+	}
+	maxBytes := min(int(req.MaxBytes), s.Settings.FetchMaxBytes, maxFetchBytes, meter.MaxFetch())
 	f := &fetchReply{
-		service:        s,
-		correlationID:  r.correlationID,
-		version:        r.Version,
-		listener:       r.Listener,
-		throttleMillis: r.throttleMillis(),
-		reader:         readerOf(req),
-		minBytes:       min(int(req.MinBytes), maxBytes),
-		maxBytes:       maxBytes,
-		maxWait:        min(time.Duration(req.MaxWaitMillis)*time.Millisecond, s.longestWait()),
-		session:        session,
+		service:       s,
+		correlationID: r.correlationID,
+		version:       r.Version,
+		listener:      r.Listener,
+		meter:         meter,
+		mute:          r.mute,
+		reader:        who,
+		minBytes:      min(int(req.MinBytes), maxBytes),
+		maxBytes:      maxBytes,
+		maxWait:       min(time.Duration(req.MaxWaitMillis)*time.Millisecond, s.longestWait()),
+		session:       session,
 	}
 	f.screen(r, image)
 	if len(f.ranges) > 0 && req.IsolationLevel != readUncommitted && req.IsolationLevel != readCommitted {
 		return refuseFetch(r, unknownIsolation(req)), nil
 	}
 	f.ready = f.read() || f.maxWait <= 0
+	r.chargeTime()
+	if f.throttle = r.Throttle; f.throttle > 0 {
+		f.ready = true // there is no point in waiting for records that will be withheld
+	}
 	return f, nil
 }
 
@@ -232,6 +242,7 @@ func unknownIsolation(req *kmsg.FetchRequest) wire.FetchResponse {
 // refuseFetch makes a Reply of a response with no records.
 func refuseFetch(r *Request, resp wire.FetchResponse) Reply {
 	var out wire.Replies
+	r.chargeTime()
 	resp.ThrottleMillis = r.throttleMillis()
 	out.AppendFetch(r.correlationID, r.Version, &resp)
 	return encoded(out.Bytes)

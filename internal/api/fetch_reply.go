@@ -8,6 +8,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/api/fetchsession"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/storage/log"
@@ -19,6 +20,10 @@ const (
 	// fetchEntrySize is roughly what one partition of a Fetch takes in memory.
 	fetchEntrySize = 344
 
+	// These are roughly what a reply takes on the wire, besides its records.
+	fetchHeaderSize    = 20
+	fetchPartitionSize = 50
+
 	// A waiting Fetch is outside the server's budget for requests, so those
 	// larger than smallPoll share maxPollBytes. One that finds no room is
 	// answered without waiting.
@@ -28,11 +33,14 @@ const (
 
 // fetchReply is a Fetch from its first read until it is answered.
 type fetchReply struct {
-	service        *Service
-	correlationID  int32
-	version        int16
-	listener       string
-	throttleMillis int32
+	service       *Service
+	correlationID int32
+	version       int16
+	listener      string
+
+	meter    *quota.Meter
+	mute     *mute
+	throttle time.Duration // if it is set, the reply is empty
 
 	reader
 	minBytes, maxBytes int
@@ -60,11 +68,17 @@ func (f *fetchReply) AppendTo(ctx context.Context, out *wire.Replies) {
 	if !f.ready {
 		f.poll(ctx)
 	}
+	if f.throttle == 0 && f.meter.Limits(quota.FetchedBytes) {
+		f.throttle = f.meter.Fetch(f.chargedSize())
+	}
+	if f.throttle > 0 {
+		f.withhold(out)
+		return
+	}
 	resp := f.service.sessions.End(f.session, f.results, f.service.Now())
 	if resp.ErrorCode != 0 {
 		f.release()
 	}
-	resp.ThrottleMillis = f.throttleMillis
 	for i := range resp.Partitions {
 		result := &resp.Partitions[i]
 		switch code := result.ErrorCode; {
@@ -77,6 +91,27 @@ func (f *fetchReply) AppendTo(ctx context.Context, out *wire.Replies) {
 	if f.isFollower() {
 		resp.Endpoints = nil // as in Kafka, whose replicas know them
 	}
+	out.AppendFetch(f.correlationID, f.version, &resp)
+}
+
+// chargedSize is about the size of the reply, less the partitions that have no records,
+// which a session leaves out.
+func (f *fetchReply) chargedSize() int {
+	size := fetchHeaderSize
+	for i := range f.ranges {
+		if n := f.ranges[i].Len(); n > 0 {
+			size += fetchPartitionSize + n
+		}
+	}
+	return size
+}
+
+// withhold answers a client that is over a quota with no partitions at all.
+func (f *fetchReply) withhold(out *wire.Replies) {
+	f.release()
+	f.mute.extend(f.throttle)
+	resp := f.service.sessions.Withhold(f.session)
+	resp.ThrottleMillis = int32(f.throttle.Milliseconds())
 	out.AppendFetch(f.correlationID, f.version, &resp)
 }
 

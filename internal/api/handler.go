@@ -28,7 +28,9 @@ func handle[Req kmsg.Request, Resp kmsg.Response](f func(*Service, *Request, Req
 		if err != nil {
 			return nil, err
 		}
-		return encode(r, f(s, r, req))
+		resp := f(s, r, req)
+		r.chargeTime()
+		return encode(r, resp)
 	}
 	return handler{serve: serve, overhead: kmsgOverhead}
 }

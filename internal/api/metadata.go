@@ -207,7 +207,7 @@ func (s *Service) autoCreate(r *Request, topics []kmsg.CreateTopicsRequestTopic)
 	topics = topics[:min(len(topics), fit)]
 	ctx, cancel := context.WithTimeout(r.Context, briefWait)
 	defer cancel()
-	outcomes, err := s.Member.CreateTopics(ctx, topics, false)
+	outcomes, err := s.autoCreateWithinQuota(ctx, r, topics)
 	name := topics[0].Topic
 	for i, outcome := range outcomes {
 		if outcome.Err != nil && !errors.Is(outcome.Err, kerr.TopicAlreadyExists) {

@@ -30,6 +30,7 @@ func handleParked[Req kmsg.Request](f func(*Service, *Request, Req) Reply) handl
 // the answer or the error into a response. It runs after the handler has returned,
 // so it may use neither r nor the byte slices of the request.
 func park[R any](r *Request, answer *coordinator.Reply[R], shape func(R, error) kmsg.Response) Reply {
+	r.chargeTime()
 	return &parked[R]{request: *r, answer: answer, shape: shape}
 }
 

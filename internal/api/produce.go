@@ -43,11 +43,15 @@ func (s *Service) produce(r *Request, body []byte) (Reply, error) {
 	clear(p.req.Partitions)
 	p.req.TransactionalID = ""
 
+	r.holdBack(r.meter.Produced(r.size))
 	if p.req.Acks == 0 {
+		r.waiveTime() // as in Kafka
 		// Closing the connection is the only way to tell such a producer.
 		defer p.recycle()
 		return nil, p.firstFailure()
 	}
+	r.chargeTime()
+	p.resp.ThrottleMillis = r.throttleMillis()
 	if !p.Ready() {
 		timeout := time.Duration(p.req.TimeoutMillis) * time.Millisecond
 		p.deadline = time.Now().Add(min(timeout, s.longestWait()))

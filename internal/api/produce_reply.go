@@ -51,8 +51,7 @@ func (s *Service) newProduceReply(r *Request) *produceReply {
 		p = new(produceReply)
 	}
 	p.service, p.correlationID, p.version, p.listener = s, r.correlationID, r.Version, r.Listener
-	p.allowance.Done = r.Context.Done()
-	p.resp.ThrottleMillis = r.throttleMillis()
+	p.allowance.Done = r.done
 	return p
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
+	"github.com/odradek-mq/odradek/internal/quota"
 )
 
 // Request is what a handler knows besides the message itself. It is valid only
@@ -29,6 +30,12 @@ type Request struct {
 	via           listenerKinds // the one that Listener is of
 	rule          rule
 	authorizer    auth.Authorizer
+
+	size  int             // of the frame
+	done  <-chan struct{} // the Context's, for work that checks it but does not wait
+	meter *quota.Meter    // nil if no quota is set
+	watch *stopwatch      // nil unless the request's time is charged
+	mute  *mute           // the connection's
 }
 
 // Authorize applies the API's rule in the table to the resource of the given

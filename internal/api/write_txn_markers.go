@@ -26,6 +26,9 @@ func (s *Service) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 	if !r.Allowed(auth.Alter, auth.TheCluster()) {
 		refusal = r.Authorize(auth.ClusterName)
 	}
+	if refusal == nil {
+		r.waiveTime()
+	}
 	resp := kmsg.NewPtrWriteTxnMarkersResponse()
 	waits := make(map[int64]*mentions[markerWait])
 	for _, m := range req.Markers {

@@ -11,6 +11,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/quorum"
+	"github.com/odradek-mq/odradek/internal/quota"
 )
 
 // office is the controller, for one term. It decides on the committed image plus
@@ -31,6 +32,7 @@ type office struct {
 
 	waiting        []*request // oldest first
 	sinceRebalance time.Duration
+	mutations      *quota.MutationLedger // made on first use
 }
 
 // request is a decision on its way through the loop.

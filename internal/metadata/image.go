@@ -39,7 +39,7 @@ type Image struct {
 	lookalikes    tree[string, string] // lookalikeKey(name)+name -> name
 	acls          aclTable
 	scram         scramTable
-	quotas        quotaTable
+	quotas        *Quotas
 }
 
 // Features yields each feature's name and the level in force, by name.

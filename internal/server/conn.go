@@ -85,6 +85,9 @@ func (c *conn) serveNext() error {
 	if err != nil {
 		return err
 	}
+	if admission.Pause > 0 && !c.pause(admission.Pause) {
+		return errEnded
+	}
 	if !admission.RunsAhead {
 		c.out.drain()
 	}
@@ -97,6 +100,28 @@ func (c *conn) serveNext() error {
 		c.longPoll(reply)
 	}
 	return err
+}
+
+// pause reads nothing for d, and reports whether the connection is to go on. As in
+// Kafka it is idle meanwhile, which bounds the stay of a client that has long left.
+func (c *conn) pause(d time.Duration) bool {
+	c.out.flush()
+	idle := c.server.settings.ConnectionsMaxIdle
+	if idle > 0 && d > idle {
+		sleep(c.reading, idle)
+		return false
+	}
+	return sleep(c.reading, d)
+}
+
+// sleep reports whether d passed before ctx was done.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // announced returns what the first bytes of the next request say of it.

@@ -129,6 +129,13 @@ func (c *Cache) End(f Fetch, results []wire.FetchResult, now time.Time) wire.Fet
 	}
 }
 
+// Withhold is End for a response that tells the client nothing. It creates no session,
+// and one that exists keeps its news for the next fetch.
+func (c *Cache) Withhold(f Fetch) wire.FetchResponse {
+	f.create, f.Wants = false, nil
+	return c.End(f, nil, time.Time{})
+}
+
 // create returns the id of a new session, or noSession if there is no room.
 func (c *Cache) create(f Fetch, results []wire.FetchResult, now time.Time) int32 {
 	size := 0
