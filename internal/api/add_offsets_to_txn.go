@@ -21,8 +21,8 @@ func (s *Service) addGroupPartition(r *Request, req *kmsg.AddOffsetsToTxnRequest
 	if err := r.Authorize(req.TransactionalID); err != nil {
 		return err
 	}
-	if !r.Allowed(auth.Read, auth.Group.Named(req.Group)) {
-		return auth.Group.Denied()
+	if err := r.Require(auth.Read, auth.Group.Named(req.Group)); err != nil {
+		return err
 	}
 	s.ensureTopic(r, group.Topic) // a producer looks for the group's coordinator only after this
 	index, ok := s.Groups.PartitionFor(req.Group)

@@ -28,7 +28,7 @@ func (s *Service) addPartitionsToTxn(r *Request, req *kmsg.AddPartitionsToTxnReq
 	switch {
 	case r.Version < addPartitionsForBrokers:
 		resp.Topics = s.addClientsPartitions(r, req)
-	case !r.Allowed(auth.ClusterAction, auth.TheCluster()):
+	case r.Require(auth.ClusterAction, auth.TheCluster()) != nil:
 		resp.ErrorCode = reject.Code(auth.Cluster.Denied())
 	default:
 		for _, t := range req.Transactions {
@@ -80,13 +80,17 @@ func (s *Service) addOrVerify(r *Request, t addedTransaction) (outcomeOf func(tx
 		}
 	}
 	var partitions []txn.Partition
+	denied := make(map[string]error)
 	for _, topic := range t.Topics {
+		if !fromBroker {
+			denied[topic.Topic] = authorizeAdded(r, topic.Topic)
+		}
 		for _, index := range topic.Partitions {
 			partitions = append(partitions, txn.Partition{Topic: topic.Topic, Index: index})
 		}
 	}
 	image := s.Member.Image()
-	check := func(p txn.Partition) error { return checkAdded(r, image, p) }
+	check := func(p txn.Partition) error { return cmp.Or(denied[p.Topic], checkAdded(image, p)) }
 	if slices.ContainsFunc(partitions, func(p txn.Partition) bool { return check(p) != nil }) {
 		return func(p txn.Partition) error { return cmp.Or[error](check(p), kerr.OperationNotAttempted) }
 	}
@@ -106,11 +110,15 @@ func (s *Service) addOrVerify(r *Request, t addedTransaction) (outcomeOf func(tx
 	}
 }
 
-// checkAdded judges a partition on its own. No client may write to an internal topic.
-func checkAdded(r *Request, image *metadata.Image, p txn.Partition) error {
-	if r.Version < addPartitionsForBrokers && (metadata.IsInternal(p.Topic) || !r.Allowed(auth.Write, auth.Topic.Named(p.Topic))) {
+// authorizeAdded lets no client write to an internal topic, whatever its rights.
+func authorizeAdded(r *Request, topic string) error {
+	if metadata.IsInternal(topic) {
 		return auth.Topic.Denied()
 	}
+	return r.Require(auth.Write, auth.Topic.Named(topic))
+}
+
+func checkAdded(image *metadata.Image, p txn.Partition) error {
 	if topic := image.Topic(p.Topic); topic == nil || p.Index < 0 || p.Index >= topic.NumPartitions() {
 		return kerr.UnknownTopicOrPartition
 	}

@@ -57,7 +57,11 @@ func (s *Service) reassign(r *Request, req *kmsg.AlterPartitionAssignmentsReques
 	}
 	ctx, cancel := controllerContext(r, req.TimeoutMillis)
 	defer cancel()
-	return s.Member.Reassign(ctx, moves, req.AllowReplicationFactorChange)
+	outcomes, err := s.Member.Reassign(ctx, moves, req.AllowReplicationFactorChange)
+	for i, move := range moves {
+		s.auditTopic(r, move.Topic, outcomeAt(outcomes, i, err), "partition", move.Index, "replicas", move.Replicas)
+	}
+	return outcomes, err
 }
 
 // targetReplicas keeps a null list, which cancels a move, apart from an empty one,

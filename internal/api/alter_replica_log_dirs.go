@@ -31,6 +31,7 @@ func (s *Service) alterReplicaLogDirs(r *Request, req *kmsg.AlterReplicaLogDirsR
 		topic := movedTopic{Topic: t.name}
 		for _, p := range t.partitions {
 			err := s.Replicas.MoveReplica(t.name, p.index, p.last)
+			s.auditTopic(r, t.name, err, "partition", p.index, "dir", p.last)
 			topic.Partitions = append(topic.Partitions, movedReplica{Partition: p.index, ErrorCode: reject.Code(err)})
 		}
 		resp.Topics = append(resp.Topics, topic)

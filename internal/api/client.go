@@ -11,13 +11,14 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/wire"
 	"github.com/odradek-mq/odradek/internal/wire/private"
 )
 
-// maxClientID is how many bytes of a client's id are kept, for the log and for the
-// members of groups.
-const maxClientID = 512
+// maxClientID is how many bytes of a client's id are kept, for quotas, for the log and
+// for the members of groups.
+const maxClientID = quota.MaxClientID
 
 // Client is the Service as one connection sees it. It is not safe for
 // concurrent use, but its Replies may be finished on another goroutine.
@@ -32,7 +33,7 @@ func (s *Service) Connect(ctx context.Context, listener string, caller auth.Call
 	return &Client{
 		service: s,
 		request: Request{
-			Context: ctx, Caller: caller, Listener: listener,
+			Context: ctx, Caller: caller, Listener: listener, auditLog: s.auditLog,
 			via: s.kindOf(listener), authorizer: s.Authorizer, done: ctx.Done(), mute: new(mute),
 		},
 	}
@@ -97,7 +98,7 @@ func (c *Client) Serve(frame []byte) (Reply, error) {
 		return nil, err
 	}
 	r := &c.request
-	r.Version, r.correlationID, r.rule, r.Throttle = header.Version, header.CorrelationID, api.rule, 0
+	r.Version, r.correlationID, r.api, r.Throttle = header.Version, header.CorrelationID, api, 0
 	if id := header.ClientID[:min(len(header.ClientID), maxClientID)]; r.ClientID != id {
 		r.ClientID = strings.Clone(id)
 	}

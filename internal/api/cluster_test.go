@@ -154,10 +154,7 @@ func TestAControllerListenerAdmitsOnlyTheAdminAPIsThatItAdvertises(t *testing.T)
 		for _, served := range ask[*kmsg.ApiVersionsResponse](r, &kmsg.ApiVersionsRequest{}).ApiKeys {
 			advertised = append(advertised, served.ApiKey)
 		}
-		want := slices.DeleteFunc([]int16{17, 18, 19, 20, 29, 30, 31, 32, 33, 36, 37, 43, 44, 45, 46, 49, 50, 51, 55, 57, 60, 64, 80, 81, 94},
-			func(key int16) bool {
-				return slices.Contains([]int16{29, 30, 31, 49, 50, 51}, key) && !slices.Contains(advertised, key)
-			})
+		want := []int16{17, 18, 19, 20, 29, 30, 31, 32, 33, 36, 37, 43, 44, 45, 46, 49, 50, 51, 55, 57, 60, 64, 80, 81, 94}
 		if !slices.Equal(advertised, want) {
 			r.Errorf("advertised %v, want %v", advertised, want)
 		}

@@ -63,7 +63,7 @@ func (s *Service) consumerGroupDescribe(r *Request, req *kmsg.ConsumerGroupDescr
 
 func showsHiddenTopic(r *Request, group *describedConsumerGroup) bool {
 	hidden := func(t kmsg.AssignmentTopicPartition) bool {
-		return !r.Allowed(auth.Describe, auth.Topic.Named(t.Topic))
+		return r.Require(auth.Describe, auth.Topic.Named(t.Topic)) != nil
 	}
 	return slices.ContainsFunc(group.Members, func(m kmsg.ConsumerGroupDescribeResponseGroupMember) bool {
 		return slices.ContainsFunc(m.Assignment.TopicPartitions, hidden) || slices.ContainsFunc(m.TargetAssignment.TopicPartitions, hidden)

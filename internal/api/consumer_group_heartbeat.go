@@ -24,13 +24,13 @@ func (s *Service) serveConsumerHeartbeat(r *Request, req *kmsg.ConsumerGroupHear
 	if err := r.Authorize(req.Group); err != nil {
 		return nil, err
 	}
+	for _, topic := range req.SubscribedTopicNames {
+		if err := r.Require(auth.Describe, auth.Topic.Named(topic)); err != nil {
+			return nil, err
+		}
+	}
 	// Regular expressions are resolved later, when r is gone.
 	authorizer, caller := r.authorizer, r.Caller
 	visible := func(topic string) bool { return authorizer.Allows(caller, auth.Describe, auth.Topic.Named(topic)) }
-	for _, topic := range req.SubscribedTopicNames {
-		if !visible(topic) {
-			return nil, kerr.TopicAuthorizationFailed
-		}
-	}
 	return s.Groups.ConsumerHeartbeat(r.client(), req, visible).Wait(r.Context)
 }

@@ -82,7 +82,7 @@ func TestGroupsAreListedAndDeletedAsFarAsTheCallerMay(t *testing.T) {
 
 		r.denied = []auth.Resource{auth.Group.Named("secret")}
 		resp := ask[*kmsg.DeleteGroupsResponse](r, &kmsg.DeleteGroupsRequest{Version: 3, Groups: []string{"a", "a", "secret", "none", "\xff"}})
-		for i, want := range []*kerr.Error{nil, kerr.GroupAuthorizationFailed, kerr.GroupIDNotFound, kerr.InvalidGroupID} {
+		for i, want := range []*kerr.Error{nil, kerr.GroupIDNotFound, kerr.InvalidGroupID, kerr.GroupAuthorizationFailed} {
 			r.wantCode(resp.Groups[i].ErrorCode, want)
 		}
 		r.wantListed(kmsg.ListGroupsRequest{}, "b", "secret")

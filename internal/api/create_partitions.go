@@ -29,6 +29,11 @@ func (s *Service) createPartitions(r *Request, req *kmsg.CreatePartitionsRequest
 	ctx, cancel := controllerContext(r, req.TimeoutMillis)
 	defer cancel()
 	errs, err := s.createPartitionsWithinQuota(ctx, r, admitted, req.ValidateOnly)
+	if !req.ValidateOnly {
+		for i, topic := range admitted {
+			s.auditTopic(r, topic.Topic, outcomeAt(errs, i, err), "partitions", topic.Count)
+		}
+	}
 	if err != nil {
 		resp.Topics = nil
 		for _, topic := range req.Topics {

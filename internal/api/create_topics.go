@@ -1,6 +1,9 @@
 package api
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -26,6 +29,9 @@ func (s *Service) createTopics(r *Request, req *kmsg.CreateTopicsRequest) *kmsg.
 	defer cancel()
 	resp := kmsg.NewPtrCreateTopicsResponse()
 	outcomes, err := s.createTopicsWithinQuota(ctx, r, admitted, req.ValidateOnly)
+	if !req.ValidateOnly {
+		s.auditCreations(r, admitted, outcomes, err)
+	}
 	if err != nil {
 		for _, topic := range req.Topics {
 			resp.Topics = append(resp.Topics, creationEntry(topic.Topic, err))
@@ -40,6 +46,19 @@ func (s *Service) createTopics(r *Request, req *kmsg.CreateTopicsRequest) *kmsg.
 	}
 	resp.Topics = append(resp.Topics, refused...)
 	return resp
+}
+
+func (s *Service) auditCreations(r *Request, topics []kmsg.CreateTopicsRequestTopic, outcomes []controller.CreatedTopic, ofAll error) {
+	for i, topic := range topics {
+		if ofAll != nil {
+			s.auditTopic(r, topic.Topic, ofAll)
+		} else if made := outcomes[i]; made.Err != nil {
+			s.auditTopic(r, topic.Topic, made.Err)
+		} else {
+			s.auditTopic(r, topic.Topic, nil, "id", made.ID, "partitions", made.Partitions, "replicas", made.ReplicationFactor,
+				"settings", slices.Sorted(maps.Keys(made.Configs)))
+		}
+	}
 }
 
 // logIdleSettings says which of a new topic's settings will do nothing.
@@ -58,10 +77,15 @@ func admitCreation(r *Request, name string, mentions int) error {
 	if err := controller.CheckUnreserved(name); err != nil {
 		return err
 	}
+	return authorizeCreation(r, name)
+}
+
+// authorizeCreation accepts the right to create on the topic or on the whole cluster.
+func authorizeCreation(r *Request, topic string) error {
 	if r.Allowed(auth.Create, auth.TheCluster()) {
 		return nil
 	}
-	return r.Authorize(name)
+	return r.Require(auth.Create, auth.Topic.Named(topic))
 }
 
 func (s *Service) describeCreation(r *Request, name string, outcome controller.CreatedTopic) kmsg.CreateTopicsResponseTopic {

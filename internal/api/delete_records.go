@@ -32,6 +32,7 @@ func (s *Service) deleteRecords(r *Request, req *kmsg.DeleteRecordsRequest) *kms
 			made, err := trim{}, denied
 			if err == nil {
 				made, err = s.trimLeader(t.name, p.index, p.last)
+				s.auditTopic(r, t.name, err, "partition", p.index, "before", p.last)
 			}
 			answers[i] = kmsg.DeleteRecordsResponseTopicPartition{
 				Partition: p.index, LowWatermark: int64(ids.NoOffset), ErrorCode: reject.Code(err),

@@ -36,6 +36,9 @@ func (s *Service) deleteTopics(r *Request, req *kmsg.DeleteTopicsRequest) *kmsg.
 	}
 	doomed := d.resolve(targets)
 	errs, err := s.deleteTopicsWithinQuota(ctx, r, d.image, doomed)
+	for i, id := range doomed {
+		s.auditTopic(r, d.image.TopicByID(id).Name, outcomeAt(errs, i, err), "id", id)
+	}
 	if err != nil {
 		return refuseDeletion(targets, err)
 	}
@@ -114,7 +117,7 @@ func (d *deletion) admitID(id ids.TopicID) bool {
 		d.answer(nil, id, reject.With(kerr.UnknownTopicID, "no topic has the id %v", id))
 	case d.mayDelete(topic.Name):
 		return true
-	case d.mayDescribe(topic.Name):
+	case d.r.Allowed(auth.Describe, auth.Topic.Named(topic.Name)):
 		d.answer(&topic.Name, id, kerr.TopicAuthorizationFailed)
 	default:
 		d.answer(nil, id, kerr.TopicAuthorizationFailed)
@@ -125,7 +128,7 @@ func (d *deletion) admitID(id ids.TopicID) bool {
 func (d *deletion) admitName(name string) (ids.TopicID, bool) {
 	topic := d.image.Topic(name)
 	switch {
-	case !d.mayDescribe(name), topic != nil && !d.mayDelete(name):
+	case !d.anyTopic && d.r.Require(auth.Describe, auth.Topic.Named(name)) != nil, topic != nil && !d.mayDelete(name):
 		d.answer(&name, ids.TopicID{}, kerr.TopicAuthorizationFailed)
 	case topic == nil:
 		d.answer(&name, ids.TopicID{}, reject.With(kerr.UnknownTopicOrPartition, "topic %q does not exist", name))
@@ -136,7 +139,3 @@ func (d *deletion) admitName(name string) (ids.TopicID, bool) {
 }
 
 func (d *deletion) mayDelete(name string) bool { return d.anyTopic || d.r.Authorize(name) == nil }
-
-func (d *deletion) mayDescribe(name string) bool {
-	return d.anyTopic || d.r.Allowed(auth.Describe, auth.Topic.Named(name))
-}

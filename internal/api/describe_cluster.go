@@ -38,7 +38,7 @@ func (s *Service) describeCluster(r *Request, req *kmsg.DescribeClusterRequest) 
 // controllers are only for those who may alter the cluster.
 func checkClusterQuery(r *Request, endpointType int8) error {
 	switch {
-	case r.via == controllers && !r.Allowed(auth.Alter, auth.TheCluster()):
+	case r.via == controllers && r.Require(auth.Alter, auth.TheCluster()) != nil:
 		return auth.Cluster.Denied()
 	case endpointType != brokerEndpoints && endpointType != controllerEndpoints:
 		return reject.With(kerr.UnsupportedEndpointType,

@@ -41,10 +41,10 @@ func (c configResource) guard() (auth.Resource, error) {
 // authorize applies the operation of the API's rule to c's guard.
 func (c configResource) authorize(r *Request) error {
 	guard, err := c.guard()
-	if err == nil && !r.Allowed(r.rule.operation, guard) {
-		return guard.Kind.Denied()
+	if err != nil {
+		return err
 	}
-	return err
+	return r.Require(r.api.rule.operation, guard)
 }
 
 func (s *Service) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) *kmsg.DescribeConfigsResponse {
@@ -93,6 +93,7 @@ func (s *Service) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) 
 		}
 		resp.Resources = append(resp.Resources, result)
 	}
+	deniedLast(resp.Resources, func(result *kmsg.DescribeConfigsResponseResource) int16 { return result.ErrorCode })
 	return resp
 }
 

@@ -68,7 +68,7 @@ func topicsToDescribe(r *Request, image *metadata.Image, asked []kmsg.DescribeTo
 	if len(asked) == 0 {
 		return func(yield func(string) bool) {
 			for topic := range image.TopicsFrom(from) {
-				if r.Authorize(topic.Name) == nil && !yield(topic.Name) {
+				if r.Allowed(auth.Describe, auth.Topic.Named(topic.Name)) && !yield(topic.Name) {
 					return
 				}
 			}

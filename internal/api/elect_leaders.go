@@ -1,6 +1,8 @@
 package api
 
 import (
+	"errors"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -66,7 +68,17 @@ func (s *Service) holdElections(r *Request, req *kmsg.ElectLeadersRequest) ([]co
 	if req.Topics != nil && partitions == nil {
 		return nil, nil // the controller would take this for all
 	}
-	return s.Member.ElectLeaders(ctx, req.ElectionType == uncleanElection, partitions)
+	unclean := req.ElectionType == uncleanElection
+	elections, err := s.Member.ElectLeaders(ctx, unclean, partitions)
+	if err != nil {
+		s.auditCluster(r, err, "unclean", unclean)
+	}
+	for _, election := range elections {
+		if !errors.Is(election.Err, kerr.ElectionNotNeeded) {
+			s.auditTopic(r, election.Topic, election.Err, "partition", election.Index, "unclean", unclean)
+		}
+	}
+	return elections, err
 }
 
 // electionsByTopic answers a request for all partitions. As in Kafka, it lists every

@@ -192,7 +192,7 @@ func (f *fetchReply) screen(r *Request, image *metadata.Image) {
 
 func (f *fetchReply) findTopic(r *Request, image *metadata.Image, name string) (*metadata.Topic, error) {
 	switch {
-	case f.isFollower() && !r.Allowed(auth.ClusterAction, auth.TheCluster()):
+	case f.isFollower() && r.Require(auth.ClusterAction, auth.TheCluster()) != nil:
 		return nil, kerr.TopicAuthorizationFailed
 	case name == "" && wire.UsesTopicIDs(r.Version):
 		return nil, kerr.UnknownTopicID

@@ -82,7 +82,7 @@ func (q *coordinatorQuery) find(key string) (ids.NodeID, metadata.Endpoint, erro
 	switch {
 	case q.refusal != nil:
 		return ids.NoNode, metadata.Endpoint{}, q.refusal
-	case !q.r.Allowed(q.r.rule.operation, q.kind.Named(key)):
+	case q.r.Require(auth.Describe, q.kind.Named(key)) != nil:
 		return ids.NoNode, metadata.Endpoint{}, q.kind.Denied()
 	case q.view == nil:
 		q.service.ensureTopic(q.r, q.topic)

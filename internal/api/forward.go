@@ -46,6 +46,17 @@ func namedPartition(topic string, index int32) controller.NamedPartition {
 	return controller.NamedPartition{Topic: topic[:min(len(topic), maxForwardedName)], Index: index}
 }
 
+// forwardable replaces each byte that is not UTF-8, as the way to the controller would.
+func forwardable(s string) string { return string([]rune(s)) }
+
 func errTooManyPartitions() error {
 	return reject.With(kerr.PolicyViolation, "name at most %d partitions at a time", controller.MaxNamedPartitions)
+}
+
+// outcomeAt picks one item's error from the reply to a call about several.
+func outcomeAt(outcomes []error, i int, ofAll error) error {
+	if ofAll != nil {
+		return ofAll
+	}
+	return outcomes[i]
 }

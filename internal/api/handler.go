@@ -23,8 +23,17 @@ type handler struct {
 // handle adapts a function from one kmsg message to another. It sets the
 // response's version and throttle time.
 func handle[Req kmsg.Request, Resp kmsg.Response](f func(*Service, *Request, Req) Resp) handler {
+	return handleChecked(nil, f)
+}
+
+// handleChecked is handle for a request that can be malformed in ways that kmsg does
+// not see. An error from check closes the connection.
+func handleChecked[Req kmsg.Request, Resp kmsg.Response](check func(Req) error, f func(*Service, *Request, Req) Resp) handler {
 	serve := func(s *Service, r *Request, body []byte) (Reply, error) {
 		req, err := decode[Req](r.Version, body)
+		if err == nil && check != nil {
+			err = check(req)
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -63,6 +64,9 @@ func (s *Service) changeConfigs(r *Request, changes []controller.ConfigChange, v
 		} else if errs[i] = s.checkAgainstStatic(r, change); errs[i] == nil {
 			stored, places = append(stored, change), append(places, i)
 		}
+		if errs[i] != nil && !validateOnly {
+			s.auditConfigChange(r, change, errs[i])
+		}
 	}
 
 	before := s.Member.Image()
@@ -76,6 +80,9 @@ func (s *Service) changeConfigs(r *Request, changes []controller.ConfigChange, v
 	for j, err := range outcomes {
 		if errs[places[j]] = err; err == nil && changed {
 			s.logConfigChange(r, stored[j])
+		}
+		if !validateOnly {
+			s.auditConfigChange(r, stored[j], err)
 		}
 	}
 	return errs
@@ -172,6 +179,32 @@ func (s *Service) changeBareResource(change controller.ConfigChange) error {
 		}
 	}
 	return nil
+}
+
+// auditConfigChange writes a line for each edit that was made. It leaves out what may
+// be a secret: a broker's values, and all of a change that was refused.
+func (s *Service) auditConfigChange(r *Request, change controller.ConfigChange, err error) {
+	resource := "Broker:" + change.Name
+	guard, _ := configResource{change.Type, change.Name}.guard()
+	if guard.Kind != auth.Cluster {
+		resource = guard.String()
+	} else if change.Type == kmsg.ConfigResourceTypeClientMetrics {
+		resource = "ClientMetrics:" + change.Name
+	}
+	if err != nil {
+		s.audit(r, resource, err)
+		return
+	}
+	if change.Replace {
+		s.audit(r, resource, nil, "edit", "DELETE_ALL")
+	}
+	for _, edit := range change.Edits {
+		details := []any{"edit", edit.Op, "setting", edit.Name}
+		if guard.Kind != auth.Cluster && edit.Op != kmsg.IncrementalAlterConfigOpDelete {
+			details = append(details, "value", *edit.Value)
+		}
+		s.audit(r, resource, nil, details...)
+	}
 }
 
 // logConfigChange records a committed change, and says which of its settings

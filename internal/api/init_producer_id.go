@@ -38,10 +38,7 @@ func (s *Service) initProducer(r *Request, req *kmsg.InitProducerIDRequest) (ids
 // producers are so by default.
 func authorizeProducer(r *Request, transactionalID *string) error {
 	if transactionalID != nil {
-		if !r.Allowed(auth.Write, auth.TransactionalID.Named(*transactionalID)) {
-			return auth.TransactionalID.Denied()
-		}
-		return nil
+		return r.Require(auth.Write, auth.TransactionalID.Named(*transactionalID))
 	}
 	if r.Allowed(auth.Write, auth.Topic.Any()) {
 		return nil

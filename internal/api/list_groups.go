@@ -15,7 +15,7 @@ func (s *Service) listGroups(r *Request, req *kmsg.ListGroupsRequest) *kmsg.List
 	resp.ErrorCode = reject.Code(err)
 	seesAll := r.Allowed(auth.Describe, auth.TheCluster())
 	for _, g := range groups {
-		if seesAll || r.Authorize(g.ID) == nil {
+		if seesAll || r.Allowed(auth.Describe, auth.Group.Named(g.ID)) {
 			resp.Groups = append(resp.Groups, kmsg.ListGroupsResponseGroup{
 				Group: g.ID, ProtocolType: g.ProtocolType, GroupState: g.State, GroupType: g.Type,
 			})

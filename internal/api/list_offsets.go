@@ -11,26 +11,34 @@ import (
 	"github.com/odradek-mq/odradek/internal/replica"
 )
 
+// listOffsets lists the refused topics last, as Kafka does.
 func (s *Service) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) *kmsg.ListOffsetsResponse {
-	if req.IsolationLevel != readUncommitted && req.IsolationLevel != readCommitted {
-		return refuseListOffsets(req, kerr.UnknownServerError)
-	}
-	var asked mentions[kmsg.ListOffsetsRequestTopicPartition]
+	var (
+		asked  mentions[kmsg.ListOffsetsRequestTopicPartition]
+		denied []kmsg.ListOffsetsResponseTopic
+	)
 	for _, t := range req.Topics {
+		if err := r.Authorize(t.Topic); err != nil {
+			denied = append(denied, failedListOffsets(t, err))
+			continue
+		}
 		for _, p := range t.Partitions {
 			asked.add(t.Topic, p.Partition, p)
 		}
 	}
 
 	resp := kmsg.NewPtrListOffsetsResponse()
+	if len(denied) < len(req.Topics) && req.IsolationLevel != readUncommitted && req.IsolationLevel != readCommitted {
+		for _, t := range req.Topics {
+			resp.Topics = append(resp.Topics, failedListOffsets(t, kerr.UnknownServerError))
+		}
+		return resp
+	}
 	for _, t := range asked.topics {
-		denied := r.Authorize(t.name)
 		topic := kmsg.ListOffsetsResponseTopic{Topic: t.name}
 		for _, p := range t.partitions {
 			var answer kmsg.ListOffsetsResponseTopicPartition
 			switch {
-			case denied != nil:
-				answer = failedListOffset(p.index, denied)
 			case p.repeated:
 				answer = failedListOffset(p.index, kerr.InvalidRequest)
 			case !knowsTimestamp(r.Version, p.last.Timestamp):
@@ -42,6 +50,7 @@ func (s *Service) listOffsets(r *Request, req *kmsg.ListOffsetsRequest) *kmsg.Li
 		}
 		resp.Topics = append(resp.Topics, topic)
 	}
+	resp.Topics = append(resp.Topics, denied...)
 	return resp
 }
 
@@ -127,15 +136,11 @@ func failedListOffset(index int32, err error) kmsg.ListOffsetsResponseTopicParti
 	return answer
 }
 
-// refuseListOffsets fails every partition, as often as it is named.
-func refuseListOffsets(req *kmsg.ListOffsetsRequest, err error) *kmsg.ListOffsetsResponse {
-	resp := kmsg.NewPtrListOffsetsResponse()
-	for _, t := range req.Topics {
-		topic := kmsg.ListOffsetsResponseTopic{Topic: t.Topic}
-		for _, p := range t.Partitions {
-			topic.Partitions = append(topic.Partitions, failedListOffset(p.Partition, err))
-		}
-		resp.Topics = append(resp.Topics, topic)
+// failedListOffsets fails every partition, as often as it is named.
+func failedListOffsets(asked kmsg.ListOffsetsRequestTopic, err error) kmsg.ListOffsetsResponseTopic {
+	topic := kmsg.ListOffsetsResponseTopic{Topic: asked.Topic}
+	for _, p := range asked.Partitions {
+		topic.Partitions = append(topic.Partitions, failedListOffset(p.Partition, err))
 	}
-	return resp
+	return topic
 }

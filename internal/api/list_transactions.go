@@ -3,6 +3,7 @@ package api
 import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/reject"
@@ -23,7 +24,7 @@ func (s *Service) listTransactions(r *Request, req *kmsg.ListTransactionsRequest
 	}
 	resp := &kmsg.ListTransactionsResponse{UnknownStateFilters: unknownStates}
 	for _, d := range listed {
-		if r.Authorize(d.ID) == nil {
+		if r.Allowed(auth.Describe, auth.TransactionalID.Named(d.ID)) {
 			resp.TransactionStates = append(resp.TransactionStates, kmsg.ListTransactionsResponseTransactionState{
 				TransactionalID: d.ID, ProducerID: int64(d.Producer.ID), TransactionState: d.State.String(),
 			})

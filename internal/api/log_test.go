@@ -36,8 +36,10 @@ func TestAClientCannotFloodTheLog(t *testing.T) {
 				_, err := r.client.Serve(formatter.AppendRequest(nil, request(i), 1)[wire.SizeLen:])
 				r.must(err)
 			}
-			if n := strings.Count(r.log.String(), line); n < 1 || n > 10 || r.log.Len() > 10_000 {
-				r.Errorf("%q was logged %d times, in %d bytes", line, n, r.log.Len())
+			// The audit log has bounds of its own.
+			size := r.log.Len() - len(strings.Join(r.audited(), ""))
+			if n := strings.Count(r.log.String(), line); n < 1 || n > 10 || size > 10_000 {
+				r.Errorf("%q was logged %d times, in %d bytes", line, n, size)
 			}
 		}, "default.replication.factor=2")
 	}

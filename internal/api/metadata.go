@@ -38,6 +38,8 @@ func (s *Service) metadata(r *Request, req *kmsg.MetadataRequest) *kmsg.Metadata
 		s.autoCreate(r, q.missing)
 	}
 
+	deniedLast(resp.Topics, func(t *kmsg.MetadataResponseTopic) int16 { return t.ErrorCode })
+
 	resp.ClusterID = new(q.view.image.ClusterID)
 	resp.ControllerID = q.view.controllerID()
 	for broker, endpoint := range q.view.brokers(false) {
@@ -105,7 +107,7 @@ type metadataQuery struct {
 func (q *metadataQuery) all() []kmsg.MetadataResponseTopic {
 	entries := make([]kmsg.MetadataResponseTopic, 0, q.view.image.NumTopics())
 	for topic := range q.view.image.Topics() {
-		if q.r.Authorize(topic.Name) == nil {
+		if q.r.Allowed(auth.Describe, auth.Topic.Named(topic.Name)) {
 			entries = append(entries, q.describe(topic))
 		}
 	}
@@ -135,7 +137,7 @@ func (q *metadataQuery) byName(name string) kmsg.MetadataResponseTopic {
 	err := missingTopic(name)
 	entry := failedMetadata(&name, ids.TopicID{}, err)
 	entry.IsInternal = metadata.IsInternal(name)
-	if q.autoCreate && !mayCreate(q.r, name) {
+	if q.autoCreate && authorizeCreation(q.r, name) != nil {
 		entry.ErrorCode = kerr.TopicAuthorizationFailed.Code
 		return entry
 	}
@@ -190,11 +192,6 @@ func (q *metadataQuery) partition(index int32, partition metadata.Partition) kms
 	return entry
 }
 
-// mayCreate accepts the right to create on the topic or on the whole cluster.
-func mayCreate(r *Request, topic string) bool {
-	return r.Allowed(auth.Create, auth.TheCluster()) || r.Allowed(auth.Create, auth.Topic.Named(topic))
-}
-
 // autoCreate waits for the topics, so that the client's next request finds them.
 // The reply has no room for a refusal, which therefore goes to the log.
 func (s *Service) autoCreate(r *Request, topics []kmsg.CreateTopicsRequestTopic) {
@@ -208,6 +205,7 @@ func (s *Service) autoCreate(r *Request, topics []kmsg.CreateTopicsRequestTopic)
 	ctx, cancel := context.WithTimeout(r.Context, briefWait)
 	defer cancel()
 	outcomes, err := s.autoCreateWithinQuota(ctx, r, topics)
+	s.auditCreations(r, topics, outcomes, err)
 	name := topics[0].Topic
 	for i, outcome := range outcomes {
 		if outcome.Err != nil && !errors.Is(outcome.Err, kerr.TopicAlreadyExists) {

@@ -40,8 +40,10 @@ func (s *Service) screenCommit(r *Request, topics []kmsg.OffsetCommitRequestTopi
 	answers = make(commitAnswers, 0, len(topics))
 	image := s.Member.Image()
 	for _, asked := range topics {
-		topic, refusal := readableTopic(r, image, asked.Topic, asked.TopicID, byID)
-		refusal = cmp.Or(denied, refusal)
+		topic, refusal := (*metadata.Topic)(nil), denied
+		if denied == nil {
+			topic, refusal = readableTopic(r, image, asked.Topic, asked.TopicID, byID)
+		}
 		if refusal == nil && len(asked.Partitions) == 0 {
 			continue // as Kafka does
 		}
@@ -91,7 +93,7 @@ func readableTopic(r *Request, image *metadata.Image, name string, id ids.TopicI
 		return nil, kerr.UnknownTopicID
 	}
 	switch {
-	case !r.Allowed(auth.Read, auth.Topic.Named(name)):
+	case r.Require(auth.Read, auth.Topic.Named(name)) != nil:
 		return nil, auth.Topic.Denied()
 	case topic == nil:
 		return nil, kerr.UnknownTopicOrPartition

@@ -1,8 +1,11 @@
 package api
 
 import (
+	"cmp"
+
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/offsets"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/reject"
@@ -31,6 +34,9 @@ func (s *Service) offsetDelete(r *Request, req *kmsg.OffsetDeleteRequest) *kmsg.
 
 	// The group is asked even about no partition, since its errors come first.
 	refusals, err := s.Groups.DeleteOffsets(req.Group, partitions).Wait(r.Context)
+	for i, p := range partitions {
+		s.audit(r, auth.Group.Named(req.Group).String(), cmp.Or(err, refusals.Of(i)), "topic", p.Topic, "partition", p.Index)
+	}
 	if err != nil {
 		return &kmsg.OffsetDeleteResponse{ErrorCode: reject.Code(err)}
 	}

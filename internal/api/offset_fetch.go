@@ -115,7 +115,7 @@ func (s *Service) lookUpOffsets(r *Request, asked kmsg.OffsetFetchRequestGroup, 
 			}
 			q.Topic = topic.Name
 		}
-		if r.Allowed(auth.Describe, auth.Topic.Named(q.Topic)) {
+		if r.Require(auth.Describe, auth.Topic.Named(q.Topic)) == nil {
 			query.Topics = append(query.Topics, q)
 		} else {
 			lookup.refused = append(lookup.refused, offsets.Blank(q, kerr.TopicAuthorizationFailed.Code))

@@ -14,6 +14,7 @@ func (s *Service) offsetForLeaderEpoch(r *Request, req *kmsg.OffsetForLeaderEpoc
 	isNode := r.Allowed(auth.ClusterAction, auth.TheCluster())
 
 	resp := kmsg.NewPtrOffsetForLeaderEpochResponse()
+	var refused []kmsg.OffsetForLeaderEpochResponseTopic // Kafka lists them last
 	for _, t := range req.Topics {
 		var denied error
 		if !isNode {
@@ -32,8 +33,13 @@ func (s *Service) offsetForLeaderEpoch(r *Request, req *kmsg.OffsetForLeaderEpoc
 			}
 			topic.Partitions = append(topic.Partitions, answer)
 		}
-		resp.Topics = append(resp.Topics, topic)
+		if denied != nil {
+			refused = append(refused, topic)
+		} else {
+			resp.Topics = append(resp.Topics, topic)
+		}
 	}
+	resp.Topics = append(resp.Topics, refused...)
 	return resp
 }
 

@@ -33,7 +33,7 @@ func checkTransaction(r *Request, req *wire.ProduceRequest) error {
 		if b == nil || !b.Transactional() {
 			continue
 		}
-		authorized = authorized || req.HasTransactionalID && r.Allowed(auth.Write, auth.TransactionalID.Named(req.TransactionalID))
+		authorized = authorized || req.HasTransactionalID && r.Require(auth.Write, auth.TransactionalID.Named(req.TransactionalID)) == nil
 		switch {
 		case !authorized:
 			return kerr.TransactionalIDAuthorizationFailed

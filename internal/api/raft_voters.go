@@ -31,6 +31,7 @@ func (s *Service) addRaftVoter(r *Request, req *kmsg.AddRaftVoterRequest) *kmsg.
 		ctx, cancel := context.WithTimeout(r.Context, voterChangeWait)
 		defer cancel()
 		err = s.Member.AddVoter(ctx, node, dir)
+		s.auditCluster(r, err, "node", node, "dir", dir)
 	}
 	return &kmsg.AddRaftVoterResponse{ErrorCode: reject.Code(err), ErrorMessage: reject.Message(err)}
 }
@@ -42,6 +43,7 @@ func (s *Service) removeRaftVoter(r *Request, req *kmsg.RemoveRaftVoterRequest) 
 		ctx, cancel := context.WithTimeout(r.Context, voterChangeWait)
 		defer cancel()
 		err = s.Member.RemoveVoter(ctx, node, dir)
+		s.auditCluster(r, err, "node", node, "dir", dir)
 	}
 	return &kmsg.RemoveRaftVoterResponse{ErrorCode: reject.Code(err), ErrorMessage: reject.Message(err)}
 }

@@ -30,7 +30,9 @@ func (s *Service) readmitDisk(r *Request, req *private.ReadmitDiskRequest) *priv
 
 	ctx, cancel := context.WithTimeout(r.Context, min(time.Duration(req.TimeoutMillis)*time.Millisecond, s.longestWait()))
 	defer cancel()
-	if err := s.Replicas.Readmit(ctx, req.Path, req.Replaced); err != nil {
+	err = s.Replicas.Readmit(ctx, req.Path, req.Replaced)
+	s.auditCluster(r, err, "dir", req.Path, "replaced", req.Replaced)
+	if err != nil {
 		return refuse(err)
 	}
 	after, err := s.Replicas.LogDir(req.Path)

@@ -2,10 +2,6 @@ package api
 
 import (
 	"context"
-	"encoding/binary"
-	"fmt"
-	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
@@ -28,8 +24,9 @@ type Request struct {
 
 	correlationID int32
 	via           listenerKinds // the one that Listener is of
-	rule          rule
+	api           *route
 	authorizer    auth.Authorizer
+	auditLog      *auditLog
 
 	size  int             // of the frame
 	done  <-chan struct{} // the Context's, for work that checks it but does not wait
@@ -38,18 +35,24 @@ type Request struct {
 	mute  *mute           // the connection's
 }
 
-// Authorize applies the API's rule in the table to the resource of the given
-// name (auth.ClusterName for the cluster). It returns nil, or the error that
-// tells the client of the refusal.
+// Authorize is Require with the API's rule in the table, for the resource of the
+// given name (auth.ClusterName for the cluster).
 func (r *Request) Authorize(name string) error {
-	if r.Allowed(r.rule.operation, r.rule.kind.Named(name)) {
-		return nil
-	}
-	return r.rule.kind.Denied()
+	return r.Require(r.api.rule.operation, r.api.rule.kind.Named(name))
 }
 
-// Allowed answers the questions that an API has besides its rule, such as
-// whether the caller may learn that a topic exists.
+// Require returns nil if the caller may do op to resource. If not, it tells the
+// audit log, and returns the error that tells the client.
+func (r *Request) Require(op auth.Operation, resource auth.Resource) error {
+	if r.Allowed(op, resource) {
+		return nil
+	}
+	r.auditLog.denied(r, op, resource)
+	return resource.Kind.Denied()
+}
+
+// Allowed is for questions to which "no" refuses nothing, and so is not audited:
+// what a listing shows, or whether a wider right spares the check of a narrower.
 func (r *Request) Allowed(op auth.Operation, resource auth.Resource) bool {
 	return r.authorizer.Allows(r.Caller, op, resource)
 }
@@ -65,22 +68,10 @@ func (r *Request) AuthorizedOperations(resource auth.Resource) int32 {
 func (r *Request) client() kind.Client {
 	var host string
 	if r.Caller.Host.IsValid() {
-		host = "/" + javaAddress(r.Caller.Host)
+		host = "/" + auth.JavaAddress(r.Caller.Host)
 	}
 	// The id may have been cut in the middle of a character.
 	return kind.Client{ID: strings.ToValidUTF8(r.ClientID, ""), Host: host}
-}
-
-// javaAddress leaves no run of zeros out of an IPv6 address.
-func javaAddress(ip netip.Addr) string {
-	if ip.Is4() {
-		return ip.String()
-	}
-	var groups []string
-	for pair := range slices.Chunk(ip.AsSlice(), 2) {
-		groups = append(groups, fmt.Sprintf("%x", binary.BigEndian.Uint16(pair)))
-	}
-	return strings.Join(groups, ":")
 }
 
 func (r *Request) throttleMillis() int32 { return int32(r.Throttle.Milliseconds()) }

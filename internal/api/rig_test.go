@@ -28,6 +28,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
+	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
 	"github.com/odradek-mq/odradek/internal/vfs"
@@ -159,6 +160,7 @@ func openRig(t *testing.T, network *network, disk vfs.FS, dir string, set []stri
 	r.service = api.New(api.Options{
 		Member: member, Replicas: replicas, Groups: groups, Transactions: transactions, Settings: settings, Now: time.Now,
 		Logger: slog.New(slog.NewTextHandler(&r.log, nil)),
+		Quotas: quota.NewManager(func() quota.Table { return member.Image().Quotas() }, settings.Quotas.Window),
 		Authorizer: func(_ auth.Caller, _ auth.Operation, resource auth.Resource) bool {
 			return !slices.Contains(r.denied, resource)
 		},

@@ -8,7 +8,9 @@
 package api
 
 import (
+	"context"
 	"log/slog"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -37,8 +39,10 @@ type Options struct {
 	// Vet tries out settings that a client wants for this node, such as its key stores.
 	Vet    func(*config.Live) error
 	Quotas *quota.Manager
-	Logger *slog.Logger
-	Now    func() time.Time
+	// Resolve returns the addresses of a host name, or the one that it spells.
+	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
+	Logger  *slog.Logger
+	Now     func() time.Time
 }
 
 // Service answers the requests of all of a node's connections.
@@ -52,6 +56,7 @@ type Service struct {
 
 	// Clients cause these lines. Each kind has a quota, so that it cannot hide the others.
 	refusals, changes, notices *slog.Logger
+	auditLog                   *auditLog
 }
 
 // New returns a Service over the given parts.
@@ -63,6 +68,7 @@ func New(opts Options) *Service {
 		pollBytes: semaphore.NewWeighted(maxPollBytes),
 		refusals:  quietlog.New(opts.Logger),
 		changes:   quietlog.New(opts.Logger),
+		auditLog:  newAuditLog(opts.Logger),
 		notices:   quietlog.New(opts.Logger),
 	}
 	for _, api := range table() {

@@ -2,7 +2,6 @@ package api
 
 import (
 	"math"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -12,7 +11,7 @@ import (
 
 // table lists every API that is served. ApiVersions is made from Kafka's part of it.
 func table() []spec {
-	return slices.Concat(aclRows(), scramRows(), quotaRows(), []spec{
+	return []spec{
 		// key, oldest and newest version, listeners, frame limit, rule, handler
 		{kmsg.Produce, 3, 13, brokers, recordsFrame, rule{auth.Write, auth.Topic}, produceHandler()},
 		{kmsg.Fetch, 4, 18, brokers, listFrame, rule{auth.Read, auth.Topic}, fetchHandler()},
@@ -67,9 +66,17 @@ func table() []spec {
 		{kmsg.UnregisterController, 0, 0, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).unregisterController)},
 		{kmsg.UpdateFeatures, 0, 2, both, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).updateFeatures)},
 
+		{kmsg.DescribeACLs, 0, 3, both, smallFrame, rule{auth.Describe, auth.Cluster}, handleChecked(checkDescribeACLs, (*Service).describeACLs)},
+		{kmsg.CreateACLs, 0, 3, both, listFrame, rule{auth.Alter, auth.Cluster}, handleChecked(checkCreateACLs, (*Service).createACLs)},
+		{kmsg.DeleteACLs, 0, 3, both, listFrame, rule{auth.Alter, auth.Cluster}, handleChecked(checkDeleteACLs, (*Service).deleteACLs)},
+		{kmsg.DescribeUserSCRAMCredentials, 0, 0, both, listFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).describeUserScramCredentials)},
+		{kmsg.AlterUserSCRAMCredentials, 0, 0, both, listFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).alterUserScramCredentials)},
+		{kmsg.DescribeClientQuotas, 0, 1, brokers, smallFrame, rule{auth.DescribeConfigs, auth.Cluster}, handle((*Service).describeClientQuotas)},
+		{kmsg.AlterClientQuotas, 0, 1, both, listFrame, rule{auth.AlterConfigs, auth.Cluster}, handle((*Service).alterClientQuotas)},
+
 		{private.ListDisks, 0, 0, brokers, smallFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).listDisks)},
 		{private.ReadmitDisk, 0, 0, brokers, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).readmitDisk)},
-	})
+	}
 }
 
 // spec is one API's row in the table.

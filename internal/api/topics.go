@@ -32,6 +32,22 @@ func firstOfEach[T any, K comparable](items []T, key func(T) K) ([]T, map[K]int)
 	return first, counts
 }
 
+// deniedLast moves the entries that were refused for want of a right behind the
+// others, which is where Kafka has them in most replies.
+func deniedLast[T any](entries []T, code func(*T) int16) {
+	var denied []T
+	kept := entries[:0]
+	for i := range entries {
+		switch code(&entries[i]) {
+		case kerr.TopicAuthorizationFailed.Code, kerr.GroupAuthorizationFailed.Code, kerr.ClusterAuthorizationFailed.Code:
+			denied = append(denied, entries[i])
+		default:
+			kept = append(kept, entries[i])
+		}
+	}
+	copy(entries[len(kept):], denied)
+}
+
 // tally is firstOfEach for items that are their own keys.
 func tally[T comparable](items []T) ([]T, map[T]int) {
 	return firstOfEach(items, func(item T) T { return item })

@@ -26,8 +26,8 @@ const (
 
 func (s *Service) txnOffsetCommit(r *Request, req *kmsg.TxnOffsetCommitRequest) *kmsg.TxnOffsetCommitResponse {
 	denied := r.Authorize(req.TransactionalID)
-	if !r.Allowed(auth.Read, auth.Group.Named(req.Group)) {
-		denied = cmp.Or(denied, auth.Group.Denied())
+	if denied == nil {
+		denied = r.Require(auth.Read, auth.Group.Named(req.Group))
 	}
 	answers, positions := s.screenCommit(r, asPlainCommit(req.Topics), r.Version >= stagingByTopicID, denied)
 	if len(positions) > 0 {

@@ -16,6 +16,11 @@ func (s *Service) updateFeatures(r *Request, req *kmsg.UpdateFeaturesRequest) *k
 		ctx, cancel := adminContext(r)
 		defer cancel()
 		err = s.Member.UpdateFeatures(ctx, featureUpdates(req), req.ValidateOnly)
+		if !req.ValidateOnly {
+			for _, update := range req.FeatureUpdates {
+				s.auditCluster(r, err, "feature", update.Feature, "to_level", update.MaxVersionLevel)
+			}
+		}
 	}
 	resp := &kmsg.UpdateFeaturesResponse{ErrorCode: reject.Code(err), ErrorMessage: reject.Message(err)}
 	if err == nil {

@@ -29,25 +29,41 @@ func (s *Service) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 	if refusal == nil {
 		r.waiveTime()
 	}
-	resp := kmsg.NewPtrWriteTxnMarkersResponse()
-	waits := make(map[int64]*mentions[markerWait])
+	// All are written before any is waited for, so that they share a sync.
+	var markers []sentMarker
 	for _, m := range req.Markers {
 		for _, p := range markedPartitions(m) {
-			if waits[m.ProducerID] == nil {
-				waits[m.ProducerID] = new(mentions[markerWait])
-				resp.Markers = append(resp.Markers, kmsg.WriteTxnMarkersResponseMarker{ProducerID: m.ProducerID})
-			}
-			wait := noMarker(refusal)
+			sent := sentMarker{p, endingOf(m), noMarker(refusal)}
 			if refusal == nil {
-				wait = s.writeMarker(p, endingOf(m))
+				sent.wait = s.writeMarker(p, sent.ending)
 			}
-			waits[m.ProducerID].add(p.Topic, p.Index, wait)
+			markers = append(markers, sent)
 		}
 	}
+
+	resp := kmsg.NewPtrWriteTxnMarkersResponse()
+	outcomes := make(map[int64]*mentions[error])
+	for _, m := range markers {
+		id, err := int64(m.ending.Producer.ID), m.wait(r.Context)
+		if refusal == nil {
+			s.auditTopic(r, m.Topic, err, "partition", m.Index, "producer", id, "commit", m.ending.Marker.Commit)
+		}
+		if outcomes[id] == nil {
+			outcomes[id] = new(mentions[error])
+			resp.Markers = append(resp.Markers, kmsg.WriteTxnMarkersResponseMarker{ProducerID: id})
+		}
+		outcomes[id].add(m.Topic, m.Index, err)
+	}
 	for i, m := range resp.Markers {
-		resp.Markers[i].Topics = awaitMarkers(r.Context, waits[m.ProducerID])
+		resp.Markers[i].Topics = markerResults(outcomes[m.ProducerID])
 	}
 	return resp
+}
+
+type sentMarker struct {
+	txn.Partition
+	ending producer.Ending
+	wait   markerWait
 }
 
 func markedPartitions(m kmsg.WriteTxnMarkersRequestMarker) (partitions []txn.Partition) {
@@ -81,12 +97,12 @@ func (s *Service) writeMarker(p txn.Partition, e producer.Ending) markerWait {
 
 func noMarker(reason error) markerWait { return func(context.Context) error { return reason } }
 
-func awaitMarkers(ctx context.Context, waits *mentions[markerWait]) (topics []kmsg.WriteTxnMarkersResponseMarkerTopic) {
-	for _, t := range waits.topics {
+func markerResults(outcomes *mentions[error]) (topics []kmsg.WriteTxnMarkersResponseMarkerTopic) {
+	for _, t := range outcomes.topics {
 		topic := kmsg.WriteTxnMarkersResponseMarkerTopic{Topic: t.name}
 		for _, p := range t.partitions {
 			topic.Partitions = append(topic.Partitions,
-				kmsg.WriteTxnMarkersResponseMarkerTopicPartition{Partition: p.index, ErrorCode: reject.Code(p.last(ctx))})
+				kmsg.WriteTxnMarkersResponseMarkerTopicPartition{Partition: p.index, ErrorCode: reject.Code(p.last)})
 		}
 		topics = append(topics, topic)
 	}

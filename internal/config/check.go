@@ -83,6 +83,9 @@ func (l *Live) CheckBroker(overrides map[string]string, clusterWide bool) error 
 	if _, err := next.Gates(); err != nil {
 		return reject.With(kerr.InvalidRequest, "%v", err)
 	}
+	if _, err := next.ConnectionLimits(); err != nil {
+		return reject.With(kerr.InvalidRequest, "%v", err)
+	}
 	if value, ok := brokerKey(assignmentInterval).given(overrides); ok {
 		if err := l.checkGroupRange(assignmentInterval, value); err != nil {
 			return reject.With(kerr.InvalidRequest, "%s: %v", assignmentInterval, err)
@@ -116,6 +119,9 @@ func checkDynamic(name, value string, clusterWide bool) error {
 	} else if err != nil {
 		return reject.With(kerr.InvalidRequest, "%s: %v", name, err)
 	}
+	if number, _ := k.normalise(value); number == "0" && isListenerLimit(k.name) {
+		return reject.With(kerr.InvalidRequest, "%s: 0 would let nobody in to change it again", name)
+	}
 	// Kafka drops a repeated entry from a static setting, but refuses it here.
 	if k.typ == listT && len(distinct(splitList(value))) < len(splitList(value)) {
 		return reject.With(kerr.InvalidRequest, "%s: %s repeats an entry", name, quote(value))
@@ -125,5 +131,5 @@ func checkDynamic(name, value string, clusterWide bool) error {
 
 // isListenerLimit names the settings that may be cluster-wide under a listener's prefix.
 func isListenerLimit(name string) bool {
-	return name == "max.connections" || name == "max.connection.creation.rate" || name == "num.network.threads"
+	return name == maxConnectionsKey || name == connectionRateKey || name == "num.network.threads"
 }

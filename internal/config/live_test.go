@@ -121,7 +121,10 @@ func TestDynamicBrokerSettingsAreChecked(t *testing.T) {
 		{"log.retention.hours=1", kerr.InvalidRequest, kerr.InvalidRequest},
 		{"log.retention.ms=0", kerr.InvalidRequest, kerr.InvalidRequest},
 		{"message.max.bytes=big", kerr.InvalidRequest, kerr.InvalidRequest},
-		{"max.connections=5", kerr.InvalidConfig, kerr.InvalidConfig},
+		{"max.connections=5", nil, nil},
+		{"max.connections=0", kerr.InvalidRequest, kerr.InvalidRequest},
+		{"max.connections.per.ip=0", kerr.InvalidRequest, kerr.InvalidRequest},
+		{"max.connections.per.ip.overrides=10.0.0.7", kerr.InvalidRequest, kerr.InvalidRequest},
 		{"my.plugin=" + strings.Repeat("x", maxValueBytes+1), kerr.InvalidConfig, kerr.InvalidConfig},
 	} {
 		for clusterWide, want := range map[bool]error{false: c.broker, true: c.cluster} {

@@ -24,4 +24,7 @@ func (ld *loader) loadQuotas() {
 		}
 	}
 	ld.Quotas = Quotas{Window: window("quota.window."), ControllerWindow: window("controller.quota.window.")}
+	if _, err := ld.Live(Dynamic{}).ConnectionLimits(); err != nil && !ld.unsound(perHostKey, hostOverridesKey) {
+		ld.faults = append(ld.faults, err)
+	}
 }

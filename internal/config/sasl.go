@@ -28,7 +28,7 @@ const (
 	securityPackage = "org.apache.kafka.common.security."
 	plainModule     = securityPackage + "plain.PlainLoginModule"
 	scramModule     = securityPackage + "scram.ScramLoginModule"
-	oauthModule     = securityPackage + "oauthbearer.OAuthBearerLoginModule"
+	oauthModule     = oauthPackage + "OAuthBearerLoginModule"
 	kerberosModule  = "com.sun.security.auth.module.Krb5LoginModule"
 
 	// userOption starts each option of plainModule that gives a user's password.
@@ -42,12 +42,14 @@ type SASL struct {
 	PlainUsers map[string]string
 	// ScramUsers has the passwords that SCRAM takes besides the stored credentials.
 	ScramUsers map[string]string
+	OAuth      *OAuth // nil unless OAUTHBEARER is enabled
 }
 
 // Login is how this node logs in to others.
 type Login struct {
 	Mechanism          string
 	Username, Password string
+	Token              *TokenSource // in their place, for OAUTHBEARER
 }
 
 // Admin returns the name of the administrator that the settings make, or "".
@@ -65,6 +67,8 @@ func moduleOf(mechanism string) string {
 		return plainModule
 	case ScramSHA256, ScramSHA512:
 		return scramModule
+	case OAuthBearer:
+		return oauthModule
 	}
 	return ""
 }
@@ -131,6 +135,8 @@ func (m loginModule) check() error {
 			quote(m.class), refusePlugin.reason(), plainModule, scramModule, oauthModule)
 	case strings.EqualFold(m.options["tokenauth"], "true"):
 		return errors.New("tokenauth cannot be honoured: " + refuseDelegation.reason())
+	case m.class == oauthModule:
+		return m.checkOAuthOptions()
 	}
 	return nil
 }
@@ -144,8 +150,12 @@ func (s scope) sasl(own *Login) (*SASL, error) {
 	c := &SASL{Mechanisms: mechanisms, ScramUsers: map[string]string{}}
 	for _, mechanism := range mechanisms {
 		modules, _, err := s.jaas(mechanism)
-		if err == nil && mechanism == Plain {
+		switch {
+		case err != nil:
+		case mechanism == Plain:
 			c.PlainUsers, err = s.plainUsers(modules)
+		case mechanism == OAuthBearer:
+			c.OAuth, err = s.mechanism(mechanism).oauth()
 		}
 		if err != nil {
 			return nil, err
@@ -230,6 +240,9 @@ func (s scope) loginMechanisms() ([]string, error) {
 		return s.mechanisms()
 	}
 	mechanism = strings.ToUpper(mechanism)
+	if mechanism == OAuthBearer && s.mechanism(mechanism).value(tokenURLKey) == "" {
+		return nil, fmt.Errorf("%s: nodes need %s to log in with %s, since unsigned tokens are refused", givenAs, tokenURLKey, mechanism)
+	}
 	return []string{mechanism}, checkMechanism(givenAs, mechanism)
 }
 
@@ -237,6 +250,9 @@ func (s scope) jaasLogin(mechanism string) (*Login, error) {
 	modules, source, err := s.jaas(mechanism)
 	if err != nil {
 		return nil, err
+	}
+	if mechanism == OAuthBearer {
+		return s.mechanism(mechanism).oauthLogin(modules)
 	}
 	// As in Kafka, the module of another mechanism will do.
 	for _, exact := range []bool{true, false} {

@@ -18,17 +18,14 @@ const (
 	noDelegation
 	noKerberos
 	noMetrics
-	noQuotas
-	noSecurity
 	noShareGroups
 	noStreamsGroups
 	noTiering
 
 	// These are refused unless they have their default value.
 	refusePlugin
+	refuseAssertions
 	refuseDelegation
-	refuseQuotas
-	refuseSecurity
 	refuseShareGroups
 	refuseTiering
 	refuseTwoPhase
@@ -41,16 +38,13 @@ var reasons = [...]string{
 	noDelegation:    "it tunes delegation tokens, which this release lacks",
 	noKerberos:      "it tunes Kerberos, which this release lacks",
 	noMetrics:       "it tunes metrics, which this release lacks",
-	noQuotas:        "it tunes quotas, which this release lacks",
-	noSecurity:      "it tunes TLS, SASL or ACLs, and every listener is plaintext and open to all",
 	noShareGroups:   "it tunes share groups, which this release lacks",
 	noStreamsGroups: "it tunes streams groups, which this release lacks",
 	noTiering:       "it tunes tiered storage, which this release lacks",
 
+	refuseAssertions:  "nodes get their tokens by a client secret or from a file, not by a signed assertion",
 	refusePlugin:      "Odradek cannot load Java plug-ins",
 	refuseDelegation:  "this release has no delegation tokens",
-	refuseQuotas:      "this release enforces no quotas or connection limits",
-	refuseSecurity:    "this release has no TLS, SASL or ACLs",
 	refuseShareGroups: "this release has no share groups",
 	refuseTiering:     "this release has no tiered storage",
 	refuseTwoPhase:    "this release has no two-phase commit",
@@ -120,9 +114,5 @@ func (k *key) notice(name, source string) (Notice, bool) {
 	if k.support == honoured || k.support.refused() {
 		return Notice{}, false
 	}
-	level := slog.LevelInfo
-	if k.support == noSecurity {
-		level = slog.LevelWarn
-	}
-	return Notice{level, name, source, "setting has no effect: " + k.support.reason()}, true
+	return Notice{slog.LevelInfo, name, source, "setting has no effect: " + k.support.reason()}, true
 }

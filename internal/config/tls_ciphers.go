@@ -44,6 +44,11 @@ func (s scope) ciphers() (c Ciphers, caveats []string, err error) {
 		for _, suite := range suites {
 			c.Suites = append(c.Suites, suite.ID)
 		}
+		lacks := func(id uint16) bool { return !slices.Contains(c.Suites, id) }
+		newest := []uint16{tls.TLS_AES_128_GCM_SHA256, tls.TLS_AES_256_GCM_SHA384, tls.TLS_CHACHA20_POLY1305_SHA256}
+		if slices.Contains(versions, tls.VersionTLS13) && slices.ContainsFunc(newest, lacks) {
+			caveats = append(caveats, name+" lacks some suites of TLS 1.3, which may be used all the same: Go has no way to turn one off")
+		}
 	}
 	c.MinVersion, c.MaxVersion = slices.Min(versions), slices.Max(versions)
 

@@ -2,7 +2,6 @@ package membership
 
 import (
 	"context"
-	"slices"
 
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -10,11 +9,12 @@ import (
 )
 
 // handlers lists every op.
-var handlers = slices.Concat(aclOps, scramOps, quotaOps, []handler{
+var handlers = []handler{
 	joinOp, seatedOp, registerOp, shutDownOp, reportOp, catchUpOp,
 	unregisterBrokerOp, unregisterControllerOp, addVoterOp, removeVoterOp, describeQuorumOp, updateFeaturesOp,
 	createTopicsOp, createPartitionsOp, deleteTopicsOp, alterConfigsOp, electLeadersOp, reassignOp, producerIDsOp,
-})
+	createACLsOp, deleteACLsOp, alterScramOp, alterQuotasOp, chargeMutationsOp,
+}
 
 type nothing = struct{}
 

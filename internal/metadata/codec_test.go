@@ -9,8 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/auth/acl"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/quota"
 )
 
 // everyField is a snapshot, in snapshot order, in which no field is left zero.
@@ -33,6 +36,14 @@ func everyField() []metadata.Record {
 		}},
 		metadata.BrokerConfigsRecord{Node: ids.NoNode, Configs: map[string]string{"b": "", "a": "1"}},
 		metadata.GroupConfigsRecord{Group: "g", Configs: map[string]string{"k": "v"}},
+		metadata.ACLRecord{ACL: acl.ACL{
+			Kind: auth.Topic, Pattern: acl.Prefixed, Name: "t", Principal: "User:u", Host: "*", Operation: auth.Read, Permission: acl.Deny,
+		}},
+		metadata.ScramSecretRecord{Secret: "s"},
+		metadata.ScramRecord{User: "u", Mechanism: auth.ScramSHA512, Credential: auth.ScramCredential{
+			Salt: []byte{1}, Iterations: 4096, StoredKey: []byte{2}, ServerKey: []byte{3},
+		}},
+		metadata.QuotaRecord{Entity: quota.Entity{User: quota.Named("u"), ClientID: quota.Default, IP: quota.Named("i")}, Limits: quota.Limits{1, 2, 0.5, 4, 5}},
 		metadata.TopicRecord{ID: ids.TopicID{0xaa}, Name: "t"},
 		metadata.TopicConfigsRecord{Topic: ids.TopicID{0xaa}, Configs: map[string]string{"k": "v"}},
 		metadata.PartitionRecord{Topic: ids.TopicID{0xaa}, Partition: metadata.Partition{
@@ -87,6 +98,10 @@ func TestTheEncodingIsAsDocumented(t *testing.T) {
 		"03 02 02 04 02 024c 0268 888e01 0250 0272 02", dir, "01 01", dir, "04 06 08 02", dir, "0a 01",
 		"04 00 01 04 0261 0231 0262 00",
 		"0a 00 0267 02 026b 0276",
+		"10 00 04 08 0274 0c557365723a75 022a 06 04 00",
+		"13 00 0273",
+		"11 00 0275 04 8040 0201 0202 0203",
+		"12 00 043d69 043d75 022a 80808080808080f07f 808080808080808080 01 80808080808080e07f 80808080808080908001 80808080808080948001",
 		"05 00", topic, "0274",
 		"06 00", topic, "02 026b 0276",
 		"07 00", topic, "00 02 02", dir, "02 02 01 06 08 04 0204 02 06 02 12 01 0208 020a 020c",

@@ -77,6 +77,8 @@ func (d *decoder) record() (Record, error) {
 		record = d.aclRecord()
 	case scramKind:
 		record = d.scramRecord()
+	case scramSecretKind:
+		record = ScramSecretRecord{Secret: d.VarintString()}
 	case quotaKind:
 		record = d.quotaRecord()
 	default:

@@ -120,6 +120,7 @@ const (
 	aclKind
 	scramKind
 	quotaKind
+	scramSecretKind
 )
 
 func (ClusterRecord) kind() kind       { return clusterKind }

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"errors"
+
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/auth/gate"
 	"github.com/odradek-mq/odradek/internal/config"
@@ -16,6 +18,7 @@ func (n *Node) openGates() (err error) {
 		Stored: func(user string, mechanism auth.ScramMechanism) (auth.ScramCredential, bool) {
 			return n.member.Known().ScramCredential(user, mechanism)
 		},
+		Secret: func() string { return n.member.Known().ScramSecret() },
 	})
 	n.onStop(infallible(n.gates.Close))
 	return err
@@ -24,13 +27,13 @@ func (n *Node) openGates() (err error) {
 // restoreGates puts the dynamic settings in force that the node had when it stopped.
 // Without them, the others might not let it join.
 func (n *Node) restoreGates(node ids.NodeID) {
-	if node != ids.NoNode && len(n.gates) > 0 {
-		n.updateGates(controller.Settings(n.member.Known(), n.fixed.WithNodeID(node)))
-	}
+	n.updateGates(controller.Settings(n.member.Known(), n.fixed.WithNodeID(node)))
 }
 
 func (n *Node) updateGates(settings *config.Live) {
-	if err := n.gates.Update(settings); err != nil {
+	limits, err := settings.ConnectionLimits()
+	n.door.SetLimits(limits)
+	if err := errors.Join(err, n.gates.Update(settings)); err != nil {
 		n.opts.Logger.Error("dynamic settings cannot be put in force, so the earlier ones stay", "error", err)
 	}
 }

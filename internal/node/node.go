@@ -51,6 +51,7 @@ type Node struct {
 	opts     Options
 	fixed    *config.Broker // opts.Settings as they were given, before the node had its id
 	gates    gate.Set
+	door     *server.Door
 	id       ids.NodeID
 	member   *membership.Member
 	service  *api.Service

@@ -1,16 +1,30 @@
 package node
 
-import "github.com/odradek-mq/odradek/internal/quota"
+import (
+	"context"
+	"net"
+	"net/netip"
 
-// openQuotas comes once n.member is set, and before anything is accepted.
+	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/quota"
+	"github.com/odradek-mq/odradek/internal/server"
+)
+
+// openQuotas sets n.door. Neither it nor the result may be used before n.member is set.
 func (n *Node) openQuotas() *quota.Manager {
-	return quota.NewManager(n.quotaTable, n.fixed.Quotas.Window)
+	quotas := quota.NewManager(func() quota.Table { return n.quotaTable() }, n.fixed.Quotas.Window)
+	n.door = server.NewDoor(quotas, server.Hosts{Quotas: n.quotaTable, Resolve: resolve, Logger: n.opts.Logger})
+	return quotas
 }
 
 // quotaTable is called for every request, so it takes a lock only while the node starts.
-func (n *Node) quotaTable() quota.Table {
+func (n *Node) quotaTable() *metadata.Quotas {
 	if image := n.member.Image(); image != nil {
 		return image.Quotas()
 	}
 	return n.member.Known().Quotas()
+}
+
+func resolve(ctx context.Context, host string) ([]netip.Addr, error) {
+	return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 }

@@ -88,6 +88,7 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 	if p.listeners, err = n.listen(ctx); err != nil {
 		return p, err
 	}
+	p.quotas = n.openQuotas()
 	p.member, err = membership.Open(membership.Options{
 		FS: p.dirs.MetadataFS(), Dir: settings.MetadataLogDir, DirID: p.dirs.MetadataDirID(), Settings: settings,
 		Dial: n.dialer(cmp.Or(settings.ControllerListener, settings.InterBrokerListener)), Probe: n.opts.Dial,
@@ -101,11 +102,10 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 	n.onStop(p.member.Close)
 	n.member = p.member
 	n.restoreGates(max(node, p.dirs.NodeID()))
-	p.quotas = n.openQuotas()
 	n.stalls.forwardTo(p.member.SetStalled)
 	p.server = server.Start(server.Options{
 		Listeners: p.listeners.sockets, Settings: settings, Logger: n.opts.Logger,
-		Peers: n.servePeer, Quotas: p.quotas, Intercept: n.intercept,
+		Peers: n.servePeer, Door: n.door, Intercept: n.intercept,
 	})
 	n.onStop(infallible(p.server.Close))
 	return p, nil
@@ -174,7 +174,7 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	}
 	n.service = api.New(api.Options{
 		Member: p.member, Replicas: replicas, Groups: groups, Transactions: transactions,
-		Authorizer: n.authorizer(), Quotas: p.quotas, Vet: n.gates.Vet,
+		Authorizer: n.authorizer(), Quotas: p.quotas, Vet: n.gates.Vet, Resolve: resolve,
 		Settings: settings, Now: n.opts.Now, Logger: logger,
 	})
 	p.server.Open(n.service)

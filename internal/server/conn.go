@@ -37,13 +37,14 @@ type conn struct {
 	stopReading context.CancelFunc
 }
 
-// serve runs a connection to its end.
-func (s *Server) serve(socket net.Conn, l Listener) {
+// serve runs a connection to its end, and calls leave once it is not or no longer a client's.
+func (s *Server) serve(socket net.Conn, l Listener, leave func()) {
 	s.tune(socket)
 	alive, abort := context.WithCancel(s.alive)
 	defer abort()
 	closeSocket := func() { _ = socket.Close() }
 	defer closeSocket()
+	defer leave() // first, so that a client who sees the end finds the room free
 	defer context.AfterFunc(alive, closeSocket)()
 
 	c := &conn{server: s, caller: auth.Caller{Principal: auth.Anonymous, Host: hostOf(socket)}}
@@ -60,7 +61,7 @@ func (s *Server) serve(socket net.Conn, l Listener) {
 		err = errEnded
 	}
 	if err == nil {
-		err = c.greet(alive, l)
+		err = c.greet(alive, l, leave)
 	}
 	for err == nil {
 		err = c.serveNext()

@@ -13,7 +13,7 @@ import (
 
 // greet tells by the first request who has connected. Another node is served here
 // and now, since the quorum has to form before this one can open to clients.
-func (c *conn) greet(alive context.Context, l Listener) error {
+func (c *conn) greet(alive context.Context, l Listener, leave func()) error {
 	size, kind, err := c.announced()
 	if err != nil {
 		return err
@@ -32,6 +32,7 @@ func (c *conn) greet(alive context.Context, l Listener) error {
 	if err != nil {
 		return err
 	}
+	leave()
 	handle := func(ctx context.Context, call *peer.Call) { c.server.peers(ctx, l.Name, c.caller, call) }
 	return cmp.Or(peer.Answer(c.reading, c.in.socket, frame[wire.SizeLen:], handle), errEnded)
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -296,8 +297,13 @@ func (l *pipeListener) Close() error {
 // serverEnd records what the server does to its end of a pipe.
 type serverEnd struct {
 	net.Conn
+	from   netip.Addr
 	writes atomic.Int32
 	closed atomic.Bool
+}
+
+func (e *serverEnd) RemoteAddr() net.Addr {
+	return net.TCPAddrFromAddrPort(netip.AddrPortFrom(e.from, 1))
 }
 
 func (e *serverEnd) Write(p []byte) (int, error) {
@@ -317,9 +323,13 @@ type client struct {
 }
 
 func (r *rig) dial() *client {
+	return r.listener.dial(r.T, netip.Addr{})
+}
+
+func (l *pipeListener) dial(t *testing.T, from netip.Addr) *client {
 	ours, theirs := net.Pipe()
-	c := &client{Conn: ours, t: r.T, peer: &serverEnd{Conn: theirs}}
-	r.listener.accepted <- c.peer
+	c := &client{Conn: ours, t: t, peer: &serverEnd{Conn: theirs, from: from}}
+	l.accepted <- c.peer
 	return c
 }
 

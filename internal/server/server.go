@@ -22,7 +22,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/quietlog"
-	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
@@ -52,7 +51,7 @@ type Listener struct {
 type Options struct {
 	Listeners []Listener // the Server closes them
 	Peers     PeerHandler
-	Quotas    *quota.Manager
+	Door      *Door
 	Settings  *config.Broker
 	Logger    *slog.Logger
 	// Intercept, unless nil, replaces the Handler of each client. ctx ends with the connection.
@@ -72,6 +71,7 @@ type Handler interface {
 type Server struct {
 	listeners []Listener
 	peers     PeerHandler
+	door      *Door
 	intercept func(context.Context, Handler) Handler
 	settings  *config.Broker
 	log       *slog.Logger
@@ -97,6 +97,7 @@ func Start(opts Options) *Server {
 	s := &Server{
 		listeners: opts.Listeners,
 		peers:     opts.Peers,
+		door:      opts.Door,
 		intercept: opts.Intercept,
 		opened:    make(chan struct{}),
 		settings:  opts.Settings,
@@ -170,7 +171,7 @@ func (s *Server) accept(l Listener) {
 		socket, err := l.Socket.Accept()
 		if err == nil {
 			pause = minAcceptPause
-			s.goroutines.Go(func() { s.serve(socket, l) })
+			s.receive(socket, l)
 			continue
 		}
 		if s.accepting.Err() != nil || errors.Is(err, net.ErrClosed) {
@@ -184,6 +185,22 @@ func (s *Server) accept(l Listener) {
 			return
 		}
 	}
+}
+
+// receive starts to serve a connection once there is room for it, or turns it away.
+func (s *Server) receive(socket net.Conn, l Listener) {
+	leave, err := s.door.enter(s.accepting, l.Name, hostOf(socket))
+	if err == nil {
+		s.goroutines.Go(func() { s.serve(socket, l, leave) })
+		return
+	}
+	if !errors.Is(err, errEnded) {
+		s.log.Warn("refused a connection", "listener", l.Name, "client", socket.RemoteAddr().String(), "reason", err)
+	}
+	s.goroutines.Go(func() {
+		sleep(s.accepting, holdFor(err))
+		_ = socket.Close()
+	})
 }
 
 // tune applies the socket buffer settings. The kernel caps them silently, so

@@ -61,7 +61,9 @@ func (c *check) verdict(name string, literal bool) (v verdict) {
 // grantsSome reports whether op is allowed on a pattern that no denial covers in full.
 // It may have to visit each of the caller's patterns.
 func (c *check) grantsSome(op auth.Operation) bool {
-	grants := func(r rules, literal bool) bool { return r.at(c.host).names(op) && !c.verdict(r.name, literal).denies(op) }
+	grants := func(r rules, literal bool) bool {
+		return r.at(c.host).names(op) && !c.verdict(r.name, literal).denies(op)
+	}
 	grantsNothing := func(p patterns[rules]) bool { return !grants(p.literal, true) && !grants(p.prefixed, false) }
 	return !c.names[0].each(grantsNothing) || !c.names[1].each(grantsNothing)
 }

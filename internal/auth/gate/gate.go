@@ -49,7 +49,7 @@ func Open(settings *config.Live, opts Options) (Set, error) {
 		g := &Gate{opts: opts}
 		g.opts.Logger = opts.Logger.With("listener", s.Listener)
 		if s.TLS != nil {
-			if g.keeper, err = certs.Open(s.TLS, g.opts.Logger); err != nil {
+			if g.keeper, err = certs.Open(s.TLS, opts.Now, g.opts.Logger); err != nil {
 				return err
 			}
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // NewClient returns the mechanism by which this node logs in to others.
-func NewClient(login *config.Login, _ Options) (clientsasl.Mechanism, error) {
+func NewClient(login *config.Login, opts Options) (clientsasl.Mechanism, error) {
 	switch login.Mechanism {
 	case config.Plain:
 		return clientplain.Auth{User: login.Username, Pass: login.Password}.AsMechanism(), nil
@@ -19,6 +19,8 @@ func NewClient(login *config.Login, _ Options) (clientsasl.Mechanism, error) {
 		return clientscram.Auth{User: login.Username, Pass: login.Password}.AsSha256Mechanism(), nil
 	case config.ScramSHA512:
 		return clientscram.Auth{User: login.Username, Pass: login.Password}.AsSha512Mechanism(), nil
+	case config.OAuthBearer:
+		return newTokenClient(login.Token, opts), nil
 	}
 	return nil, fmt.Errorf("there is no mechanism %q", login.Mechanism)
 }

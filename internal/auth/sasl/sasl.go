@@ -57,9 +57,8 @@ const actAsOther = "the authorization id differs from the user's name"
 type Options struct {
 	// Stored returns a user's credential from the cluster's metadata.
 	Stored func(user string, mechanism auth.ScramMechanism) (auth.ScramCredential, bool)
-	// Secret returns bytes that all nodes share and no client knows. It may be nil, or
-	// return none, while no credential has been stored.
-	Secret func() []byte
+	// Secret returns what all nodes share and no client knows, or "" until a credential is stored.
+	Secret func() string
 	Now    func() time.Time
 	Logger *slog.Logger
 }
@@ -67,6 +66,7 @@ type Options struct {
 // Server has the mechanisms of one listener.
 type Server struct {
 	mechanisms map[string]func() Exchange
+	keys       *keyring // nil without OAUTHBEARER
 }
 
 // NewServer returns a Server, which the caller closes.
@@ -81,7 +81,14 @@ func NewServer(settings *config.SASL, opts Options) (*Server, error) {
 			s.mechanisms[name] = newScram(auth.ScramSHA256, settings.ScramUsers, opts).begin
 		case config.ScramSHA512:
 			s.mechanisms[name] = newScram(auth.ScramSHA512, settings.ScramUsers, opts).begin
+		case config.OAuthBearer:
+			var err error
+			if s.keys, err = openKeyring(settings.OAuth, opts.Logger); err != nil {
+				return nil, err
+			}
+			s.mechanisms[name] = (&bearer{settings: settings.OAuth, keys: s.keys, opts: opts}).begin
 		default:
+			s.Close()
 			return nil, fmt.Errorf("there is no mechanism %q", name)
 		}
 	}
@@ -98,4 +105,8 @@ func (s *Server) Begin(mechanism string) (Exchange, bool) {
 }
 
 // Close ends the Server's work in the background. Logins that have begun may go on.
-func (s *Server) Close() {}
+func (s *Server) Close() {
+	if s.keys != nil {
+		s.keys.close()
+	}
+}

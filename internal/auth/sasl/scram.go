@@ -2,6 +2,7 @@ package sasl
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/hmac"
 	"crypto/rand"
@@ -15,20 +16,19 @@ import (
 	"github.com/odradek-mq/odradek/internal/auth"
 )
 
-// maxScramMessage bounds what a client can make a login hold on to. The longest name
-// that can be stored fits, unless it is mostly escapes.
-const maxScramMessage = 64 << 10
+// maxScramMessage bounds what a client can make a login hold on to.
+const maxScramMessage = 16 << 10
 
 // scram is the mechanism of RFC 5802, with one hash.
 type scram struct {
 	mechanism auth.ScramMechanism
 	opts      Options
 	given     map[string]*givenPassword // by user
-	ownSecret []byte                    // until the cluster has one
+	ownSecret string                    // until the cluster has one
 }
 
 func newScram(mechanism auth.ScramMechanism, passwords map[string]string, opts Options) *scram {
-	s := &scram{mechanism: mechanism, opts: opts, given: map[string]*givenPassword{}, ownSecret: []byte(rand.Text())}
+	s := &scram{mechanism: mechanism, opts: opts, given: map[string]*givenPassword{}, ownSecret: rand.Text()}
 	for user, password := range passwords {
 		s.given[user] = &givenPassword{password: password}
 	}
@@ -40,13 +40,7 @@ func newScram(mechanism auth.ScramMechanism, passwords map[string]string, opts O
 // node, as a real one is. Until the cluster has a secret there is no real one to tell it from.
 func (s *scram) decoy(user string) auth.ScramCredential {
 	const saltBits, saltBase = 130, 36
-	secret := s.ownSecret
-	if s.opts.Secret != nil {
-		if shared := s.opts.Secret(); len(shared) > 0 {
-			secret = shared
-		}
-	}
-	h := hmac.New(sha256.New, secret)
+	h := hmac.New(sha256.New, []byte(cmp.Or(s.opts.Secret(), s.ownSecret)))
 	h.Write(append([]byte{byte(s.mechanism)}, user...))
 	salt := new(big.Int).SetBytes(h.Sum(nil))
 	return auth.ScramCredential{Salt: salt.Rsh(salt, 8*sha256.Size-saltBits).Append(nil, saltBase), Iterations: auth.MinScramIterations}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/youmark/pkcs8"
 )
 
 // A block is the part of a PEM text between a BEGIN line and its END line.
@@ -47,7 +49,7 @@ func (c *contents) addPEM(text []byte) error {
 		return err
 	}
 	if len(blocks) == 0 {
-		return errors.New("it holds no PEM text")
+		return errors.New("it holds no PEM text: if it is a JKS or PKCS12 store, set its type")
 	}
 	for _, b := range blocks {
 		switch {
@@ -69,6 +71,14 @@ func (c *contents) addPEMKey(b block) error {
 		return errors.New("it holds more than one private key")
 	case b.legacy:
 		return errors.New("the private key is encrypted in OpenSSL's old way: convert it with openssl pkcs8 -topk8")
+	case b.label == "ENCRYPTED PRIVATE KEY" && c.KeyPassword == "":
+		return errors.New("the private key is encrypted: set ssl.key.password")
+	case b.label == "ENCRYPTED PRIVATE KEY":
+		key, err := pkcs8.ParsePKCS8PrivateKey(b.der, []byte(c.KeyPassword))
+		if err != nil {
+			return fmt.Errorf("ssl.key.password does not open the private key (%w); if it is right, encrypt the key again with openssl pkcs8 -topk8 -v2 aes256", err)
+		}
+		return c.addKey(key, nil)
 	case b.label == "RSA PRIVATE KEY":
 		return c.addKey(x509.ParsePKCS1PrivateKey(b.der))
 	case b.label == "EC PRIVATE KEY":

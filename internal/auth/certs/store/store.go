@@ -52,11 +52,18 @@ func Trusted(data []byte, settings config.Store) ([]*x509.Certificate, error) {
 	return c.certs, err
 }
 
-func (c *contents) add(data []byte) error {
-	if !c.PEM {
-		return errors.New("only PEM stores are supported")
+func (c *contents) add(data []byte) (err error) {
+	// The libraries hand what they read to package cipher, which panics at a wrong length.
+	defer func() {
+		if recover() != nil {
+			err = errors.New("its encrypted part is damaged")
+		}
+	}()
+	if c.PEM {
+		err = c.addPEM(data)
+	} else {
+		err = c.addJava(data)
 	}
-	err := c.addPEM(data)
 	if err == nil && len(c.certs) == 0 {
 		err = errors.New("it holds no certificate")
 	}

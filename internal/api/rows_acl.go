@@ -1,3 +1,0 @@
-package api
-
-func aclRows() []spec { return nil }

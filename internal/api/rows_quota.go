@@ -1,3 +1,0 @@
-package api
-
-func quotaRows() []spec { return nil }

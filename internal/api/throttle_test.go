@@ -1,0 +1,120 @@
+package api_test
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/quota"
+	"github.com/odradek-mq/odradek/internal/wire"
+)
+
+const (
+	testRate  = 50_000
+	testBurst = 10 * testRate
+)
+
+// connectAs makes later requests come from a new connection of that user.
+func (r *rig) connectAs(user string) {
+	r.client = r.service.Connect(r.Context(), "PLAINTEXT", auth.Caller{Principal: auth.User(user)})
+}
+
+func (r *rig) limit(user string, kind quota.Kind, rate float64) {
+	r.Helper()
+	edit := quota.Edit{Entity: quota.Entity{User: quota.Named(user)}}
+	edit.Limits[kind], edit.Named[kind] = rate, true
+	_, err := r.service.Member.AlterQuotas(r.Context(), []quota.Edit{edit}, false)
+	r.must(err)
+}
+
+// pause returns how long the server would leave the connection unread.
+func (r *rig) pause() time.Duration {
+	r.Helper()
+	admission, err := r.client.Admit(wire.Kind{Key: kmsg.Metadata.Int16()}, 1)
+	r.must(err)
+	return admission.Pause
+}
+
+// wantRate runs a client that ignores what it is told, for a minute after its burst.
+func (r *rig) wantRate(request func() (bytes int)) {
+	r.Helper()
+	began, total := time.Now(), -testBurst
+	for last := 0; time.Since(began) < time.Minute || last == 0; total += last {
+		last = request()
+		time.Sleep(r.pause())
+	}
+	if rate := float64(total) / time.Since(began).Seconds(); math.Abs(rate/testRate-1) > 0.02 {
+		r.Errorf("the client had %.0f bytes a second, want %d", rate, testRate)
+	}
+}
+
+func TestAProducerIsHeldToItsQuotaAndNoOtherIs(t *testing.T) {
+	run(t, func(r *rig) {
+		r.createTopic("t", 1)
+		r.limit("slow", quota.ProducedBytes, testRate)
+		r.connectAs("slow")
+		produce := func() time.Duration {
+			return time.Duration(ask[*kmsg.ProduceResponse](r, produceRequest("t", plainBatch(20_000))).ThrottleMillis) * time.Millisecond
+		}
+		r.wantRate(func() int {
+			if told := produce(); told != r.pause() {
+				r.Fatalf("the client is told to wait %v, and made to wait %v", told, r.pause())
+			}
+			return 20_000
+		})
+		r.connectAs("slow")
+		if produce() == 0 {
+			r.Error("a new connection has a new allowance")
+		}
+		r.connectAs("other")
+		if produce()+r.pause() > 0 {
+			r.Error("another user is throttled")
+		}
+		r.connectAs("slow")
+		r.limit("slow", quota.ProducedBytes, 0)
+		if produce() > 0 {
+			r.Error("a quota outlives its removal")
+		}
+	})
+}
+
+func TestAConsumerIsHeldToItsQuotaAndMissesNothing(t *testing.T) {
+	for _, size := range []int{20_000, testBurst + 100_000} {
+		run(t, func(r *rig) {
+			req := fetchRequest(12, "t", r.createTopic("t", 1), 1)
+			for range 5_000_000 / size {
+				r.produce(plainBatch(size))
+			}
+			r.limit("slow", quota.FetchedBytes, testRate)
+			r.connectAs("slow")
+			position := &req.Topics[0].Partitions[0]
+			position.PartitionMaxBytes, req.SessionEpoch = 1, 0
+			r.wantRate(func() int {
+				resp := ask[*kmsg.FetchResponse](r, req)
+				r.wantCode(resp.ErrorCode, nil)
+				if resp.SessionID != 0 {
+					req.SessionID, req.SessionEpoch = resp.SessionID, req.SessionEpoch+1
+				}
+				if resp.ThrottleMillis > 0 {
+					return 0
+				}
+				position.FetchOffset++
+				return len(resp.Topics[0].Partitions[0].RecordBatches)
+			})
+		})
+	}
+}
+
+func TestWaitingIsNotChargedAsWork(t *testing.T) {
+	run(t, func(r *rig) {
+		req := fetchRequest(12, "t", r.createTopic("t", 1), 1)
+		r.limit("slow", quota.RequestTime, 1)
+		r.connectAs("slow")
+		if resp := r.poll(r.Context(), req)(pollTime); resp.ThrottleMillis > 0 || r.pause() > 0 {
+			r.Errorf("a long poll is throttled by %d ms", resp.ThrottleMillis)
+		}
+	})
+}

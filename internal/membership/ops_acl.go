@@ -1,3 +1,0 @@
-package membership
-
-var aclOps []handler

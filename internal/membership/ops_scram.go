@@ -1,3 +1,0 @@
-package membership
-
-var scramOps []handler
