@@ -15,7 +15,7 @@ type versionRange struct{ oldest, newest int16 }
 // served is the versions at which the broker under test answers each API.
 func served() map[kmsg.Key]versionRange {
 	droppedBelow := func(oldest int16) int16 { return differs("dropped-versions", 0, oldest) }
-	all := map[kmsg.Key]versionRange{
+	return map[kmsg.Key]versionRange{
 		kmsg.Produce:                    {3, 13},
 		kmsg.Fetch:                      {4, 18},
 		kmsg.ListOffsets:                {droppedBelow(1), 11},
@@ -67,11 +67,15 @@ func served() map[kmsg.Key]versionRange {
 		kmsg.ConsumerGroupDescribe:      {0, 1},
 		kmsg.ListConfigResources:        {0, 1},
 		kmsg.DescribeTopicPartitions:    {0, 0},
+
+		kmsg.DescribeACLs:                 {droppedBelow(1), 3},
+		kmsg.CreateACLs:                   {droppedBelow(1), 3},
+		kmsg.DeleteACLs:                   {droppedBelow(1), 3},
+		kmsg.DescribeClientQuotas:         {0, 1},
+		kmsg.AlterClientQuotas:            {0, 1},
+		kmsg.DescribeUserSCRAMCredentials: {0, 0},
+		kmsg.AlterUserSCRAMCredentials:    {0, 0},
 	}
-	maps.Copy(all, servedACL())
-	maps.Copy(all, servedScram())
-	maps.Copy(all, servedQuota())
-	return all
 }
 
 func newest(api kmsg.Key) int16 { return served()[api].newest }

@@ -29,6 +29,7 @@ type client struct {
 	node    *node
 	conn    net.Conn
 	lastID  int32
+	limited bool // it has a quota, so replies may throttle
 	pending []awaited
 }
 
@@ -153,7 +154,7 @@ func receive[R kmsg.Response](c *client) R {
 	if again := resp.AppendTo(nil); !bytes.Equal(again, body) {
 		c.Errorf("%T v%d is encoded as\n%.512x, want\n%.512x", resp, resp.GetVersion(), body, again)
 	}
-	if throttled, ok := resp.(kmsg.ThrottleResponse); ok {
+	if throttled, ok := resp.(kmsg.ThrottleResponse); ok && !c.limited {
 		millis, _ := throttled.Throttle()
 		equal(c, "throttle time", millis, 0)
 	}

@@ -27,7 +27,11 @@ const (
 	invalidSessionTimeout      = 26
 	rebalanceInProgress        = 27
 	topicAuthorizationFailed   = 29
+	groupAuthorizationFailed   = 30
+	clusterAuthorizationFailed = 31
 	invalidTimestamp           = 32
+	unsupportedSASLMechanism   = 33
+	illegalSASLState           = 34
 	unsupportedVersion         = 35
 	topicAlreadyExists         = 36
 	invalidPartitions          = 37
@@ -44,9 +48,11 @@ const (
 	concurrentTransactions     = 51
 	coordinatorFenced          = 52
 	transactionalIDAuthFailed  = 53
+	securityDisabled           = 54
 	operationNotAttempted      = 55
 	storageError               = 56
 	logDirNotFound             = 57
+	authenticationFailed       = 58
 	nonEmptyGroup              = 68
 	groupIDNotFound            = 69
 	fetchSessionNotFound       = 70
@@ -66,7 +72,11 @@ const (
 	groupSubscribedToTopic     = 86
 	invalidRecord              = 87
 	unstableOffsetCommit       = 88
+	throttlingQuotaExceeded    = 89
 	producerFenced             = 90
+	resourceNotFound           = 91
+	duplicateResource          = 92
+	unacceptableCredential     = 93
 	invalidUpdateVersion       = 95
 	unknownTopicID             = 100
 	brokerIDNotRegistered      = 102

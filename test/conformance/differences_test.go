@@ -44,9 +44,8 @@ func TestEveryMarkedDifferenceIsDocumentedAndNoOther(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	drafts, _ := filepath.Glob("../../docs/differences-*.md")
 	marked := matches(t, `\bdiffers(?:\[\w+\])?\("([^"]*)"`, sources...)
-	documented := matches(t, "(?m)^\\| `([a-z0-9-]+)` \\|", append(drafts, compatibilityPage)...)
+	documented := matches(t, "(?m)^\\| `([a-z0-9-]+)` \\|", compatibilityPage)
 	if !slices.Equal(marked, documented) {
 		t.Errorf("the tests mark\n%q, but %s lists\n%q", marked, compatibilityPage, documented)
 	}

@@ -204,7 +204,9 @@ func TestTheControllersListenerServesOnlyAdminRequests(t *testing.T) {
 			switch {
 			case slices.Contains(controllerAPIs(), api):
 				equal(c, "versions", versions, served()[api])
-				c.eachVersion(api, func(c *client, v int16) { call[kmsg.Response](c, v, blank(api)) })
+				if api != kmsg.DescribeUserSCRAMCredentials || differs("unanswered-requests", true, false) {
+					c.eachVersion(api, func(c *client, v int16) { call[kmsg.Response](c, v, blank(api)) })
+				}
 			case api == kmsg.Fetch:
 				equal(c, "it is advertised", ok, differs("own-peer-protocol", false, true))
 			default:

@@ -15,7 +15,7 @@ const (
 	lastingLogins = "LOGIN"
 	// briefLogins is the one on which it has to be repeated after sessionMillis.
 	briefLogins   = "BRIEF"
-	sessionMillis = 3000
+	sessionMillis = 2000
 
 	// userCount is how many users of PLAIN there are, all with this password.
 	userCount = 1000

@@ -27,6 +27,8 @@ func blank(api kmsg.Key) kmsg.Request {
 		return produceRequest()
 	case kmsg.Metadata:
 		return metadataRequest()
+	case kmsg.DescribeACLs:
+		return anyACL().describe()
 	case kmsg.AddPartitionsToTxn:
 		return &kmsg.AddPartitionsToTxnRequest{Transactions: make([]kmsg.AddPartitionsToTxnRequestTransaction, 1)}
 	default:
