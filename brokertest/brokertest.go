@@ -20,16 +20,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/auth/certs/mint"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // Cluster is a running cluster. Its methods name a node by its index in Addrs.
 type Cluster struct {
-	t        testing.TB
-	hosts    []*host // fixed once Start returns
-	faults   faults
-	network  network
-	patience time.Duration // of retry
+	t         testing.TB
+	authority *mint.Authority // nil without TLS
+	hosts     []*host         // fixed once Start returns
+	faults    faults
+	network   network
+	patience  time.Duration // of retry
 
 	// open ends with the cluster. The test's own context ends before its cleanups,
 	// which may still need the cluster.
@@ -58,6 +60,7 @@ func (c *Cluster) form(opts []Option) error {
 	if err != nil {
 		return err
 	}
+	c.authority = o.security.authority
 	// The same test gets the same seed, so that a power cut's damage can recur.
 	seed := uint64(crc32.ChecksumIEEE([]byte(c.t.Name())))
 	// Nodes join in turn, so that the same ones vote in every run.
@@ -67,6 +70,9 @@ func (c *Cluster) form(opts []Option) error {
 		if err := c.start([]int{i}, seeds); err != nil {
 			return err
 		}
+	}
+	if err := c.enrol(o.security.users); err != nil {
+		return err
 	}
 	return c.seed(o.topics)
 }

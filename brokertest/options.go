@@ -18,6 +18,7 @@ type options struct {
 	settings     map[string]string
 	nodeSettings map[int]map[string]string
 	topics       []topic
+	security     security
 }
 
 // WithNodes sets the number of nodes, which is otherwise one. The node at index i
@@ -51,9 +52,16 @@ func WithDisks(n int) Option {
 
 func newOptions(opts []Option) (*options, error) {
 	o := &options{nodes: 1, disks: 1, settings: map[string]string{}, nodeSettings: map[int]map[string]string{}}
+	o.security.users = map[string]string{}
 	for _, opt := range opts {
 		opt(o)
 	}
+	if err := o.security.check(); err != nil {
+		return nil, err
+	}
+	secured := o.security.settings()
+	maps.Copy(secured, o.settings)
+	o.settings = secured
 	if o.nodes < 1 {
 		return nil, fmt.Errorf("a cluster cannot have %d nodes: want at least one", o.nodes)
 	}
