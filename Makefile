@@ -33,6 +33,9 @@ sim:
 cluster:
 	go test -count=1 -parallel 3 -tags cluster ./test/cluster ./test/outside $(TESTFLAGS)
 
+cluster-secured:
+	go test -count=1 -parallel 3 -tags cluster ./test/cluster -secured $(TESTFLAGS)
+
 volumes:
 	go test -count=1 -parallel 4 -tags volumes ./test/faults/volumes $(TESTFLAGS)
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,7 +89,7 @@ func (r *rig) expectRefusal(args []string, words ...string) {
 	r.t.Helper()
 	addrs, err := process.FreeAddrs(1)
 	r.must(err)
-	args = append([]string{"serve", "--listen", addrs[0], "--join", r.Nodes[0].Addr}, args...)
+	args = slices.Concat([]string{"serve", "--listen", addrs[0], "--join", r.Nodes[0].Addr}, r.lock.flags(), args)
 	out, err := exec.CommandContext(r.ctx(), binary, args...).CombinedOutput()
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 {
 		r.t.Fatalf("odradek %v ended with %v, want exit status 1:\n%s", args, err, out)

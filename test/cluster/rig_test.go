@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"maps"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -35,7 +36,8 @@ const (
 // rig is a cluster and the load on it. Its methods fail the test on any error.
 type rig struct {
 	*process.Cluster
-	t *testing.T
+	t    *testing.T
+	lock *lock
 
 	load      *history.Workload
 	clusterID string // as it was when the load began
@@ -43,9 +45,16 @@ type rig struct {
 
 func newRig(t *testing.T, program process.Program, nodes int, settings map[string]string, options ...process.Option) *rig {
 	t.Helper()
+	return newLockedRig(t, lockIfAsked(t), program, nodes, settings, options...)
+}
+
+func newLockedRig(t *testing.T, l *lock, program process.Program, nodes int, settings map[string]string, options ...process.Option) *rig {
+	t.Helper()
 	dir := filepath.Join(t.ArtifactDir(), rand.Text()) // a test may have two clusters
-	cluster, err := process.NewCluster(program, dir, nodes, settings, options...)
-	r := &rig{Cluster: cluster, t: t}
+	all := l.settings()
+	maps.Copy(all, settings)
+	cluster, err := process.NewCluster(program, dir, nodes, all, append(options, process.WithCredentials(l.as("admin"), l.asNode()))...)
+	r := &rig{Cluster: cluster, t: t, lock: l}
 	r.must(err)
 	t.Cleanup(func() {
 		r.Kill()
@@ -75,7 +84,7 @@ func newJoining(t *testing.T, nodes int, seeds func(r *rig, node *process.Broker
 	var r *rig
 	r = newRig(t, func(_ context.Context, _, data string) (*exec.Cmd, error) {
 		node := r.Nodes[slices.IndexFunc(r.Nodes, func(n *process.Broker) bool { return n.DataDir == data })]
-		args := []string{"serve", "--data", data, "--listen", node.Addr}
+		args := append([]string{"serve", "--data", data, "--listen", node.Addr}, r.lock.flags()...)
 		if list := seeds(r, node); len(list) > 0 {
 			args = append(args, "--join", strings.Join(list, ","))
 		}
@@ -166,7 +175,7 @@ func (r *rig) admin() *kadm.Client {
 	for _, node := range r.running() {
 		seeds = append(seeds, node.Addr)
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(seeds...), kgo.MetadataMinAge(pollInterval))
+	client, err := kgo.NewClient(r.lock.as("admin", kgo.SeedBrokers(seeds...), kgo.MetadataMinAge(pollInterval))...)
 	r.must(err)
 	r.t.Cleanup(client.Close)
 	return kadm.NewClient(client)
@@ -177,8 +186,9 @@ func (r *rig) startLoad() {
 	r.t.Helper()
 	r.clusterID = *r.metadata().ClusterID
 	r.awaitWhole()
+	r.admitLoad()
 	var err error
-	r.load, err = history.Start(r.ctx(), history.Options{Seeds: r.Addrs(), Topic: topic, Partitions: partitions})
+	r.load, err = history.Start(r.ctx(), history.Options{Seeds: r.Addrs(), Client: r.lock.as(loadUser), Topic: topic, Partitions: partitions})
 	r.must(err)
 	r.t.Cleanup(r.load.Close)
 	r.awaitWhole()

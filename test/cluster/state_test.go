@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/test/process"
@@ -40,18 +39,8 @@ func (r *rig) await(what string, check func(context.Context) error) {
 	}
 }
 
-// ask sends a request to one node and no other.
-func ask(ctx context.Context, node *process.Broker, req kmsg.Request) (kmsg.Response, error) {
-	client, err := kgo.NewClient(kgo.SeedBrokers(node.Addr))
-	if err != nil {
-		return nil, err
-	}
-	defer client.Close()
-	return client.SeedBrokers()[0].Request(ctx, req)
-}
-
 func metadataAt(ctx context.Context, node *process.Broker) (*kmsg.MetadataResponse, error) {
-	resp, err := ask(ctx, node, kmsg.NewPtrMetadataRequest())
+	resp, err := node.Ask(ctx, kmsg.NewPtrMetadataRequest())
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +50,7 @@ func metadataAt(ctx context.Context, node *process.Broker) (*kmsg.MetadataRespon
 func quorumAt(ctx context.Context, node *process.Broker) (quorumState, error) {
 	req := kmsg.NewPtrDescribeQuorumRequest()
 	req.Topics = []kmsg.DescribeQuorumRequestTopic{{Topic: "__cluster_metadata", Partitions: make([]kmsg.DescribeQuorumRequestTopicPartition, 1)}}
-	resp, err := ask(ctx, node, req)
+	resp, err := node.Ask(ctx, req)
 	if err != nil {
 		return quorumState{}, err
 	}

@@ -46,7 +46,8 @@ type Broker struct {
 	// Config is the path of the node's server.properties.
 	Config string
 
-	program Program
+	program     Program
+	credentials []kgo.Opt
 }
 
 // New lays out a cluster of one node under dir without starting it. Settings add
@@ -131,7 +132,7 @@ func (b *Broker) awaitServing(ctx context.Context, brokers ...*Broker) error {
 
 // Ask sends a request to this node and no other, on a connection of its own.
 func (b *Broker) Ask(ctx context.Context, req kmsg.Request) (kmsg.Response, error) {
-	client, err := kgo.NewClient(kgo.SeedBrokers(cmp.Or(b.Addr, b.ControllerAddr)))
+	client, err := kgo.NewClient(append(slices.Clip(b.credentials), kgo.SeedBrokers(cmp.Or(b.Addr, b.ControllerAddr)))...)
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 // Cluster is a set of nodes, configured as Kafka's are.
@@ -29,6 +31,8 @@ type layout struct {
 	dynamicQuorum bool
 	listeners     map[string]string // protocols by name
 	nodeSettings  map[int32]map[string]string
+
+	toBrokers, toControllers []kgo.Opt
 }
 
 // WithControllers adds n nodes that are only controllers, and makes the others only brokers.
@@ -46,6 +50,12 @@ func WithDynamicQuorum() Option {
 // WithListener gives each broker one more listener, whose address is in Broker.Listeners.
 func WithListener(name, protocol string) Option {
 	return func(l *layout) { l.listeners[name] = protocol }
+}
+
+// WithCredentials is for settings that secure the usual listeners. It gives the options
+// with which Broker.Ask gets through that of a broker, and of a separate controller.
+func WithCredentials(toBrokers, toControllers []kgo.Opt) Option {
+	return func(l *layout) { l.toBrokers, l.toControllers = toBrokers, toControllers }
 }
 
 // WithNodeSettings gives one node settings of its own, such as broker.rack.
@@ -84,12 +94,13 @@ func NewCluster(program Program, dir string, nodes int, settings map[string]stri
 			node.ControllerAddr = addrs[total+i]
 		}
 		if i < nodes {
-			node.Addr, node.Listeners = addrs[i], map[string]string{}
+			node.Addr, node.Listeners, node.credentials = addrs[i], map[string]string{}, l.toBrokers
 			for name := range l.listeners {
 				node.Listeners[name], spare = spare[0], spare[1:]
 			}
 			c.Nodes = append(c.Nodes, node)
 		} else {
+			node.credentials = l.toControllers
 			c.Controllers = append(c.Controllers, node)
 		}
 		name := fmt.Sprintf("node %d at %s", node.ID, cmp.Or(node.Addr, node.ControllerAddr))
