@@ -31,6 +31,8 @@ type setup struct {
 	grouped bool
 	// replicated has three nodes with default durability.
 	replicated bool
+	// secured has an authorizer, and a listener for each kind of door.
+	secured bool
 }
 
 // The shape of a replicated setup.
@@ -50,6 +52,8 @@ func (s setup) nodes() int {
 type figure struct {
 	name, unit     string
 	higherIsBetter bool
+	// absolute is set for one that has a target of its own, and no ratio to Kafka's.
+	absolute bool
 }
 
 // sample holds the figures of one round.
@@ -77,6 +81,10 @@ var (
 
 	reloadedMemory = figure{name: "idle memory after a restart", unit: "MiB"}
 
+	checkedCPU    = figure{name: "CPU, of a super user's", unit: "%", absolute: true}
+	heldWriteRate = figure{name: "its rate", unit: "MB/s", absolute: true}
+	otherRate     = figure{name: "another's rate, of that when alone", unit: "%", absolute: true}
+
 	worsePause      = figure{name: "the worse case", unit: "ms"}
 	brokerPause     = figure{name: "it is not the controller", unit: "ms"}
 	controllerPause = figure{name: "it is the controller", unit: "ms"}
@@ -94,6 +102,7 @@ func catalog() []load {
 	}
 	bulk := batches(16, 1024, batch.None)
 	cold, synced, grouped, replicated := setup{cold: true}, setup{synced: true}, setup{grouped: true}, setup{replicated: true}
+	secured := setup{secured: true}
 	return []load{
 		{name: "start", setup: cold, round: startRound},
 		{name: "small", round: small.perRequest},
@@ -106,6 +115,9 @@ func catalog() []load {
 		{name: "transactions", round: transactionsRound},
 		{name: "small-synced", setup: synced, round: small.perRequest},
 		{name: "spread-synced", setup: synced, round: spread.perRequest},
+		{name: "acls", setup: secured, round: small.aclRound},
+		{name: "bulk-tls", setup: secured, round: bulk.via(door{tls: true}).perByteAndBack},
+		{name: "quota", setup: secured, round: quotaRound(bulk, small)},
 		{name: "commits", setup: grouped, round: commitsRound},
 		{name: "settle", setup: grouped, round: protocol(consumerProtocol).settleRound},
 		{name: "settle-classic", setup: grouped, round: protocol(classicProtocol).settleRound},
@@ -141,6 +153,9 @@ func rows() []row {
 		offsets    = "Loading a million committed offsets"
 		txns       = "One-record transactions, 12 franz-go producers"
 		idle       = "A million idle transactional ids"
+		bulkTLS    = "Bulk under TLS"
+		acls       = "Small, checked against 10,000 ACLs"
+		quota      = "Bulk from a client that is held to 5 MB/s"
 		failover   = "Three nodes: pause in writes after the leader's `kill -9`"
 		bulk3      = "Three nodes: bulk"
 		small3     = "Three nodes: small"
@@ -182,6 +197,13 @@ func rows() []row {
 		{title: "Synced: small", load: "small-synced", figure: requestRate, first: 4, goal: 8},
 		{title: "Synced: spread", load: "spread-synced", figure: requestRate, first: 15, goal: 40},
 		{title: "Synced: small, against Kafka **not** syncing", load: "small-synced", kafkaLoad: "small", figure: requestRate, first: 0.8, goal: 1.5},
+		{title: bulkTLS, load: "bulk-tls", figure: writeCPU, first: 1},
+		{title: bulkTLS, load: "bulk-tls", figure: writeRate},
+		{title: bulkTLS, load: "bulk-tls", figure: readCPU, first: 1},
+		{title: acls, load: "acls", figure: requestCPU},
+		{title: acls, load: "acls", figure: checkedCPU},
+		{title: quota, load: "quota", figure: heldWriteRate},
+		{title: quota, load: "quota", figure: otherRate},
 		{title: failover, load: "failover", figure: worsePause, first: 3, goal: 8},
 		{title: failover, load: "failover", figure: brokerPause},
 		{title: failover, load: "failover", figure: controllerPause},

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +16,8 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/test/process"
 )
+
+const topicPrefix = "bench"
 
 // cluster is a contender's processes, one or three, and their directory. Every
 // topic has a replica on each node.
@@ -33,6 +36,10 @@ type cluster struct {
 	names     int // likewise
 	// lasting holds, by their sizes, the topics that outlive rounds.
 	lasting map[int]traffic.Topic
+
+	// These are for a secured setup.
+	trust   *tls.Config
+	hasACLs bool
 }
 
 // newCluster lays out the nodes in a new directory, and does not start them.
@@ -49,7 +56,13 @@ func newCluster(ctx context.Context, of contender, s setup, scratch string) (*cl
 			return of.program(ctx, config, data)
 		}
 	}
-	if c.Cluster, err = process.NewCluster(program, dir, s.nodes(), of.settings(s)); err != nil {
+	settings, options := of.settings(s), []process.Option(nil)
+	if s.secured {
+		if options, err = c.secure(settings); err != nil {
+			return nil, err
+		}
+	}
+	if c.Cluster, err = process.NewCluster(program, dir, s.nodes(), settings, options...); err != nil {
 		return nil, err
 	}
 	for _, addr := range c.Addrs() {
@@ -95,7 +108,7 @@ type share struct {
 
 // createTopic makes a topic with a new name, and returns once it has leaders.
 func (c *cluster) createTopic(ctx context.Context, partitions int) (topic traffic.Topic, shares []share, err error) {
-	topics, err := c.admin.CreateTopics(partitions, len(c.Nodes), fmt.Sprint("bench", c.topics))
+	topics, err := c.admin.CreateTopics(partitions, len(c.Nodes), fmt.Sprint(topicPrefix, c.topics))
 	if err != nil {
 		return topic, nil, err
 	}

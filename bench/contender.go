@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"maps"
 	"os/exec"
 	"strings"
 
+	"github.com/odradek-mq/odradek/bench/internal/traffic"
 	"github.com/odradek-mq/odradek/test/kafka"
 	"github.com/odradek-mq/odradek/test/process"
 )
@@ -25,6 +27,8 @@ type contender struct {
 	jit bool
 	// buffered and synced are its settings for each durability on one node.
 	buffered, synced map[string]string
+	// suite has it choose traffic.Suite.
+	suite map[string]string
 }
 
 // prepare builds or fetches a broker, so that no measurement includes that.
@@ -40,6 +44,7 @@ func prepare(ctx context.Context, name, binary, scratch string) (c contender, er
 			program: kafka.Program(""),
 			jit:     true,
 			synced:  map[string]string{"log.flush.interval.messages": "1"},
+			suite:   map[string]string{"ssl.cipher.suites": tls.CipherSuiteName(traffic.Suite)},
 		}, err
 	}
 	if binary == "" {
@@ -70,6 +75,9 @@ func (c contender) settings(s setup) map[string]string {
 	}
 	if s.grouped {
 		maps.Copy(settings, groupSettings())
+	}
+	if s.secured {
+		maps.Copy(settings, c.suite)
 	}
 	if !s.cold {
 		// Kafka would keep a deleted topic's files for a minute, and so through the next rounds.

@@ -28,15 +28,18 @@ type flood struct {
 	// partitionEach instead gives each partition one connection. Otherwise every
 	// request covers all the partitions of its leader.
 	partitionEach bool
+	door          door
 }
 
-// written is the outcome of a flood. Its counts leave out each producer's first
+// written is a flood that has begun. Its counts leave out each producer's first
 // request, which waits for the topic and is not measured.
 type written struct {
+	flood
 	cost
 	requests, records int64
 	topic             traffic.Topic
 	producers         []*traffic.Producer
+	close             context.CancelFunc // ends their connections
 }
 
 // perRequest is a round that reports on requests.
@@ -45,10 +48,7 @@ func (f flood) perRequest(ctx context.Context, c *cluster, length time.Duration)
 	if err != nil {
 		return nil, err
 	}
-	return sample{
-		requestCPU:  w.cpu.Seconds() * 1e6 / float64(w.requests),
-		requestRate: float64(w.requests) / w.wall.Seconds(),
-	}, c.finishRound(ctx, w.topic, w.producers...)
+	return sample{requestCPU: w.microsEach(), requestRate: w.requestsASecond()}, c.finishRound(ctx, w.topic, w.producers...)
 }
 
 // perByte is a round that reports on bytes.
@@ -92,7 +92,7 @@ func (f flood) perByteAndBack(ctx context.Context, c *cluster, length time.Durat
 	return s, c.finishRound(ctx, w.topic, w.producers...)
 }
 
-func (f flood) byteFigures(w written) sample {
+func (f flood) byteFigures(w *written) sample {
 	return sample{
 		writeCPU:  w.cpu.Seconds() / f.gigabytes(w.records),
 		writeRate: f.gigabytes(w.records) * 1000 / w.wall.Seconds(),
@@ -104,31 +104,50 @@ func (f flood) gigabytes(records int64) float64 {
 	return float64(records) * float64(f.shape.ValueBytes) / gigabyte
 }
 
-func (f flood) write(ctx context.Context, c *cluster, length time.Duration) (w written, err error) {
+func (f flood) via(d door) flood {
+	f.door = d
+	return f
+}
+
+func (f flood) write(ctx context.Context, c *cluster, length time.Duration) (*written, error) {
+	w, err := f.begin(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	defer w.close()
+	return w, w.run(c, length)
+}
+
+// begin makes a topic and connects the producers. The caller closes the result.
+func (f flood) begin(ctx context.Context, c *cluster) (*written, error) {
 	topic, shares, err := c.createTopic(ctx, f.partitions)
 	if err != nil {
-		return w, err
+		return nil, err
 	}
-	w.topic = topic
-	group, ctx := errgroup.WithContext(ctx)
+	w := &written{flood: f, topic: topic}
+	ctx, w.close = context.WithCancel(ctx)
 	for _, s := range f.connect(shares) {
-		conn := traffic.NewConn(ctx, s.leader.Addr)
-		defer conn.Close()
-		producer, err := c.startProducer(ctx, conn, s.topic, f.shape)
+		producer, err := c.startProducer(ctx, c.dial(ctx, s.leader, f.door), s.topic, f.shape)
 		if err != nil {
-			return w, err
+			w.close()
+			return nil, err
 		}
 		w.producers = append(w.producers, producer)
 	}
+	return w, nil
+}
 
-	firstRequests, firstRecords := acknowledged(w.producers)
-	maxRecords := int64(maxRoundBytes / f.shape.ValueBytes / len(w.producers) / len(c.Nodes))
-	w.cost, err = c.measure(func() error {
+// run floods for some more time.
+func (w *written) run(c *cluster, length time.Duration) error {
+	requestsBefore, recordsBefore := acknowledged(w.producers)
+	maxRecords := int64(maxRoundBytes / w.shape.ValueBytes / len(w.producers) / len(c.Nodes))
+	spent, err := c.measure(func() error {
+		var group errgroup.Group
 		end := time.Now().Add(length)
 		for _, p := range w.producers {
 			group.Go(func() error {
 				for p.Records() < maxRecords && time.Until(end) > 0 {
-					if err := p.Send(f.window); err != nil {
+					if err := p.Send(w.window); err != nil {
 						return err
 					}
 				}
@@ -138,9 +157,14 @@ func (f flood) write(ctx context.Context, c *cluster, length time.Duration) (w w
 		return group.Wait()
 	})
 	requests, records := acknowledged(w.producers)
-	w.requests, w.records = requests-firstRequests, records-firstRecords
-	return w, err
+	w.requests, w.records = w.requests+requests-requestsBefore, w.records+records-recordsBefore
+	w.wall, w.cpu = w.wall+spent.wall, w.cpu+spent.cpu
+	return err
 }
+
+func (w *written) microsEach() float64 { return w.cpu.Seconds() * 1e6 / float64(w.requests) }
+
+func (w *written) requestsASecond() float64 { return float64(w.requests) / w.wall.Seconds() }
 
 // connect returns what each connection writes, and to whom.
 func (f flood) connect(shares []share) (connections []share) {
@@ -157,8 +181,8 @@ func (f flood) connect(shares []share) (connections []share) {
 
 // readBack reads the topic of one node as often as it takes to fill the time, and
 // returns the number of records read.
-func readBack(ctx context.Context, c *cluster, w written, length time.Duration) (records int64, err error) {
-	conn := traffic.NewConn(ctx, c.first.Addr)
+func readBack(ctx context.Context, c *cluster, w *written, length time.Duration) (records int64, err error) {
+	conn := c.dial(ctx, c.first, w.door)
 	defer conn.Close()
 	_, stored := acknowledged(w.producers)
 	for end := time.Now().Add(length); time.Until(end) > 0; records += stored {

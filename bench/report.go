@@ -82,7 +82,7 @@ func summary(values []float64) string {
 // verdict returns the cells for a row's ratio and its two targets.
 func verdict(row row, ours, theirs []float64) []string {
 	cells := make([]string, 3)
-	compared := ours != nil && theirs != nil
+	compared := ours != nil && theirs != nil && !row.figure.absolute
 	var ratio float64
 	if compared {
 		ratio = row.figure.ratio(median(ours), median(theirs))

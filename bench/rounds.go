@@ -169,7 +169,7 @@ func plateaued(history []sample) bool {
 	}
 	earlier, recent := history[:len(history)-patientRounds], history[len(history)-patientRounds:]
 	for f := range history[0] {
-		if f.ratio(f.best(recent), f.best(earlier)) > 1+improvement {
+		if !f.absolute && f.ratio(f.best(recent), f.best(earlier)) > 1+improvement {
 			return false
 		}
 	}

@@ -33,8 +33,6 @@ const (
 
 	// correlationAt is the place of the correlation id in a request's frame.
 	correlationAt = 8
-	// replyHeaderBytes is the size of a flexible reply header that has no tags.
-	replyHeaderBytes = 5
 )
 
 var errConnection = errors.New("connection failed")
@@ -49,6 +47,7 @@ func Transient(err error) bool {
 type Conn struct {
 	ctx  context.Context
 	addr string
+	pass Pass
 
 	socket  net.Conn // nil while closed
 	reader  *bufio.Reader
@@ -83,9 +82,12 @@ func (c *Conn) dial() error {
 	if err != nil {
 		return err
 	}
-	c.socket, c.reader = socket, bufio.NewReader(socket)
 	c.unwatch = context.AfterFunc(c.ctx, func() { _ = socket.Close() })
-	return nil
+	if c.socket, err = c.secure(socket); err != nil {
+		return err
+	}
+	c.reader = bufio.NewReader(c.socket)
+	return c.logIn()
 }
 
 func (c *Conn) broken(err error) error {
@@ -124,7 +126,11 @@ func (c *Conn) receive(resp kmsg.Response) error {
 		return c.broken(err)
 	}
 	size := int(binary.BigEndian.Uint32(prefix))
-	if size < replyHeaderBytes || size > maxReplyBytes {
+	headerBytes := 4
+	if resp.IsFlexible() {
+		headerBytes++ // a count of no tags
+	}
+	if size < headerBytes || size > maxReplyBytes {
 		return fmt.Errorf("the broker sent a reply of %d bytes", size)
 	}
 	c.reply = slices.Grow(c.reply[:0], 4+size)[:4+size]
@@ -135,7 +141,7 @@ func (c *Conn) receive(resp kmsg.Response) error {
 		return fmt.Errorf("the broker answered request %d when %d was due", got, c.received)
 	}
 	c.received++
-	return resp.ReadFrom(c.reply[4+replyHeaderBytes:])
+	return resp.ReadFrom(c.reply[4+headerBytes:])
 }
 
 func encode(req kmsg.Request) []byte {
