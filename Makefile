@@ -10,7 +10,7 @@ SEEDS ?= 100
 # Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
 TESTFLAGS ?=
 
-.PHONY: build test race faults sim cluster volumes lint cross conformance conformance-kafka queue-kafka interop ecosystem franz-go fuzz bench
+.PHONY: build test race faults sim cluster cluster-secured volumes lint cross conformance conformance-kafka queue-kafka interop ecosystem franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek

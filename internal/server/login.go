@@ -146,7 +146,7 @@ func (c *conn) stepLogin() (reply []byte, err error) {
 	if !c.session.Bare() {
 		_, kind, err := c.announced()
 		if err == nil {
-			err = gate.CheckKind(kind)
+			err = c.session.CheckKind(kind)
 		}
 		if err != nil {
 			return nil, err

@@ -110,6 +110,14 @@ func TestALoginOutOfOrderEndsTheConnection(t *testing.T) {
 		equal(c, "error", c.saslHandshake(1, "PLAIN").ErrorCode, illegalSASLState)
 		c.expectClosed()
 	})
+	c.eachVersion(kmsg.Metadata, func(c *client, v int16) {
+		name := freshName()
+		c.saslHandshake(1, "PLAIN")
+		want := kmsg.NewPtrMetadataResponse()
+		want.ErrorCode, want.Topics = illegalSASLState, list(noMetadata(name, illegalSASLState))
+		expect(c, c.metadata(v, metadataRequest(name)), want)
+		c.expectClosed()
+	})
 	c.run("another request for a token", func(c *client) {
 		c.saslHandshake(1, "PLAIN")
 		c.send(0, kmsg.NewPtrDescribeClusterRequest())

@@ -45,6 +45,7 @@ func startSecured(dir string) (*cluster, error) {
 			"offsets.topic.num.partitions":         "3",
 			"transaction.state.log.num.partitions": "3",
 
+			"connection.failed.authentication.delay.ms":     "0",
 			"listener.name.brief.connections.max.reauth.ms": fmt.Sprint(sessionMillis),
 		},
 	}

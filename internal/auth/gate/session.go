@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -16,10 +17,11 @@ import (
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
-// The newest versions of the two requests. Both are served from 0.
+// The newest versions of the requests that are answered. All are from 0.
 const (
 	handshakeVersion    = 1
 	authenticateVersion = 2
+	metadataVersion     = 13
 )
 
 // renewalSpacing is the least time between the beginnings of two repeated logins.
@@ -100,7 +102,7 @@ func (s *Session) Step(ctx context.Context, frame []byte) (reply []byte, err err
 		}
 		return append(binary.BigEndian.AppendUint32(nil, uint32(len(token))), token...), nil
 	}
-	header, req, err := decode(frame)
+	header, req, err := s.decode(frame)
 	if err != nil {
 		return nil, err
 	}
@@ -113,16 +115,19 @@ func (s *Session) Step(ctx context.Context, frame []byte) (reply []byte, err err
 			return nil, errors.New("the client sent SaslAuthenticate before SaslHandshake")
 		}
 		err = s.authenticate(ctx, req.(*kmsg.SASLAuthenticateRequest), resp)
+	case *kmsg.MetadataResponse:
+		err = refuseMetadata(req.(*kmsg.MetadataRequest), resp)
 	}
 	reply, tooLarge := wire.Frame(header.CorrelationID, resp)
 	return reply, errors.Join(err, tooLarge)
 }
 
-// CheckKind returns an error unless a request is one of those that make a login.
-func CheckKind(kind wire.Kind) error {
+// CheckKind returns an error unless Step has a reply for a request of this kind.
+func (s *Session) CheckKind(kind wire.Kind) error {
 	switch key := kmsg.Key(kind.Key); {
 	case key == kmsg.SASLHandshake && 0 <= kind.Version && kind.Version <= handshakeVersion:
 	case key == kmsg.SASLAuthenticate && 0 <= kind.Version && kind.Version <= authenticateVersion:
+	case key == kmsg.Metadata && 0 <= kind.Version && kind.Version <= metadataVersion && s.Begun():
 	default:
 		return fmt.Errorf("got API %d (%s) v%d before a login, on a listener that has SASL: give the client a mechanism and credentials",
 			kind.Key, key.Name(), kind.Version)
@@ -130,12 +135,12 @@ func CheckKind(kind wire.Kind) error {
 	return nil
 }
 
-func decode(frame []byte) (header wire.Header, req kmsg.Request, err error) {
+func (s *Session) decode(frame []byte) (header wire.Header, req kmsg.Request, err error) {
 	if len(frame) < wire.KindLen {
 		return header, nil, wire.ErrMalformed
 	}
 	kind := wire.KindOf(frame)
-	if err := CheckKind(kind); err != nil {
+	if err := s.CheckKind(kind); err != nil {
 		return header, nil, err
 	}
 	req = kmsg.RequestForKey(kind.Key)
@@ -167,6 +172,18 @@ func (s *Session) shakeHands(req *kmsg.SASLHandshakeRequest, resp *kmsg.SASLHand
 		s.stage = bareTokens
 	}
 	return nil
+}
+
+// refuseMetadata is for a client that takes the challenge of a refused token for success, as
+// KafkaJS does. It gives up at this error, and would take a closed connection for an outage.
+func refuseMetadata(req *kmsg.MetadataRequest, resp *kmsg.MetadataResponse) error {
+	resp.ErrorCode = kerr.IllegalSaslState.Code
+	for _, asked := range req.Topics {
+		topic := kmsg.NewMetadataResponseTopic()
+		topic.ErrorCode, topic.Topic, topic.TopicID = resp.ErrorCode, cmp.Or(asked.Topic, new("")), asked.TopicID
+		resp.Topics = append(resp.Topics, topic)
+	}
+	return errors.New("the client sent Metadata in the middle of a login")
 }
 
 func (s *Session) authenticate(ctx context.Context, req *kmsg.SASLAuthenticateRequest, resp *kmsg.SASLAuthenticateResponse) error {

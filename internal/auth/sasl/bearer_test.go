@@ -84,7 +84,11 @@ func TestATokenIsJudgedByItsClaims(t *testing.T) {
 func TestOnlyTheIssuersSignatureCounts(t *testing.T) {
 	onFakeTime(t, func(t *testing.T, i *issuer.Issuer, s *Server, _ func([]byte)) {
 		alice, root := strings.Split(i.Token("alice"), "."), strings.Split(i.Token("root"), ".")
+		began := time.Now()
 		wantToken(t, s, alice[0]+"."+root[1]+"."+alice[2], "no key of the issuer fits")
+		if time.Since(began) > 0 {
+			t.Error("a token that names a known key waited for others")
+		}
 		wantToken(t, s, base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`))+"."+root[1]+".", `alg is "none"`)
 		wantToken(t, s, "opaque", "not a signed JWT")
 

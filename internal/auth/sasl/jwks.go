@@ -52,6 +52,12 @@ func parseKeys(document []byte) (keySet, error) {
 	return keys, nil
 }
 
+// has reports whether a token names one of the keys.
+func (keys keySet) has(token *jose.JSONWebSignature) bool {
+	id := token.Signatures[0].Header.KeyID
+	return id != "" && slices.ContainsFunc(keys, func(key jose.JSONWebKey) bool { return key.KeyID == id })
+}
+
 // verify returns the payload of a token that one of the keys has signed. Keys and URLs
 // in the token's own header count for nothing.
 func (keys keySet) verify(token *jose.JSONWebSignature) ([]byte, bool) {

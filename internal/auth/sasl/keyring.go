@@ -120,8 +120,8 @@ func (k *keyring) read(ctx context.Context) error {
 	return next.err
 }
 
-// verify returns a token's payload. It refuses the token only by keys that were read
-// after it came, if those can be had in time.
+// verify returns a token's payload. It refuses a token whose key it does not know only
+// by keys that were read after it came, if those can be had in time.
 func (k *keyring) verify(ctx context.Context, token *jose.JSONWebSignature) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, maxKeyWait)
 	defer cancel()
@@ -130,7 +130,10 @@ func (k *keyring) verify(ctx context.Context, token *jose.JSONWebSignature) ([]b
 		if payload, ok := r.keys.verify(token); ok {
 			return payload, nil
 		}
-		if r.serial > before || !k.awaitNext(ctx, r) {
+		if r.serial <= before {
+			k.want()
+		}
+		if r.serial > before || r.keys.has(token) || !k.awaitNext(ctx, r) {
 			err := fmt.Errorf("no key of the issuer fits the token's signature, whose kid is %.100q", token.Signatures[0].Header.KeyID)
 			if r.err != nil {
 				err = fmt.Errorf("%w; %w", err, r.err)
@@ -140,12 +143,16 @@ func (k *keyring) verify(ctx context.Context, token *jose.JSONWebSignature) ([]b
 	}
 }
 
-// awaitNext asks for a reading after r, and reports whether it came.
-func (k *keyring) awaitNext(ctx context.Context, r *reading) bool {
+// want asks for another reading.
+func (k *keyring) want() {
 	select {
 	case k.wanted <- struct{}{}:
 	default:
 	}
+}
+
+// awaitNext reports whether a reading after r has come in time.
+func (k *keyring) awaitNext(ctx context.Context, r *reading) bool {
 	select {
 	case <-r.superseded:
 		return true
