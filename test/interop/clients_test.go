@@ -36,6 +36,8 @@ type client struct {
 	member func(ctx context.Context, topic, group, protocol string) *exec.Cmd
 	// copy, if set, returns a command that behaves as a program's copy does.
 	copy func(ctx context.Context, input, output string) *exec.Cmd
+	// visitor returns one that serves until the test ends.
+	visitor func(t *testing.T) visitor
 }
 
 func clients() []client {
@@ -44,8 +46,11 @@ func clients() []client {
 	kafkaJS, sarama := command("node", "node/kafkajs.js"), command(bin+"/go-clients", "sarama")
 	return []client{
 		client{name: "java", codecs: all, bothProtocols: true, copy: program(java).copy}.drivenBy(java),
-		{name: "kcat", codecs: all, dropsOnLeaving: true, produce: kcatProduce, read: kcatRead, member: kcatMember},
-		{name: "franz-go", codecs: all, bothProtocols: true, produce: franzProduce, read: franzRead, member: franz.member, copy: franz.copy},
+		{name: "kcat", codecs: all, dropsOnLeaving: true, produce: kcatProduce, read: kcatRead, member: kcatMember, visitor: always(kcatVisit)},
+		{
+			name: "franz-go", codecs: all, bothProtocols: true,
+			produce: franzProduce, read: franzRead, member: franz.member, copy: franz.copy, visitor: always(franzVisit),
+		},
 		client{name: "confluent-kafka", codecs: all, bothProtocols: true, copy: confluent.copy}.drivenBy(confluent),
 		client{name: "kafka-python", codecs: all, writes: kafkaPythonWrites}.drivenBy(python("kafka_python.py")),
 		client{name: "kafkajs", codecs: 2, writes: kafkaJSWrites, reads: headersByKey, copy: kafkaJS.copy}.drivenBy(kafkaJS),
@@ -55,9 +60,12 @@ func clients() []client {
 }
 
 func (c client) drivenBy(p program) client {
-	c.produce, c.read, c.member = p.produce, p.read, p.member
+	c.produce, c.read, c.member, c.visitor = p.produce, p.read, p.member, p.visitor
 	return c
 }
+
+// always is for a visitor that keeps no process.
+func always(v visitor) func(*testing.T) visitor { return func(*testing.T) visitor { return v } }
 
 func TestEveryClientReadsWhatAnyWritesWithEveryCodec(t *testing.T) {
 	var written []partition

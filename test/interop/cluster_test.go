@@ -26,7 +26,13 @@ type cluster struct{ *process.Cluster }
 func ownCluster(t *testing.T, options ...process.Option) cluster {
 	t.Helper()
 	t.Parallel()
-	nodes, err := process.NewCluster(server, t.TempDir(), 3, brokerSettings(), options...)
+	return startCluster(t, 3, brokerSettings(), options...)
+}
+
+// startCluster starts nodes that stop with the test.
+func startCluster(t *testing.T, size int, settings map[string]string, options ...process.Option) cluster {
+	t.Helper()
+	nodes, err := process.NewCluster(server, t.TempDir(), size, settings, options...)
 	if err != nil {
 		t.Fatal(err)
 	}

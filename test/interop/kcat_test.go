@@ -115,3 +115,35 @@ func kcatText(r record) string {
 	}
 	return fmt.Sprintf("%d %d:%s %d:%s %s", r.timestamp, size(r.key), r.key, size(r.value), r.value, strings.Join(headers, ","))
 }
+
+// kcatVisit writes all its records at once.
+func kcatVisit(t *testing.T, l login) ([]string, error) {
+	var input strings.Builder
+	for i := range l.records {
+		fmt.Fprintln(&input, i)
+	}
+	if _, err := kcatAs(t, l, input.String(), "-P", "-t", l.topic); err != nil {
+		return nil, err
+	}
+	out, err := kcatAs(t, l, "", "-G", l.topic, "-c", fmt.Sprint(l.records), "-X", "auto.offset.reset=earliest", l.topic)
+	return strings.Fields(out), err
+}
+
+// kcatAs runs kcat with a login. An error has what it printed.
+func kcatAs(t *testing.T, l login, input string, args ...string) (string, error) {
+	settings := []string{"security.protocol=SSL", "ssl.certificate.location=" + l.identity, "ssl.key.location=" + l.identity}
+	if l.mechanism != "" {
+		settings = []string{"security.protocol=SASL_SSL", "sasl.mechanism=" + l.mechanism, "sasl.username=" + l.user, "sasl.password=" + l.password}
+	}
+	cmd := exec.CommandContext(bounded(t), "kcat", "-b", l.server, "-X", "ssl.ca.location="+l.authority)
+	for _, setting := range settings {
+		cmd.Args = append(cmd.Args, "-X", setting)
+	}
+	var stderr bytes.Buffer
+	cmd.Args, cmd.Stdin, cmd.Stderr = append(cmd.Args, args...), strings.NewReader(input), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%w: %.4000s", err, &stderr)
+	}
+	return string(out), nil
+}

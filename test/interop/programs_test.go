@@ -19,6 +19,7 @@ import (
 //	consume SERVER ISOLATION TOPIC-PARTITION...
 //	member SERVER TOPIC GROUP PROTOCOL
 //	copy SERVER INPUT OUTPUT PARTITIONS
+//	visit
 //
 // produce writes the records on standard input, in the form of record.String,
 // to partition i with the i-th codec. consume prints each partition from its
@@ -41,6 +42,11 @@ import (
 //
 // It answers each with "ok" or, as its last word, "fenced". At the end of its
 // input it leaves the group and exits with 0.
+//
+// visit takes a login for each line of standard input, in the form of login.String.
+// With it, it writes the values 0, 1, 2 and so on to the topic, pausing for visitPause
+// after each. It reads them in the group that has the topic's name, and commits. It
+// answers "read" and the values, or "failed" and the client's error.
 type program func(ctx context.Context, args ...string) *exec.Cmd
 
 // bin is where install puts Python's packages and the compiled programs.
@@ -56,7 +62,8 @@ func install(ctx context.Context) error {
 		exec.CommandContext(ctx, "./install"),
 		exec.CommandContext(ctx, "go", "build", "-C", "go", "-o", filepath.Join(out, "go-clients"), "."),
 		exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(out, "franz"), "./franz"),
-		kafka.Tool(ctx, "com.sun.tools.javac.Main", "-proc:none", "-d", filepath.Join(out, "java-client"), "java/JavaClient.java", "java/Copier.java"),
+		kafka.Tool(ctx, "com.sun.tools.javac.Main", "-proc:none", "-d", filepath.Join(out, "java-client"),
+			"java/JavaClient.java", "java/Copier.java", "java/Visit.java", "java/Tools.java"),
 	} {
 		if text, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("install the clients: %v: %w\n%s", cmd, err, text)

@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/odradek-mq/odradek/test/process"
@@ -78,9 +79,29 @@ func Program(heap string) process.Program {
 				return nil, fmt.Errorf("format %s for Kafka: %w", data, err)
 			}
 		}
+		allowed, err := allowKeySets(config)
+		if err != nil {
+			return nil, err
+		}
 		// The broker outlives the context that bounds its start.
-		return jvm(context.WithoutCancel(ctx), cmp.Or(heap, defaultHeap)+" "+serverFlags, "", "kafka.Kafka", config), nil
+		return jvm(context.WithoutCancel(ctx), cmp.Or(heap, defaultHeap)+" "+serverFlags+" "+allowed, "", "kafka.Kafka", config), nil
 	}
+}
+
+var keySetSetting = regexp.MustCompile(`(?m)sasl\.oauthbearer\.jwks\.endpoint\.url=(.+)$`)
+
+// allowKeySets returns the JVM flag without which Kafka refuses to fetch the
+// OAuth keys that a server.properties names.
+func allowKeySets(config string) (string, error) {
+	settings, err := os.ReadFile(config)
+	if err != nil {
+		return "", err
+	}
+	var urls []string
+	for _, match := range keySetSetting.FindAllSubmatch(settings, -1) {
+		urls = append(urls, string(match[1]))
+	}
+	return "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=" + strings.Join(urls, ","), nil
 }
 
 // Tool returns the command that runs a class on Kafka's class path. A bare name

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -30,17 +31,25 @@ type client interface {
 }
 
 func main() {
-	if len(os.Args) < 5 {
-		log.Fatal("usage: CLIENT COMMAND SERVER ARGUMENT...")
-	}
-	name, command, server, args := os.Args[1], os.Args[2], os.Args[3], os.Args[4:]
-	c, known := map[string]client{"sarama": saramaClient{server}, "kafka-go": kafkaGoClient{server}}[name]
-	if !known {
-		log.Fatalf("unknown client %q", name)
-	}
-	if err := run(c, command, args); err != nil {
+	if err := dispatch(os.Args[1:]); err != nil {
 		log.Fatal(err)
 	}
+}
+
+func dispatch(args []string) error {
+	visitors := map[string]visitor{"sarama": saramaVisit, "kafka-go": kafkaGoVisit}
+	if len(args) == 2 && args[1] == "visit" && visitors[args[0]] != nil {
+		return visitors[args[0]].answerEachLine()
+	}
+	if len(args) < 4 {
+		return errors.New("usage: CLIENT COMMAND SERVER ARGUMENT..., or CLIENT visit")
+	}
+	name, command, server := args[0], args[1], args[2]
+	c, known := map[string]client{"sarama": saramaClient{server}, "kafka-go": kafkaGoClient{server}}[name]
+	if !known {
+		return fmt.Errorf("unknown client %q", name)
+	}
+	return run(c, command, args[3:])
 }
 
 func run(c client, command string, args []string) error {

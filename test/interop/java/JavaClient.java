@@ -10,6 +10,7 @@ import java.util.StringJoiner;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.KafkaProducer;
@@ -34,12 +35,13 @@ public final class JavaClient {
   /** Runs the command that the arguments name. */
   public static void main(String[] args)
       throws IOException, InterruptedException, ExecutionException {
-    List<String> rest = List.of(args).subList(2, args.length);
+    List<String> rest = Stream.of(args).skip(2).toList();
     switch (args[0]) {
       case "produce" -> produce(args[1], rest.get(0), rest.subList(1, rest.size()));
       case "consume" -> consume(args[1], rest.get(0), rest.subList(1, rest.size()));
       case "member" -> member(args[1], rest.get(0), rest.get(1), rest.get(2));
       case "copy" -> copy(args[1], rest.get(0), rest.get(1), Integer.parseInt(rest.get(2)));
+      case "visit" -> Visit.answerEachLine();
       case "nearby" -> nearby(args[1], rest.get(0), rest.get(1));
       default -> throw new IllegalArgumentException("unknown command " + args[0]);
     }

@@ -3,15 +3,19 @@
 import { Buffer } from "node:buffer";
 import console from "node:console";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import process from "node:process";
 import { createInterface } from "node:readline";
 import { PassThrough } from "node:stream";
 import { text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import kafkajs from "kafkajs";
 
-/** @import { Consumer, EachMessagePayload, Kafka, KafkaMessage, Message, PartitionAssigner, Transaction } from "kafkajs" */
+/** @import { Consumer, EachMessagePayload, Kafka, KafkaConfig, KafkaMessage, Message } from "kafkajs" */
+/** @import { PartitionAssigner, SASLOptions, Transaction } from "kafkajs" */
 
 const SESSION_TIMEOUT_MS = 10_000;
+const PAUSE_MS = 50;
 
 /** @type {Record<string, number>} */
 const CODECS = { none: kafkajs.CompressionTypes.None, gzip: kafkajs.CompressionTypes.GZIP };
@@ -212,24 +216,97 @@ function format({ timestamp, key, value, headers = {} }) {
   return [timestamp, ...fields].join(" ");
 }
 
+/**
+ * @param {Record<string, string>} login
+ * @returns {Promise<string[]>}
+ */
+async function visit(login) {
+  const { topic } = login;
+  const records = Number(login.records);
+  const identity = login.identity ? readFileSync(login.identity) : undefined;
+  const kafka = client(login.server, {
+    ssl: { ca: readFileSync(login.authority), cert: identity, key: identity },
+    sasl: saslOf(login),
+    reauthenticationThreshold: 300,
+  });
+  const producer = kafka.producer();
+  const consumer = kafka.consumer({ groupId: topic, maxWaitTimeInMs: 100 });
+  try {
+    await producer.connect();
+    for (let i = 0; i < records; i++) {
+      await producer.send({ topic, messages: [{ value: String(i) }] });
+      await setTimeout(PAUSE_MS);
+    }
+    const values = [];
+    for await (const { message } of arrivalsOf(consumer, topic)) {
+      if (values.push(String(message.value)) === records) {
+        await consumer.commitOffsets([{ topic, partition: 0, offset: String(Number(message.offset) + 1) }]);
+        break;
+      }
+    }
+    return values;
+  } finally {
+    await Promise.all([consumer.disconnect(), producer.disconnect()]);
+  }
+}
+
+/**
+ * @param {Record<string, string>} login
+ * @returns {SASLOptions | undefined}
+ */
+function saslOf({ mechanism, user: username, password }) {
+  /** @type {Record<string, SASLOptions>} */
+  const options = {
+    PLAIN: { mechanism: "plain", username, password },
+    "SCRAM-SHA-256": { mechanism: "scram-sha-256", username, password },
+    "SCRAM-SHA-512": { mechanism: "scram-sha-512", username, password },
+    OAUTHBEARER: { mechanism: "oauthbearer", oauthBearerProvider: async () => ({ value: password }) },
+  };
+  return options[mechanism];
+}
+
+/** @returns {Promise<void>} */
+async function answerEachLogin() {
+  for await (const line of createInterface(process.stdin)) {
+    const login = Object.fromEntries(line.split("\t").map((field) => field.split(/=(.*)/)));
+    const answer = await visit(login).then(
+      (values) => `read ${values.join(" ")}`,
+      (error) => `failed ${String(error).replaceAll("\n", " ")}`,
+    );
+    process.stdout.write(`${answer}\n`);
+  }
+}
+
+/**
+ * @param {string} server
+ * @param {Partial<KafkaConfig>} security
+ * @returns {Kafka}
+ */
+function client(server, security = {}) {
+  return new kafkajs.Kafka({
+    ...security,
+    brokers: [server],
+    // Its own logger would write to standard output.
+    logCreator: () => (entry) => console.error(JSON.stringify(entry.log)),
+  });
+}
+
 const [command, server, ...args] = process.argv.slice(2);
-const kafka = new kafkajs.Kafka({
-  brokers: [server],
-  // Its own logger would write to standard output.
-  logCreator: () => (entry) => console.error(JSON.stringify(entry.log)),
-});
 switch (command) {
   case "produce":
-    await produce(kafka, args[0], args.slice(1));
+    await produce(client(server), args[0], args.slice(1));
     break;
   case "consume":
-    await consume(kafka, args[0], args.slice(1));
+    await consume(client(server), args[0], args.slice(1));
     break;
   case "member":
-    await member(kafka, args[0], args[1]);
+    await member(client(server), args[0], args[1]);
     break;
   case "copy":
-    await copy(kafka, args[0], args[1], Number(args[2]));
+    await copy(client(server), args[0], args[1], Number(args[2]));
+    break;
+  case "visit":
+    await answerEachLogin();
     break;
   default:
     throw new Error(`unknown command ${command}`);

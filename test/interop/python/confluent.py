@@ -117,5 +117,56 @@ def _take_steps(consumer: Consumer, producer: Producer, c: lines.Copying) -> Non
                 sys.exit(f"unknown step {step}")
 
 
+def visit(login: lines.Login) -> list[bytes]:
+    errors: list[KafkaError] = []
+
+    def delivered(error: KafkaError | None, _: Message) -> None:
+        if error:
+            errors.append(error)
+
+    def troubled(error: KafkaError) -> None:
+        # The client tells of a refused login only here, and would try again for ever.
+        if error.code() == KafkaError._AUTHENTICATION:
+            errors.append(error)
+
+    producer = Producer({**_secured(login), "error_cb": troubled})
+    for value in login.values():
+        producer.produce(login.topic, value, on_delivery=delivered)
+        while producer.flush(POLL_SECONDS) and not errors:
+            pass
+        if errors:
+            producer.purge()
+            raise KafkaException(errors[0])
+
+    values: list[bytes] = []
+    with closing(Consumer({**_secured(login), "group.id": login.topic, "auto.offset.reset": "earliest"})) as consumer:
+        consumer.subscribe([login.topic])
+        while len(values) < login.records:
+            if (message := consumer.poll(POLL_SECONDS)) is None:
+                continue
+            if message.error():
+                raise KafkaException(message.error())
+            values.append(message.value() or b"")
+    return values
+
+
+def _secured(login: lines.Login) -> dict[str, str]:
+    settings = {"bootstrap.servers": login.server, "security.protocol": "SSL", "ssl.ca.location": login.authority}
+    if login.identity:
+        settings |= {"ssl.certificate.location": login.identity, "ssl.key.location": login.identity}
+    if login.mechanism:
+        settings |= {"security.protocol": "SASL_SSL", "sasl.mechanism": login.mechanism}
+    if login.mechanism == "OAUTHBEARER":
+        settings |= {
+            "sasl.oauthbearer.method": "oidc",
+            "sasl.oauthbearer.token.endpoint.url": login.endpoint,
+            "sasl.oauthbearer.client.id": login.user,
+            "sasl.oauthbearer.client.secret": login.password,
+        }
+    elif login.mechanism:
+        settings |= {"sasl.username": login.user, "sasl.password": login.password}
+    return settings
+
+
 if __name__ == "__main__":
-    lines.run(produce, consume, member, copy)
+    lines.run(produce, consume, member, visit, copy)

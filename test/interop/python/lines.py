@@ -3,10 +3,12 @@
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 SESSION_TIMEOUT_MS = 10_000
+PAUSE_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,30 @@ class Copying:
     partitions: int
 
 
+@dataclass(frozen=True)
+class Login:
+    server: str
+    topic: str
+    records: int
+    authority: str
+    identity: str
+    mechanism: str
+    user: str
+    password: str
+    endpoint: str
+
+    def values(self) -> Iterator[bytes]:
+        """Yields what a visit writes, at its pace."""
+        for i in range(self.records):
+            yield str(i).encode()
+            time.sleep(PAUSE_SECONDS)
+
+
 def run(
     produce: Callable[[str, str, int, str, list[Record]], Iterable[int]],
     consume: Callable[[str, str, int, str], Iterator[tuple[int, Record]]],
     member: Callable[[str, Membership], None],
+    visit: Callable[[Login], list[bytes]],
     copy: Callable[[str, Copying], None] | None = None,
 ) -> None:
     """Runs the command that the arguments name. produce and consume each do one partition."""
@@ -57,6 +79,9 @@ def run(
             member(server, Membership(topic, group, protocol, leave))
         case ["copy", server, source, output, partitions] if copy:
             copy(server, Copying(source, output, int(partitions)))
+        case ["visit"]:
+            for line in sys.stdin:
+                print(_answer(visit, _parse_login(line)), flush=True)
         case arguments:
             sys.exit(f"unknown command {arguments}")
 
@@ -71,6 +96,19 @@ def steps() -> Iterator[str]:
     for line in sys.stdin:
         yield line.strip()
         print("ok", flush=True)
+
+
+def _answer(visit: Callable[[Login], list[bytes]], login: Login) -> str:
+    try:
+        return "read " + b" ".join(visit(login)).decode()
+    except Exception as e:
+        return f"failed {e!r}"
+
+
+def _parse_login(line: str) -> Login:
+    fields = dict(field.split("=", 1) for field in line.rstrip("\n").split("\t"))
+    texts = (fields[name] for name in ("authority", "identity", "mechanism", "user", "password", "endpoint"))
+    return Login(fields["server"], fields["topic"], int(fields["records"]), *texts)
 
 
 def _parse(line: str) -> Record:
