@@ -38,16 +38,19 @@ func (r *rig) pause() time.Duration {
 	return admission.Pause
 }
 
-// wantRate runs a client that ignores what it is told, for a minute after its burst.
-func (r *rig) wantRate(request func() (bytes int)) {
+// wantRate runs a client that ignores what it is told. Its rate must be right from its
+// first request on, burst included, and also in each later span.
+func (r *rig) wantRate(span time.Duration, request func() (bytes int)) {
 	r.Helper()
-	began, total := time.Now(), -testBurst
-	for last := 0; time.Since(began) < time.Minute || last == 0; total += last {
-		last = request()
-		time.Sleep(r.pause())
-	}
-	if rate := float64(total) / time.Since(began).Seconds(); math.Abs(rate/testRate-1) > 0.02 {
-		r.Errorf("the client had %.0f bytes a second, want %d", rate, testRate)
+	for i := range 3 {
+		began, total := time.Now(), 0
+		for last := 0; time.Since(began) < span || last == 0; total += last {
+			last = request()
+			time.Sleep(r.pause())
+		}
+		if rate := float64(total) / time.Since(began).Seconds(); math.Abs(rate/testRate-1) > 0.05 {
+			r.Errorf("in span %d the client had %.0f bytes a second, want %d", i, rate, testRate)
+		}
 	}
 }
 
@@ -59,7 +62,7 @@ func TestAProducerIsHeldToItsQuotaAndNoOtherIs(t *testing.T) {
 		produce := func() time.Duration {
 			return time.Duration(ask[*kmsg.ProduceResponse](r, produceRequest("t", plainBatch(20_000))).ThrottleMillis) * time.Millisecond
 		}
-		r.wantRate(func() int {
+		r.wantRate(15*time.Second, func() int {
 			if told := produce(); told != r.pause() {
 				r.Fatalf("the client is told to wait %v, and made to wait %v", told, r.pause())
 			}
@@ -82,17 +85,17 @@ func TestAProducerIsHeldToItsQuotaAndNoOtherIs(t *testing.T) {
 }
 
 func TestAConsumerIsHeldToItsQuotaAndMissesNothing(t *testing.T) {
-	for _, size := range []int{20_000, testBurst + 100_000} {
+	for size, span := range map[int]time.Duration{20_000: 15 * time.Second, testBurst + 100_000: 4 * time.Minute} {
 		run(t, func(r *rig) {
 			req := fetchRequest(12, "t", r.createTopic("t", 1), 1)
-			for range 5_000_000 / size {
+			for range 4 * int(span.Seconds()) * testRate / size {
 				r.produce(plainBatch(size))
 			}
 			r.limit("slow", quota.FetchedBytes, testRate)
 			r.connectAs("slow")
 			position := &req.Topics[0].Partitions[0]
 			position.PartitionMaxBytes, req.SessionEpoch = 1, 0
-			r.wantRate(func() int {
+			r.wantRate(span, func() int {
 				resp := ask[*kmsg.FetchResponse](r, req)
 				r.wantCode(resp.ErrorCode, nil)
 				if resp.SessionID != 0 {

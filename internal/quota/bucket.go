@@ -8,13 +8,18 @@ import (
 // maxThrottle is the most that a reply has room for.
 const maxThrottle = math.MaxInt32 * time.Millisecond
 
+// restoreSpeed is how much faster than it was withdrawn a burst comes back while a bucket
+// is empty. So a client that stays under 95% of its rate keeps all of it.
+const restoreSpeed = 20
+
 // pace is how fast a bucket drains, and how much it holds.
 type pace struct {
 	rate  float64 // a second
 	burst float64
+	// lent makes the burst an advance, which is withdrawn as the bucket drains. Use
+	// then keeps to the rate over any time that is as long as the burst's worth.
+	lent bool
 }
-
-func paceOf(rate, burstSeconds float64) pace { return pace{rate, rate * burstSeconds} }
 
 // timeFor returns how long it takes for an amount to drain. It rounds up to what a
 // reply can say, so that a client which waits as told has waited enough.
@@ -24,24 +29,28 @@ func (p pace) timeFor(amount float64) time.Duration {
 }
 
 // bucket is a leaky bucket: use fills it, and time drains it. What lies above the
-// burst is debt. It counts use and not credit, so a new rate takes effect at once.
+// limit is debt. It counts use and not credit, so a new rate takes effect at once.
 type bucket struct {
 	pace
-	level float64   // >= floor, as of at
-	floor float64   // 0, or below while credit is saved for one amount above the burst
-	at    time.Time // of the last use
+	level     float64   // >= floor, as of at
+	floor     float64   // 0, or below while credit is saved for one amount above the burst
+	withdrawn float64   // of the burst
+	at        time.Time // of the last use
 }
 
-func (b *bucket) levelAt(now time.Time) float64 {
-	return max(b.level-b.rate*max(now.Sub(b.at), 0).Seconds(), b.floor)
-}
-
+// advance drains b at its old pace, and gives it a new one.
 func (b *bucket) advance(now time.Time, p pace) {
-	b.level, b.at, b.pace = b.levelAt(now), now, p
+	drained := b.rate * max(now.Sub(b.at), 0).Seconds()
+	if busy := min(max(b.level, 0), drained); b.lent {
+		b.withdrawn = max(min(b.withdrawn+busy, b.burst, p.burst)-restoreSpeed*(drained-busy), 0)
+	}
+	b.level, b.at, b.pace = max(b.level-drained, b.floor), now, p
 }
 
-// debt returns how long it takes until the bucket no longer overflows.
-func (b *bucket) debt() time.Duration { return b.timeFor(b.level - b.burst) }
+func (b *bucket) limit() float64 { return b.burst - b.withdrawn }
+
+// debt returns how long it takes for what overflows to drain.
+func (b *bucket) debt() time.Duration { return b.timeFor(b.level - b.limit()) }
 
 // spend records use that has happened, and returns the debt.
 func (b *bucket) spend(amount float64) time.Duration {
@@ -49,10 +58,11 @@ func (b *bucket) spend(amount float64) time.Duration {
 	return b.debt()
 }
 
-// reserve records use only if it fits, and otherwise returns how long it takes until
-// it does. An amount above the burst can be saved up for, or it would never fit.
+// reserve records use only if it fits, and otherwise returns the debt that it would make.
+// An empty bucket has room for any amount up to the burst. A larger one can be saved up
+// for, or it would never fit.
 func (b *bucket) reserve(amount float64) time.Duration {
-	if wait := b.timeFor(b.level + amount - b.burst); wait > 0 {
+	if wait := b.timeFor(b.level + amount - max(b.limit(), min(amount, b.burst))); wait > 0 {
 		b.floor = min(b.floor, b.burst-amount)
 		return wait
 	}
@@ -63,12 +73,15 @@ func (b *bucket) reserve(amount float64) time.Duration {
 }
 
 // pressure is the share of the burst that is in use.
-func (b *bucket) pressure(now time.Time) float64 { return b.levelAt(now) / b.burst }
+func (b bucket) pressure(now time.Time) float64 {
+	b.advance(now, b.pace)
+	return (b.level + b.withdrawn) / b.burst
+}
 
 // spent reports whether b has nothing to remember.
 func (b *bucket) spent(now time.Time) bool {
 	if b.floor < 0 {
 		return now.Sub(b.at) >= b.timeFor(b.level-b.floor)+forgetAfter
 	}
-	return b.levelAt(now) <= 0 || now.Sub(b.at) >= forgetAfter
+	return b.pressure(now) <= 0 || now.Sub(b.at) >= forgetAfter
 }

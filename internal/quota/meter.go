@@ -19,10 +19,10 @@ func NewManager(table func() Table, window config.QuotaWindow) *Manager {
 	return &Manager{table: table, window: window, ledger: newLedger()}
 }
 
-// paceOf allows the burst that Kafka allows a client which has been quiet: its
+// paceOf lends the burst that Kafka allows a client which has been quiet: its
 // window's worth, less the sample that has just begun.
 func (m *Manager) paceOf(rate float64) pace {
-	return paceOf(rate, float64(max(m.window.Samples-1, 1))*m.window.Sample.Seconds())
+	return pace{rate: rate, burst: rate * float64(max(m.window.Samples-1, 1)) * m.window.Sample.Seconds(), lent: true}
 }
 
 // Meter charges one connection's requests to the accounts of its client. The nil
@@ -69,7 +69,7 @@ func (m *Meter) Produced(bytes int) time.Duration {
 }
 
 // Fetch charges for a reply of that size, unless it returns a time. The reply must
-// then be withheld, and would be allowed after that time.
+// then be withheld.
 func (m *Meter) Fetch(bytes int) time.Duration {
 	return m.charge(FetchedBytes, func(b *bucket) time.Duration { return b.reserve(float64(bytes)) })
 }

@@ -41,7 +41,7 @@ func (l *MutationLedger) Charge(table Table, d Demand) Grant {
 		return Grant{Topics: len(d.Partitions)}
 	}
 	var admitted int
-	p := paceOf(a.rate, float64(l.window.Samples)*l.window.Sample.Seconds())
+	p := pace{rate: a.rate, burst: a.rate * float64(l.window.Samples) * l.window.Sample.Seconds()}
 	throttle := l.ledger.with(a.account, p, func(b *bucket) time.Duration {
 		for _, count := range d.Partitions {
 			if d.Strict && b.debt() > 0 {

@@ -76,6 +76,21 @@ func TestClientsShareAnAccountIfTheyAgreeInItsEntitysParts(t *testing.T) {
 	}
 }
 
+func TestAClientUnderItsRateIsNeverHeldAndOneJustOverItNeverForLong(t *testing.T) {
+	for perSecond, longest := range map[int]time.Duration{940: 0, 1050: 700 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			meter := managerOf(map[Entity]Limits{{User: Default}: {ProducedBytes: 1000}}).Meter(nil, Client{Principal: auth.Anonymous})
+			for i := range 3000 {
+				held := meter.Produced(perSecond / 10)
+				if held > longest {
+					t.Fatalf("at %d bytes a second, request %d is held for %v", perSecond, i, held)
+				}
+				time.Sleep(max(held, time.Second/10))
+			}
+		})
+	}
+}
+
 func TestAccountsAreBoundedAndFreedOnceIdle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := managerOf(map[Entity]Limits{{ClientID: Default}: {ProducedBytes: 1}})
@@ -88,7 +103,7 @@ func TestAccountsAreBoundedAndFreedOnceIdle(t *testing.T) {
 			t.Errorf("there are %d accounts", n)
 		}
 		time.Sleep(2 * sweepInterval)
-		if debt := debtor.Produced(0); m.ledger.len() != 1 || debt != (990*time.Second-2*sweepInterval) {
+		if debt := debtor.Produced(0); m.ledger.len() != 1 || debt != 1000*time.Second-2*sweepInterval {
 			t.Errorf("%d accounts are left, and the debt is %v", m.ledger.len(), debt)
 		}
 		time.Sleep(1000 * time.Second)

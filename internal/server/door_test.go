@@ -127,8 +127,8 @@ func TestNewConnectionsAreSpacedOutAfterABurst(t *testing.T) {
 			r.knock([]string{"A", "B"}[i%2], near).wantReplies(r.lastID)
 		}
 		r.knock("NODES", near).wantReplies(r.lastID)
-		if took := time.Since(began); took != 5*time.Second {
-			r.Errorf("20 connections above the burst took %v at 4 a second", took)
+		if took := time.Since(began); took < 14*time.Second || took > 15*time.Second {
+			r.Errorf("60 connections took %v at 4 a second", took)
 		}
 	}, "max.connection.creation.rate=4")
 }
@@ -150,6 +150,7 @@ func TestAnAddressOverItsRateIsHeldAndThenTurnedAway(t *testing.T) {
 			r.knock("A", near).wantReplies(r.lastID)
 		}
 		r.knock("A", near).wantClosedAfter(time.Second / 2)
+		time.Sleep(10 * time.Second)
 		r.knock("A", near).wantReplies(r.lastID)
 	})
 }
