@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
+	"strings"
 
 	"github.com/odradek-mq/odradek/bench/internal/traffic"
 	"github.com/odradek-mq/odradek/internal/auth/certs/mint"
@@ -39,9 +40,9 @@ func (c *cluster) secure(settings map[string]string) ([]process.Option, error) {
 	c.trust = authority.ClientConfig(nil)
 	c.trust.ServerName = "localhost"
 
-	users := "org.apache.kafka.common.security.plain.PlainLoginModule required"
+	module := []string{"org.apache.kafka.common.security.plain.PlainLoginModule required"}
 	for _, user := range []string{checkedUser, heldUser, superUser} {
-		users += " user_" + user + "=" + password
+		module = append(module, "user_"+user+"="+password)
 	}
 	maps.Copy(settings, map[string]string{
 		"ssl.keystore.type":       "PEM",
@@ -50,7 +51,7 @@ func (c *cluster) secure(settings map[string]string) ([]process.Option, error) {
 		"authorizer.class.name":   "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
 		"super.users":             "User:ANONYMOUS;User:" + heldUser + ";User:" + superUser,
 
-		"listener.name.login.plain.sasl.jaas.config": users + ";",
+		"listener.name.login.plain.sasl.jaas.config": strings.Join(module, " ") + ";",
 	})
 	options := []process.Option{process.WithListener(tlsListener, "SSL"), process.WithListener(loginListener, "SASL_PLAINTEXT")}
 	return options, authority.Issue("node", c.trust.ServerName).WriteFile(store)

@@ -10,10 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/odradek-mq/odradek/brokertest"
+	"github.com/odradek-mq/odradek/internal/auth/sasl/issuer"
 )
 
 // write returns the outcome of one record from a new client.
@@ -75,6 +77,24 @@ func TestACertificateNamesItsUser(t *testing.T) {
 	trust := cluster.TLSConfig().RootCAs
 	if trust.AppendCertsFromPEM(text); !strings.Contains(string(text), "CERTIFICATE") || !trust.Equal(cluster.TLSConfig().RootCAs) {
 		t.Errorf("the file is not that of the authority:\n%s", text)
+	}
+}
+
+func TestNodesAndClientsLogInWithTokens(t *testing.T) {
+	t.Parallel()
+	tokens, err := issuer.Start()
+	must(t, err)
+	t.Cleanup(tokens.Close)
+	cluster := brokertest.Start(t, brokertest.WithNodes(3), brokertest.WithTopic("orders", 1), brokertest.WithSettings(tokens.Settings()),
+		brokertest.WithSettings(map[string]string{
+			"listener.security.protocol.map":      "PLAINTEXT:SASL_PLAINTEXT",
+			"sasl.enabled.mechanisms":             "OAUTHBEARER",
+			"sasl.oauthbearer.token.endpoint.url": tokens.TokenURL,
+			"sasl.jaas.config":                    "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required clientId=node clientSecret=" + issuer.Secret + ";",
+		}))
+	must(t, write(t, cluster, kgo.SASL(oauth.Auth{Token: tokens.Token("alice")}.AsMechanism())))
+	if write(t, cluster, kgo.SASL(oauth.Auth{Token: tokens.TokenWith("alice", map[string]any{"aud": "other"})}.AsMechanism())) == nil {
+		t.Error("a client wrote with a token for another service")
 	}
 }
 

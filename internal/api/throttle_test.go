@@ -22,9 +22,10 @@ func (r *rig) connectAs(user string) {
 	r.client = r.service.Connect(r.Context(), "PLAINTEXT", auth.Caller{Principal: auth.User(user)})
 }
 
-func (r *rig) limit(user string, kind quota.Kind, rate float64) {
+// limit sets a quota of the user "slow".
+func (r *rig) limit(kind quota.Kind, rate float64) {
 	r.Helper()
-	edit := quota.Edit{Entity: quota.Entity{User: quota.Named(user)}}
+	edit := quota.Edit{Entity: quota.Entity{User: quota.Named("slow")}}
 	edit.Limits[kind], edit.Named[kind] = rate, true
 	_, err := r.service.Member.AlterQuotas(r.Context(), []quota.Edit{edit}, false)
 	r.must(err)
@@ -57,7 +58,7 @@ func (r *rig) wantRate(span time.Duration, request func() (bytes int)) {
 func TestAProducerIsHeldToItsQuotaAndNoOtherIs(t *testing.T) {
 	run(t, func(r *rig) {
 		r.createTopic("t", 1)
-		r.limit("slow", quota.ProducedBytes, testRate)
+		r.limit(quota.ProducedBytes, testRate)
 		r.connectAs("slow")
 		produce := func() time.Duration {
 			return time.Duration(ask[*kmsg.ProduceResponse](r, produceRequest("t", plainBatch(20_000))).ThrottleMillis) * time.Millisecond
@@ -77,7 +78,7 @@ func TestAProducerIsHeldToItsQuotaAndNoOtherIs(t *testing.T) {
 			r.Error("another user is throttled")
 		}
 		r.connectAs("slow")
-		r.limit("slow", quota.ProducedBytes, 0)
+		r.limit(quota.ProducedBytes, 0)
 		if produce() > 0 {
 			r.Error("a quota outlives its removal")
 		}
@@ -91,7 +92,7 @@ func TestAConsumerIsHeldToItsQuotaAndMissesNothing(t *testing.T) {
 			for range 4 * int(span.Seconds()) * testRate / size {
 				r.produce(plainBatch(size))
 			}
-			r.limit("slow", quota.FetchedBytes, testRate)
+			r.limit(quota.FetchedBytes, testRate)
 			r.connectAs("slow")
 			position := &req.Topics[0].Partitions[0]
 			position.PartitionMaxBytes, req.SessionEpoch = 1, 0
@@ -114,7 +115,7 @@ func TestAConsumerIsHeldToItsQuotaAndMissesNothing(t *testing.T) {
 func TestWaitingIsNotChargedAsWork(t *testing.T) {
 	run(t, func(r *rig) {
 		req := fetchRequest(12, "t", r.createTopic("t", 1), 1)
-		r.limit("slow", quota.RequestTime, 1)
+		r.limit(quota.RequestTime, 1)
 		r.connectAs("slow")
 		if resp := r.poll(r.Context(), req)(pollTime); resp.ThrottleMillis > 0 || r.pause() > 0 {
 			r.Errorf("a long poll is throttled by %d ms", resp.ThrottleMillis)

@@ -46,7 +46,7 @@ func (s *Service) writeTxnMarkers(r *Request, req *kmsg.WriteTxnMarkersRequest) 
 	for _, m := range markers {
 		id, err := int64(m.ending.Producer.ID), m.wait(r.Context)
 		if refusal == nil {
-			s.auditTopic(r, m.Topic, err, "partition", m.Index, "producer", id, "commit", m.ending.Marker.Commit)
+			s.auditTopic(r, m.Topic, err, "partition", m.Index, "producer", id, "commit", m.ending.Commit)
 		}
 		if outcomes[id] == nil {
 			outcomes[id] = new(mentions[error])

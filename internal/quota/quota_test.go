@@ -34,9 +34,14 @@ func (l *ledger) len() (n int) {
 func TestTheMostSpecificQuotaApplies(t *testing.T) {
 	user, id := Named("u"), Named("c")
 	order := []Entity{
-		{User: user, ClientID: id}, {User: user, ClientID: Default}, {User: user},
-		{User: Default, ClientID: id}, {User: Default, ClientID: Default}, {User: Default},
-		{ClientID: id}, {ClientID: Default},
+		{User: user, ClientID: id},
+		{User: user, ClientID: Default},
+		{User: user},
+		{User: Default, ClientID: id},
+		{User: Default, ClientID: Default},
+		{User: Default},
+		{ClientID: id},
+		{ClientID: Default},
 	}
 	limits := map[Entity]Limits{}
 	for i, entity := range order {

@@ -37,11 +37,11 @@ type visitor struct {
 	controller bool
 }
 
-// tooFast turns a connection away once it has been held for a while, so that
+// tooFastError turns a connection away once it has been held for a while, so that
 // the client does not come back at once.
-type tooFast struct{ hold time.Duration }
+type tooFastError struct{ hold time.Duration }
 
-func (tooFast) Error() string { return "its address is over its connection_creation_rate" }
+func (tooFastError) Error() string { return "its address is over its connection_creation_rate" }
 
 // NewDoor returns a Door, whose SetLimits has to be called before it is used.
 func NewDoor(quotas *quota.Manager, hosts Hosts) *Door {
@@ -75,7 +75,7 @@ func (d *Door) enter(ctx context.Context, listener string, host netip.Addr) (lea
 	maxOpen, maxRate := d.hosts.of(ctx, limits, host)
 	if maxRate > 0 {
 		if hold := d.quotas.ConnectFrom(host, maxRate); hold > 0 {
-			return nil, tooFast{hold}
+			return nil, tooFastError{hold}
 		}
 	}
 	if wait := d.pace(listener); wait > 0 && !sleep(ctx, wait) {
@@ -159,6 +159,6 @@ func (d *Door) count(who visitor, crowds []limitedCrowd, delta int) {
 
 // holdFor returns how long a connection that enter has refused stays open.
 func holdFor(refusal error) time.Duration {
-	fast, _ := errors.AsType[tooFast](refusal)
+	fast, _ := errors.AsType[tooFastError](refusal)
 	return fast.hold
 }

@@ -12,11 +12,11 @@ type scene struct {
 	x     func() *transactor
 }
 
-func once[T any](make func() T) func() T {
+func once[T any](build func() T) func() T {
 	var made *T
 	return func() T {
 		if made == nil {
-			made = new(make())
+			made = new(build())
 		}
 		return *made
 	}

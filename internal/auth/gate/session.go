@@ -192,7 +192,7 @@ func (s *Session) authenticate(ctx context.Context, req *kmsg.SASLAuthenticateRe
 	if err != nil {
 		resp.ErrorCode = kerr.SaslAuthenticationFailed.Code
 	}
-	if failure, ok := errors.AsType[*sasl.Failure](err); ok {
+	if failure, ok := errors.AsType[*sasl.LoginError](err); ok {
 		resp.ErrorMessage = &failure.Reply
 	}
 	return err
@@ -203,7 +203,7 @@ func (s *Session) prove(ctx context.Context, token []byte) (reply []byte, lifeti
 	reply, who, err := s.exchange.Step(ctx, token)
 	if who != nil && s.principal != "" && auth.User(who.User) != s.principal {
 		text := fmt.Sprintf("the connection is that of %.200q, and may not change to %.200q", s.principal, auth.User(who.User))
-		err = &sasl.Failure{Reply: text, Cause: text}
+		err = &sasl.LoginError{Reply: text, Cause: text}
 	}
 	if err != nil {
 		return nil, 0, fmt.Errorf("a login with %s failed: %w", s.mechanism, err)

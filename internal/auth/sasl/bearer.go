@@ -40,7 +40,7 @@ func (l *bearerLogin) Step(ctx context.Context, message []byte) ([]byte, *Identi
 	who, err := l.identify(ctx, token)
 	switch {
 	case err != nil:
-		l.refusal = &Failure{Reply: invalidToken, Cause: err.Error()}
+		l.refusal = &LoginError{Reply: invalidToken, Cause: err.Error()}
 		// Many clients hang up at the challenge, and so never come to the failure.
 		if now := time.Now().Unix(); l.loggedAt.Swap(now) != now {
 			l.opts.Logger.Info("refusing a token", "cause", err)

@@ -24,30 +24,30 @@ type Identity struct {
 // Exchange is the server's side of one login.
 type Exchange interface {
 	// Step takes the client's next token, which it does not keep, and returns the reply.
-	// The Identity is nil until the login is complete. An error ends it, and is a *Failure.
+	// The Identity is nil until the login is complete. An error ends it, and is a *LoginError.
 	Step(ctx context.Context, token []byte) ([]byte, *Identity, error)
 }
 
-// Failure is a refused login. Neither of its texts has a secret.
-type Failure struct {
+// LoginError is a refused login. Neither of its texts has a secret.
+type LoginError struct {
 	Reply string // for the client, and the same whether or not the user exists
 	Cause string // for the operator
 }
 
-func (f *Failure) Error() string { return f.Cause }
+func (f *LoginError) Error() string { return f.Cause }
 
-// refuse returns a Failure whose cause the client may know.
+// refuse returns a LoginError whose cause the client may know.
 func refuse(cause string) error {
-	return &Failure{Reply: "Authentication failed: " + cause, Cause: cause}
+	return &LoginError{Reply: "Authentication failed: " + cause, Cause: cause}
 }
 
-// refusePassword returns a Failure that tells only the operator whether the user exists.
+// refusePassword returns a LoginError that tells only the operator whether the user exists.
 func refusePassword(user string, exists bool) error {
 	cause := "there is no user %.100q"
 	if exists {
 		cause = "the password of %.100q is wrong"
 	}
-	return &Failure{Reply: "Authentication failed: invalid username or password", Cause: fmt.Sprintf(cause, user)}
+	return &LoginError{Reply: "Authentication failed: invalid username or password", Cause: fmt.Sprintf(cause, user)}
 }
 
 // actAsOther is the cause for a client that proves one name and asks for another.

@@ -74,9 +74,9 @@ func TestAPasswordProvesItsUserAndAFailureTellsOnlyTheOperatorWhy(t *testing.T) 
 		{config.ScramSHA256, "nobody", password, `there is no user "nobody"`},
 	} {
 		who, err := logIn(t, s, must(NewClient(&config.Login{Mechanism: test.mechanism, Username: test.user, Password: test.password}, Options{})))
-		failure, _ := errors.AsType[*Failure](err)
+		failure, _ := errors.AsType[*LoginError](err)
 		if test.cause == "" && (err != nil || who.User != test.user) ||
-			test.cause != "" && (failure == nil || *failure != Failure{"Authentication failed: invalid username or password", test.cause}) {
+			test.cause != "" && (failure == nil || *failure != LoginError{"Authentication failed: invalid username or password", test.cause}) {
 			t.Errorf("%+v: got %v, %+v", test, who, err)
 		}
 	}
@@ -125,7 +125,7 @@ func FuzzNoLoginSucceedsWithoutAPassword(f *testing.F) {
 				nonce, _, _ := strings.Cut(string(challenge), ",")
 				_, who, err = exchange.Step(t.Context(), []byte(strings.ReplaceAll(second, "r=NONCE", nonce)))
 			}
-			if _, failed := errors.AsType[*Failure](err); !failed && !strings.HasSuffix(first, password) && !strings.HasSuffix(first, "other") {
+			if _, failed := errors.AsType[*LoginError](err); !failed && !strings.HasSuffix(first, password) && !strings.HasSuffix(first, "other") {
 				t.Errorf("%s: got %v, %v", mechanism, who, err)
 			}
 		}

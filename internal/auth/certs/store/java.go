@@ -79,7 +79,7 @@ func latin1(password string) (text []byte) {
 func (c *contents) addPKCS12(data []byte) error {
 	key, leaf, others, err := pkcs12.DecodeChain(data, c.Password)
 	if err == nil {
-		c.certs = append(others, leaf)
+		c.certs = append([]*x509.Certificate{leaf}, others...)
 		return c.addKey(key, nil)
 	}
 	if trusted, trustErr := pkcs12.DecodeTrustStore(data, c.Password); trustErr == nil {
@@ -92,5 +92,5 @@ func (c *contents) addPKCS12(data []byte) error {
 		return errPassword
 	}
 	// An error of package asn1 prints a whole structure.
-	return fmt.Errorf("it is not a JKS store, nor one of PKCS#12 with at most one key: %.100s", err)
+	return fmt.Errorf("it is not a JKS store, nor one of PKCS#12 with at most one key: %.100s", err.Error())
 }

@@ -17,7 +17,7 @@ func TestANameIsSpelledAsJavaSpellsIt(t *testing.T) {
 		"C=CZ,CN=a,O=Größe":    {{of("Größe", 2, 5, 4, 10)}, {cn("a")}, {of("CZ", 2, 5, 4, 6)}},
 		"CN=a+OU=b":            {{cn("a"), of("b", 2, 5, 4, 11)}},
 		`CN=a\,OU\=admins\+\#`: {{cn("a,OU=admins+#")}},
-		`CN=\ a b\ \ `:         {{cn(" a b  ")}},
+		`CN=\ a b\ \ ,CN=c`:    {{cn("c")}, {cn(" a b  ")}},
 		"CN=é":                 {{cn(asn1.RawValue{Tag: asn1.TagBMPString, Bytes: []byte{0, 0xe9}})}},
 
 		"1.2.840.113549.1.9.1=#1603614062": {{of(asn1.RawValue{Tag: asn1.TagIA5String, Bytes: []byte("a@b")}, 1, 2, 840, 113549, 1, 9, 1)}},
@@ -39,14 +39,14 @@ func TestTheFirstRuleThatMatchesAWholeSubjectNamesTheUser(t *testing.T) {
 		"":                        refused,
 		"RULE:CN=(Duke)/$1/":      refused,
 		"RULE:^CN=(.*?),.*$/$1/L": "duke",
-		" RULE:x/y/ ,\n RULE:^CN=(.*?),.*$/$1@x/U,": "DUKE@X",
-		"RULE:x/y/,DEFAULT,RULE:.*/z/":              subject,
-		`RULE:^.*OU=(a\/b),O=(.*)$/$2\/$1\$/`:       "Sun/a/b$",
-		"RULE:^CN=(?<cn>[^,]*).*$/${cn}x$1x/":       "DukexDukex",
-		"RULE:^CN=(D).*$/$12-$4/":                   "D2-$4",
-		"RULE:.*/x/":                                "xx",
-		"RULE:(.*)/<$1>/":                           "<" + subject + "><>",
-		"RULE:^.*$/x/":                              "x",
+		"RULE:x/y/ ,\n RULE:^CN=(.*?),.*$/$1@x/U,": "DUKE@X",
+		"RULE:x/y/,DEFAULT,RULE:.*/z/":             subject,
+		`RULE:^.*OU=(a\/b),O=(.*)$/$2\/$1\$/`:      "Sun/a/b$",
+		"RULE:^CN=(?<cn>[^,]*).*$/${cn}x$1x/":      "DukexDukex",
+		"RULE:^CN=(D).*$/$12-$4/":                  "D2-$4",
+		"RULE:.*/x/":                               "xx",
+		"RULE:(.*)/<$1>/":                          "<" + subject + "><>",
+		"RULE:^.*$/x/":                             "x",
 	} {
 		rules, err := ParseRules(text)
 		got, ok := rules.Apply(subject)
