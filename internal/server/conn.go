@@ -29,8 +29,12 @@ type conn struct {
 	caller  auth.Caller
 	session *gate.Session // nil without SASL
 	early   bool          // it logged in before the node knew today's credentials
-	in      inbox
-	out     outbox
+	// outdated is nil unless the connection came before the node was open. It reports
+	// whether the settings that judged its handshake have been replaced.
+	outdated func() bool
+
+	in  inbox
+	out outbox
 
 	// reading is done once no further request will be read.
 	reading     context.Context

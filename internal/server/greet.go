@@ -19,7 +19,7 @@ func (c *conn) greet(alive context.Context, l Listener, leave func()) error {
 		return err
 	}
 	if kind.Key != peer.Key {
-		if c.early || !c.server.awaitOpening(c.reading) {
+		if c.early || !c.server.awaitOpening(c.reading) || c.outdated != nil && c.outdated() {
 			return errEnded
 		}
 		c.handler = c.server.connect(alive, l.Name, c.caller)

@@ -33,6 +33,9 @@ func (c *conn) enter(alive context.Context, l Listener) error {
 	if l.Gate == nil {
 		return nil
 	}
+	if !c.server.isOpen() {
+		c.outdated = l.Gate.WatchTLS()
+	}
 	timeout := l.Gate.Timeout()
 	timer := time.AfterFunc(timeout, c.out.abort)
 	err := c.secure(l.Gate)

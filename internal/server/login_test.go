@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/auth/certs/mint"
 	"github.com/odradek-mq/odradek/internal/auth/gate"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/peer"
@@ -32,7 +34,8 @@ const (
 type gatedRig struct {
 	*rig
 	gate    *gate.Gate
-	callers chan auth.Principal // of each client that is connected and each stream that is asked for
+	alter   func(name, value string) // puts a dynamic setting in force
+	callers chan auth.Principal      // of each client that is connected and each stream that is asked for
 }
 
 func runGated(t *testing.T, test func(*gatedRig), set ...string) {
@@ -54,7 +57,13 @@ func runGated(t *testing.T, test func(*gatedRig), set ...string) {
 			t.Fatal(err)
 		}
 		defer gates.Close()
-		r.gate = gates["SASL_PLAINTEXT"]
+		r.gate = gates[settings.Listeners[0].Name]
+		r.alter = func(name, value string) {
+			synctest.Wait()
+			if err := gates.Update(settings.Live(config.Dynamic{PerBroker: map[string]string{name: value}})); err != nil {
+				t.Fatal(err)
+			}
+		}
 		r.server = Start(Options{
 			Listeners: []Listener{{Socket: r.listener, Name: "TEST", Gate: r.gate}}, Settings: settings, Logger: logger,
 			Peers: func(_ context.Context, _ string, caller auth.Caller, call *peer.Call) {
@@ -268,4 +277,38 @@ func TestAClientThatLogsInEarlyAsANodeIsNotServed(t *testing.T) {
 		c.wantClosed(true)
 		r.wantCallers()
 	})
+}
+
+func TestALoginThatWaitedIsJudgedByTheSettingsThatTheNodeOpensWith(t *testing.T) {
+	for password, want := range map[string]int16{goodPassword: 58, "new": 0} {
+		runGated(t, func(r *gatedRig) {
+			c := r.dial()
+			c.send(handshake("client"), token(password))
+			r.alter("listener.name.sasl_plaintext.plain.sasl.jaas.config",
+				`org.apache.kafka.common.security.plain.PlainLoginModule required user_alice="new";`)
+			r.open()
+			c.wantCode(0)
+			c.wantCode(want)
+		})
+	}
+}
+
+func TestACertificateThatWaitedCountsOnlyIfTheNodeOpensWithTheSameStores(t *testing.T) {
+	authority := mint.New("ours")
+	node, alice := authority.Issue("node", "localhost"), authority.ClientConfig(authority.Issue("alice"))
+	alice.ServerName = "localhost"
+	for trusted, want := range map[*mint.Authority][]auth.Principal{authority: {"User:CN=alice"}, mint.New("other"): nil} {
+		runGated(t, func(r *gatedRig) {
+			c := tls.Client(r.dial(), alice)
+			if _, err := c.Write(small(alone, 1)); err != nil {
+				r.Fatal(err)
+			}
+			go func() { _, _ = io.Copy(io.Discard, c) }()
+			r.alter("ssl.truststore.certificates", string(trusted.PEM()))
+			r.open()
+			r.wantCallers(want...)
+		}, "listeners=SSL://localhost:9092", "inter.broker.listener.name=SSL", "ssl.client.auth=required",
+			"ssl.keystore.type=PEM", "ssl.keystore.key="+string(node.KeyPEM()), "ssl.keystore.certificate.chain="+string(node.ChainPEM()),
+			"ssl.truststore.type=PEM", "ssl.truststore.certificates="+string(authority.PEM()))
+	}
 }

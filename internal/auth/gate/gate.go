@@ -165,6 +165,12 @@ func (g *Gate) Authenticates() bool { return g != nil && g.rules.Load().Authenti
 // Timeout returns how long a new connection has to pass.
 func (g *Gate) Timeout() time.Duration { return g.rules.Load().Timeout }
 
+// WatchTLS returns a function that reports whether the settings of TLS have changed since.
+func (g *Gate) WatchTLS() (changed func() bool) {
+	before := g.rules.Load().TLS
+	return func() bool { return !reflect.DeepEqual(before, g.rules.Load().TLS) }
+}
+
 // Accept holds the TLS handshake, if the listener has one. It returns the connection to
 // go on with, and who the client is unless it has yet to log in.
 func (g *Gate) Accept(ctx context.Context, socket net.Conn) (net.Conn, auth.Principal, error) {

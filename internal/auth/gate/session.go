@@ -85,7 +85,7 @@ func (s *Session) Admit(kind wire.Kind) error {
 	}
 	now := time.Now()
 	if kind.Key == kmsg.SASLHandshake.Int16() && now.Sub(s.renewed) >= renewalSpacing {
-		s.rules, s.stage, s.renewed = s.gate.rules.Load(), handshake, now
+		s.stage, s.renewed = handshake, now
 	} else if now.After(s.expires) {
 		return fmt.Errorf("the session of %.200q has expired, and the client has not logged in again", s.principal)
 	}
@@ -157,6 +157,7 @@ func (s *Session) shakeHands(req *kmsg.SASLHandshakeRequest, resp *kmsg.SASLHand
 		resp.ErrorCode = kerr.IllegalSaslState.Code
 		return errors.New("the client sent SaslHandshake in the middle of a login")
 	}
+	s.rules = s.gate.rules.Load() // the connection may be older than the node's dynamic settings
 	resp.SupportedMechanisms = s.rules.SASL.Mechanisms
 	exchange, ok := s.rules.server.Begin(req.Mechanism)
 	switch {
