@@ -32,14 +32,16 @@ func (g *Gate) Authenticates() bool {
 	return g.Protocol.UsesSASL() || g.TLS != nil && g.TLS.RequiresCertificate()
 }
 
-// Gates returns a Gate for each listener that the node binds or dials.
+// Gates returns a Gate for each listener that the node binds or dials. After an
+// error, it lacks those at fault.
 func (l *Live) Gates() ([]Gate, error) {
 	var gates []Gate
 	var errs []error
 	add := func(listener string, protocol Protocol, binds bool) {
-		gate, err := l.gate(listener, protocol, binds)
-		if gates = append(gates, gate); err != nil {
+		if gate, err := l.gate(listener, protocol, binds); err != nil {
 			errs = append(errs, fmt.Errorf("listener %s: %w", listener, err))
+		} else {
+			gates = append(gates, gate)
 		}
 	}
 	for _, listener := range l.Listeners {

@@ -63,12 +63,9 @@ func Open(settings *config.Live, opts Options) (Set, error) {
 	return set, nil
 }
 
-// each calls f for every listener that is secured.
+// each calls f for every listener that is secured, and whose settings are sound.
 func each(settings *config.Live, f func(config.Gate) error) error {
 	all, err := settings.Gates()
-	if err != nil {
-		return err
-	}
 	for _, s := range all {
 		if s.Protocol.UsesTLS() || s.Protocol.UsesSASL() {
 			if failure := f(s); failure != nil {

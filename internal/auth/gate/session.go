@@ -24,6 +24,13 @@ const (
 	metadataVersion     = 13
 )
 
+// A reply to a stranger must stay small, so it repeats only the first few of the topics
+// that were asked for, and only as much of a name as a topic can have.
+const (
+	maxEchoedTopics = 10
+	maxEchoedName   = 249
+)
+
 // renewalSpacing is the least time between the beginnings of two repeated logins.
 const renewalSpacing = time.Second
 
@@ -179,9 +186,9 @@ func (s *Session) shakeHands(req *kmsg.SASLHandshakeRequest, resp *kmsg.SASLHand
 // KafkaJS does. It gives up at this error, and would take a closed connection for an outage.
 func refuseMetadata(req *kmsg.MetadataRequest, resp *kmsg.MetadataResponse) error {
 	resp.ErrorCode = kerr.IllegalSaslState.Code
-	for _, asked := range req.Topics {
-		topic := kmsg.NewMetadataResponseTopic()
-		topic.ErrorCode, topic.Topic, topic.TopicID = resp.ErrorCode, cmp.Or(asked.Topic, new("")), asked.TopicID
+	for _, asked := range req.Topics[:min(len(req.Topics), maxEchoedTopics)] {
+		topic, name := kmsg.NewMetadataResponseTopic(), *cmp.Or(asked.Topic, new(""))
+		topic.ErrorCode, topic.Topic, topic.TopicID = resp.ErrorCode, new(name[:min(len(name), maxEchoedName)]), asked.TopicID
 		resp.Topics = append(resp.Topics, topic)
 	}
 	return errors.New("the client sent Metadata in the middle of a login")

@@ -85,6 +85,48 @@ func TestNewSettingsHoldForLoginsThatBeginAfterThem(t *testing.T) {
 	}
 }
 
+func TestAListenerWithBadSettingsDoesNotHoldBackThoseOfAnother(t *testing.T) {
+	const otherKey = "listener.name.other.plain.sasl.jaas.config"
+	static, _, err := config.Load(config.Sources{Set: []string{
+		"listeners=PLAINTEXT://localhost:1,OTHER://localhost:2,SASL_PLAINTEXT://localhost:3",
+		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,OTHER:SASL_PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT",
+		"sasl.enabled.mechanisms=PLAIN", "sasl.jaas.config=" + users(`user_alice="sesame"`),
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	set, err := Open(static.Live(config.Dynamic{}), Options{Now: time.Now, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer set.Close()
+	if set.Update(static.Live(config.Dynamic{PerBroker: map[string]string{otherKey: "broken", jaasKey: users(`user_alice="new"`)}})) == nil {
+		t.Error("the bad settings were not reported")
+	}
+	for listener, password := range map[string]string{"OTHER": "sesame", "SASL_PLAINTEXT": "new"} {
+		s := set[listener].NewSession()
+		_, _ = s.Step(t.Context(), greeting(1))
+		if _, err := s.Step(t.Context(), proof(1, password)); err != nil {
+			t.Errorf("%s: %v", listener, err)
+		}
+	}
+}
+
+// A reply is outside the budget for requests, for as long as its client does not read.
+func TestAStrangerCannotEarnALargeReply(t *testing.T) {
+	_, g := open(t)
+	for _, topics := range [][]kmsg.MetadataRequestTopic{
+		slices.Repeat([]kmsg.MetadataRequestTopic{{Topic: new("")}}, 10_000),
+		slices.Repeat([]kmsg.MetadataRequestTopic{{Topic: new(strings.Repeat("x", 30_000))}}, 10),
+	} {
+		s := g.NewSession()
+		_, _ = s.Step(t.Context(), greeting(1))
+		if reply, err := s.Step(t.Context(), frame(&kmsg.MetadataRequest{Version: 1, Topics: topics})); err == nil || len(reply) == 0 || len(reply) > 4<<10 {
+			t.Errorf("got a reply of %d bytes, and %v", len(reply), err)
+		}
+	}
+}
+
 func FuzzOnlyThePasswordCompletesASession(f *testing.F) {
 	f.Add(greeting(1), proof(2, "sesame"))
 	f.Add(greeting(1), proof(0, "wrong"))
