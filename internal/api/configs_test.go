@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"io/fs"
 	"slices"
 	"testing"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/config"
 )
 
 func (r *rig) describeSettings(resources ...kmsg.DescribeConfigsRequestResource) []kmsg.DescribeConfigsResponseResource {
@@ -68,6 +70,18 @@ func TestRepeatingAResourceCannotInflateItsDescriptionWithoutLimit(t *testing.T)
 		results := r.describeSettings(slices.Repeat(broker, 102)...)
 		r.wantCode(results[100].ErrorCode, nil)
 		r.wantCode(results[101].ErrorCode, kerr.InvalidRequest)
+	})
+}
+
+func TestANodeTriesOutItsOwnSettingsAtEitherKindOfListener(t *testing.T) {
+	runCluster(t, 2, func(rigs []*rig) {
+		const key = "listener.name.controller.ssl.keystore.location"
+		r := rigs[0]
+		r.service.Vet = func(*config.Live) error { return fs.ErrNotExist }
+		r.wantCode(r.setSetting(kmsg.ConfigResourceTypeBroker, "1", key), kerr.InvalidRequest)
+		r.connect("CONTROLLER")
+		r.wantCode(r.setSetting(kmsg.ConfigResourceTypeBroker, "1", key), kerr.InvalidRequest)
+		r.wantCode(r.setSetting(kmsg.ConfigResourceTypeBroker, "2", key), nil)
 	})
 }
 

@@ -106,7 +106,7 @@ func (s *Service) checkAddressee(r *Request, resource configResource) error {
 
 // checkAgainstStatic judges a change to one broker's settings together with its
 // static ones, which the controller does not know. Where they are not at hand,
-// it lets through no change that depends on them.
+// it lets through no new cordon, and leaves it to that node to report a bad store.
 func (s *Service) checkAgainstStatic(r *Request, change controller.ConfigChange) error {
 	node, err := strconv.ParseUint(change.Name, 10, 31)
 	if named := err == nil; !named || change.Type != kmsg.ConfigResourceTypeBroker {
@@ -118,7 +118,10 @@ func (s *Service) checkAgainstStatic(r *Request, change controller.ConfigChange)
 		return err
 	}
 	if r.via != brokers {
-		return config.CheckNoNewCordon(current, overrides)
+		if err := config.CheckNoNewCordon(current, overrides); err != nil || ids.NodeID(node) != s.Settings.NodeID {
+			return err
+		}
+		return s.tryOut(overrides)
 	}
 	if err := s.Member.Settings().CheckBroker(overrides, false); err != nil {
 		return err

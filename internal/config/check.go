@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -62,6 +63,8 @@ const (
 // CheckBroker returns an error for the client unless overrides may replace the
 // dynamic settings of this broker or, if clusterWide, those of every broker.
 // Kafka calls most faults here an invalid request, not an invalid setting.
+// It leaves out [Live.Gates], since a controller applies it to other brokers, whose
+// listeners and stores may differ from its own.
 func (l *Live) CheckBroker(overrides map[string]string, clusterWide bool) error {
 	size := 0
 	for name, value := range overrides {
@@ -80,9 +83,6 @@ func (l *Live) CheckBroker(overrides map[string]string, clusterWide bool) error 
 	if name, err := next.checkTopicDefaults(); err != nil {
 		return reject.With(kerr.InvalidRequest, "%s: %v", name, err)
 	}
-	if _, err := next.Gates(); err != nil {
-		return reject.With(kerr.InvalidRequest, "%v", err)
-	}
 	if _, err := next.ConnectionLimits(); err != nil {
 		return reject.With(kerr.InvalidRequest, "%v", err)
 	}
@@ -98,6 +98,10 @@ func checkDynamic(name, value string, clusterWide bool) error {
 	if len(name) > maxValueBytes || len(value) > maxValueBytes {
 		return reject.With(kerr.InvalidConfig, "%s: a name or a value may have at most %d bytes", quote(name), maxValueBytes)
 	}
+	// Whoever could change these could have the node fetch any URL, and send its secret there.
+	if strings.HasSuffix(name, keysURLKey) || strings.HasSuffix(name, tokenURLKey) {
+		return errNeedsRestart(name)
+	}
 	k := cmp.Or(brokerKey(name), listenerKey(name))
 	if k == nil {
 		return nil
@@ -105,7 +109,7 @@ func checkDynamic(name, value string, clusterWide bool) error {
 	prefixed := name != k.name
 	switch {
 	case !prefixed && !k.is(dynamic|perBroker):
-		return reject.With(kerr.InvalidRequest, "%s cannot change while the broker runs: put it in the broker's settings and restart", name)
+		return errNeedsRestart(name)
 	case !prefixed && k.is(perListener):
 		return reject.With(kerr.InvalidRequest, "%[1]s can change only for one listener, as listener.name.NAME.%[1]s", name)
 	case clusterWide && (k.is(perBroker) || prefixed && !isListenerLimit(k.name)):
@@ -127,6 +131,10 @@ func checkDynamic(name, value string, clusterWide bool) error {
 		return reject.With(kerr.InvalidRequest, "%s: %s repeats an entry", name, quote(value))
 	}
 	return nil
+}
+
+func errNeedsRestart(name string) error {
+	return reject.With(kerr.InvalidRequest, "%s cannot change while the broker runs: put it in the broker's settings and restart", name)
 }
 
 // isListenerLimit names the settings that may be cluster-wide under a listener's prefix.

@@ -66,6 +66,19 @@ func TestAListenerWithSASLAsksForCertificatesOnlyUnderItsOwnPrefix(t *testing.T)
 	expect(t, "its own", firstGate(t, guarded("SASL_SSL", admin, "listener.name.OUT.ssl.client.auth=required")).TLS.ClientAuth, tls.RequireAndVerifyClientCert)
 }
 
+// Such a name has passed none of the checks on the setting that it looks like.
+func TestANameThatIsUnknownHasNoEffectOnAListener(t *testing.T) {
+	b, _ := mustLoad(t, guarded("SSL", "ssl.client.auth=required"))
+	gates, err := b.Live(Dynamic{Cluster: overrides("Listener.Name.out.ssl.client.auth=none")}).Gates()
+	expect(t, "error", err, nil)
+	expect(t, "client auth", gates[0].TLS.ClientAuth, tls.RequireAndVerifyClientCert)
+}
+
+func TestOneNodesSecurityIsNotJudgedByTheStaticSettingsOfAnother(t *testing.T) {
+	controller, _ := mustLoad(t, guarded("SSL", "ssl.keystore.type=PEM", "ssl.keystore.password="))
+	expect(t, "error", controller.Live(Dynamic{}).CheckBroker(overrides("listener.name.out.ssl.keystore.password=x"), false), nil)
+}
+
 func TestSecurityThatCannotWorkStopsTheStartAndQuotesNoSecret(t *testing.T) {
 	const plain, bearer = "sasl.enabled.mechanisms=PLAIN", "sasl.enabled.mechanisms=OAUTHBEARER"
 	for want, src := range map[string]Sources{

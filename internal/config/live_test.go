@@ -117,6 +117,8 @@ func TestDynamicBrokerSettingsAreChecked(t *testing.T) {
 		{"listener.name.a.num.network.threads=2", nil, nil},
 		{"listener.name.a.ssl.key.password=x", nil, kerr.InvalidRequest},
 		{"sasl.enabled.mechanisms=PLAIN", nil, kerr.InvalidRequest},
+		{"listener.name.a.sasl.oauthbearer.token.endpoint.url=https://h/", kerr.InvalidRequest, kerr.InvalidRequest},
+		{"listener.name.a.oauthbearer.sasl.oauthbearer.jwks.endpoint.url=file:///k", kerr.InvalidRequest, kerr.InvalidRequest},
 		{"ssl.key.password=x", kerr.InvalidRequest, kerr.InvalidRequest},
 		{"log.retention.hours=1", kerr.InvalidRequest, kerr.InvalidRequest},
 		{"log.retention.ms=0", kerr.InvalidRequest, kerr.InvalidRequest},

@@ -26,14 +26,14 @@ func (s scope) mechanism(name string) scope {
 }
 
 // lookup returns the normal form of a setting's value, and the name under which it
-// was given, which is empty if it was not. Kafka ignores a prefix that is not in lower
-// case. Here it counts, or a listener would be less safe than its settings say.
+// was given, which is empty if it was not. Kafka ignores a listener's name that is not in
+// lower case. Here it counts, or a listener would be less safe than its settings say.
 func (s scope) lookup(name string) (value, givenAs string) {
 	k := brokerKey(name)
 	for _, prefix := range s.prefixes {
 		for _, layer := range s.live.layers() {
 			for _, given := range slices.Sorted(maps.Keys(layer.settings)) {
-				if strings.EqualFold(given, prefix+name) && strings.HasSuffix(given, name) {
+				if spells(given, prefix, name) {
 					if value, ok := k.normalise(layer.settings[given]); ok {
 						return value, given
 					}
@@ -45,6 +45,11 @@ func (s scope) lookup(name string) (value, givenAs string) {
 		return "", ""
 	}
 	return k.def, ""
+}
+
+// spells minds case wherever listenerKey does, or a name could count that was never checked.
+func spells(given, prefix, name string) bool {
+	return strings.EqualFold(given, prefix+name) && strings.HasSuffix(given, name) && (prefix == "" || strings.HasPrefix(given, listenerPrefix))
 }
 
 // value is lookup without the name.
