@@ -118,7 +118,7 @@ func (c *Conn) open(purpose Purpose, hello, welcome any) error {
 	}
 	switch {
 	case err != nil:
-		return fmt.Errorf("is that an Odradek node? %w", err)
+		return fmt.Errorf("is that an Odradek node, with the same security protocol? %w", err)
 	case resp.Refusal != "":
 		return fmt.Errorf("the other node refuses: %s", resp.Refusal)
 	case resp.Version < oldestVersion || resp.Version > newestVersion:

@@ -80,7 +80,7 @@ func TestADialThatOpensNoStreamSaysWhy(t *testing.T) {
 		}
 		for want, dial := range map[string]DialFunc{
 			"refuses: not today":      handledBy(t, func(_ context.Context, call *Call) { call.Refuse(errors.New("not today")) }),
-			"an Odradek node? EOF":    replying(""),
+			"security protocol? EOF":  replying(""),
 			"exceeds the limit":       replying("HTTP/1.1 400 Bad Request\r\n"),
 			"version 9, which was no": replying("\x00\x00\x00\x11\x00\x00\x00\x00" + `{"Version":9}`),
 			"no answer":               to(func(net.Conn) {}),

@@ -88,8 +88,13 @@ func (c *contents) addPKCS12(data []byte) error {
 	} else if !c.wantsKeys {
 		err = trustErr
 	}
-	if errors.Is(err, pkcs12.ErrIncorrectPassword) || errors.Is(err, pkcs12.ErrDecryption) {
+	switch locked := errors.Is(err, pkcs12.ErrIncorrectPassword) || errors.Is(err, pkcs12.ErrDecryption); {
+	case locked && c.Password == "" && !c.wantsKeys:
+		return errors.New("the store has a password: set ssl.truststore.password")
+	case locked:
 		return errPassword
+	case strings.Contains(err.Error(), "not marked as trusted"):
+		return errors.New("its certificates lack Java's mark of trust, as those from openssl pkcs12 do: use keytool -importcert, or PEM")
 	}
 	// An error of package asn1 prints a whole structure.
 	return fmt.Errorf("it is not a JKS store, nor one of PKCS#12 with at most one key: %.100s", err.Error())

@@ -138,6 +138,18 @@ func TestABadKeyStoreIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
+func TestABadTrustStoreIsRefusedWithItsRemedy(t *testing.T) {
+	marked := must(pkcs12.Modern.WithIterations(1).EncodeTrustStore([]*x509.Certificate{issuer}, password))
+	// Java's mark of trust is an attribute. This store has another in its place, and no MAC to spoil.
+	mark := []byte{0x60, 0x86, 0x48, 0x01, 0x86, 0xf9, 0x66, 0xad, 0xca, 0x7b, 0x01, 0x01}
+	unmarked := bytes.Replace(must(pkcs12.Passwordless.EncodeTrustStore([]*x509.Certificate{issuer}, "")), mark, append(mark[:11:11], 2), 1)
+	for want, data := range map[string][]byte{"set ssl.truststore.password": marked, "keytool -importcert": unmarked} {
+		if _, err := Trusted(data, config.Store{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
 func FuzzAStoreGivesAKeyOrAnError(f *testing.F) {
 	for _, s := range keyStores() {
 		f.Add(s.data, s.settings.PEM)
