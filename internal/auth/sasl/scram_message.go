@@ -8,7 +8,7 @@ import (
 
 // clientFirst is the first message of SCRAM: n,[a=NAME],[m=…,]n=NAME,r=NONCE[,KEY=VALUE]…
 type clientFirst struct {
-	header, bare       string // the message up to its second comma, and the rest
+	bare               string // the message after its second comma
 	actAs, user, nonce string
 	delegated          bool // the user's name is the id of a delegation token
 }
@@ -19,7 +19,7 @@ func parseClientFirst(message string) (m clientFirst, ok bool) {
 		return m, false
 	}
 	actAs, bare, _ := strings.Cut(rest, ",")
-	m.header, m.bare = message[:len(message)-len(bare)], bare
+	m.bare = bare
 	if actAs != "" {
 		if m.actAs, ok = parseName(actAs, "a="); !ok {
 			return m, false
@@ -38,9 +38,9 @@ func parseClientFirst(message string) (m clientFirst, ok bool) {
 
 // clientFinal is the second message: c=HEADER,r=NONCE[,KEY=VALUE]…,p=PROOF
 type clientFinal struct {
-	unproved      string // the message without its proof
-	header, nonce string
-	proof         []byte
+	unproved string // the message without its proof
+	nonce    string
+	proof    []byte
 }
 
 func parseClientFinal(message string) (m clientFinal, ok bool) {
@@ -50,9 +50,9 @@ func parseClientFinal(message string) (m clientFinal, ok bool) {
 	}
 	m.unproved = message[:last]
 	binding, rest, _ := strings.Cut(m.unproved, ",")
-	header, headerOK := parseBase64(binding, "c=")
+	_, headerOK := parseBase64(binding, "c=")
 	proof, proofOK := parseBase64(message[last+1:], "p=")
-	m.header, m.proof = string(header), proof
+	m.proof = proof
 	m.nonce, _, ok = parseNonce(rest)
 	return m, ok && headerOK && proofOK
 }
