@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
 	"github.com/odradek-mq/odradek/internal/auth/certs/mint"
@@ -101,7 +102,11 @@ func (l *lock) as(user string, others ...kgo.Opt) []kgo.Opt {
 	if l == nil {
 		return others
 	}
-	return append(slices.Clip(others), kgo.DialTLSConfig(l.tlsConfig(nil)), kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha256Mechanism()))
+	return append(slices.Clip(others), kgo.DialTLSConfig(l.tlsConfig(nil)), kgo.SASL(login(user)))
+}
+
+func login(user string) sasl.Mechanism {
+	return scram.Auth{User: user, Pass: password}.AsSha256Mechanism()
 }
 
 // asNode returns those of a client of the controllers.

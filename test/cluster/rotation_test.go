@@ -13,6 +13,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/odradek-mq/odradek/internal/auth/certs/mint"
 	"github.com/odradek-mq/odradek/test/process"
@@ -67,10 +68,10 @@ func (r *rig) awaitTLS(what string, nodes, client *mint.Authority) {
 }
 
 // passTLS succeeds if both listeners of a node show a certificate of the first authority,
-// and take one of the second.
+// and admit a client that has one of the second.
 func passTLS(ctx context.Context, node *process.Broker, nodes, client *mint.Authority) error {
-	for _, addr := range []string{node.Addr, node.ControllerAddr} {
-		c, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.DialTLSConfig(nodes.ClientConfig(nodeIdentity(client))))
+	for addr, mechanisms := range map[string][]sasl.Mechanism{node.Addr: {login(loadUser)}, node.ControllerAddr: nil} {
+		c, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.DialTLSConfig(nodes.ClientConfig(nodeIdentity(client))), kgo.SASL(mechanisms...))
 		if err != nil {
 			return err
 		}
