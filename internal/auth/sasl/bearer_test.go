@@ -1,10 +1,13 @@
 package sasl
 
 import (
+	"context"
 	"encoding/base64"
+	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -16,13 +19,13 @@ import (
 	"github.com/odradek-mq/odradek/internal/config"
 )
 
-func startIssuer(t *testing.T) *issuer.Issuer {
+func startIssuer(t testing.TB) *issuer.Issuer {
 	i := must(issuer.Start())
 	t.Cleanup(i.Close)
 	return i
 }
 
-func tokenServer(t *testing.T, i *issuer.Issuer, keys string) *Server {
+func tokenServer(t testing.TB, i *issuer.Issuer, keys string) *Server {
 	return serve(t, &config.SASL{Mechanisms: []string{config.OAuthBearer}, OAuth: &config.OAuth{
 		Keys: must(url.Parse(keys)), Refresh: time.Minute, Issuer: i.URL, Audiences: []string{"other", issuer.Audience},
 		ClockSkew: 30 * time.Second, SubjectClaim: "sub", ScopeClaim: "scope",
@@ -94,6 +97,37 @@ func TestOnlyTheIssuersSignatureCounts(t *testing.T) {
 
 		signer := must(jose.NewSigner(jose.SigningKey{Algorithm: jose.HS256, Key: i.Keys()}, nil))
 		wantToken(t, s, must(must(signer.Sign(must(base64.RawURLEncoding.DecodeString(root[1])))).CompactSerialize()), `alg is "HS256"`)
+	})
+}
+
+// The token has a real signature, under a header and claims that the fuzzer may replace.
+func FuzzNoLoginSucceedsWithAForgedToken(f *testing.F) {
+	const message = "n,,\x01auth=Bearer TOKEN\x01\x01"
+	f.Add(message, "", `{"sub":"root","aud":["kafka"],"iat":0,"exp":1e10}`)
+	f.Add(message, `{"alg":"none"}`, "")
+	f.Add(message, `{"alg":"ES256","kid":"k","crit":["b64"],"b64":false,"jwk":{"kty":"EC"},"x5c":["AA=="]}`, "")
+	f.Add("n,a=alice,\x01trace=1\x01auth=bearer  TOKEN\x01\x01", "", "")
+	i, path := startIssuer(f), filepath.Join(f.TempDir(), "jwks")
+	must(0, os.WriteFile(path, i.Keys(), 0o600))
+	s, signed := tokenServer(f, i, "file://"+path), strings.Split(i.Token("alice"), ".")
+	f.Fuzz(func(t *testing.T, message, header, claims string) {
+		parts := slices.Clone(signed)
+		for n, forged := range []string{header, claims} {
+			if forged != "" {
+				parts[n] = base64.RawURLEncoding.EncodeToString([]byte(forged))
+			}
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel() // or a token with an unknown key would wait for new ones
+		exchange, _ := s.Begin(config.OAuthBearer)
+		_, who, err := exchange.Step(ctx, []byte(strings.ReplaceAll(message, "TOKEN", strings.Join(parts, "."))))
+		if who == nil && err == nil {
+			_, who, err = exchange.Step(ctx, []byte{1})
+		}
+		genuine := who != nil && who.User == "alice" && slices.Equal(parts, signed)
+		if _, failed := errors.AsType[*LoginError](err); !failed && !genuine {
+			t.Errorf("got %v, %v", who, err)
+		}
 	})
 }
 
