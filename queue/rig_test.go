@@ -18,6 +18,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
 
 	"github.com/odradek-mq/odradek/brokertest"
@@ -197,19 +198,27 @@ func (r *rig) committed(partition int32) int64 {
 	if r.Cluster != nil {
 		return r.Committed(r.group, r.full("in"), partition)
 	}
-	var offsets kadm.OffsetResponses
+	// A transaction's commit is acknowledged before its offsets take effect. Kafka says
+	// that a first offset is pending only if it is asked for that very partition.
+	req := kmsg.NewPtrOffsetFetchRequest()
+	req.Group, req.RequireStable = r.group, true
+	req.Topics = []kmsg.OffsetFetchRequestTopic{{Topic: r.full("in"), Partitions: []int32{partition}}}
+	var resp *kmsg.OffsetFetchResponse
 	var err error
-	r.eventually("the group has a coordinator", func() bool {
-		offsets, err = r.admin.FetchOffsets(r.Context(), r.group)
+	r.eventually("the group has a coordinator and stable offsets", func() bool {
+		if resp, err = req.RequestWith(r.Context(), r.client); err == nil {
+			err = kerr.ErrorForCode(resp.ErrorCode)
+		}
+		if err == nil {
+			err = kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
+		}
 		return !kerr.IsRetriable(err)
 	})
-	if !errors.Is(err, kerr.GroupIDNotFound) {
-		r.must(err)
+	if errors.Is(err, kerr.GroupIDNotFound) {
+		return -1
 	}
-	if offset, ok := offsets.Lookup(r.full("in"), partition); ok {
-		return offset.At
-	}
-	return -1
+	r.must(err)
+	return resp.Topics[0].Partitions[0].Offset
 }
 
 func (r *rig) awaitCommit(partition int32, offset int64) {
