@@ -30,7 +30,10 @@ const (
 )
 
 // toolFlags favour a quick start, since a tool never runs long enough to warm up.
-const toolFlags = "-Xmx512M -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+// Starting the whole of Log4j would be over a third of its cost.
+var toolFlags = "-Xmx512M -XX:TieredStopAtLevel=1 -XX:+UseSerialGC " +
+	"-Dlog4j2.loggerContextFactory=org.apache.logging.log4j.simple.SimpleLoggerContextFactory " +
+	"-Dlog4j2.simplelogLevel=" + cmp.Or(os.Getenv("LOG_LEVEL"), "WARN")
 
 // Broker is a running Kafka node. After Stop or Kill, its Start method brings
 // it back with the same ports and data.
