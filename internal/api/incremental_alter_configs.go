@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -76,14 +77,15 @@ func (s *Service) changeConfigs(r *Request, changes []controller.ConfigChange, v
 	if err != nil {
 		outcomes = slices.Repeat([]error{err}, len(stored))
 	}
-	changed := !validateOnly && s.Member.Image() != before
-	for j, err := range outcomes {
-		if errs[places[j]] = err; err == nil && changed {
-			s.logConfigChange(r, stored[j])
+	after := s.Member.Image()
+	for j, change := range stored {
+		if errs[places[j]] = outcomes[j]; validateOnly {
+			continue
 		}
-		if !validateOnly {
-			s.auditConfigChange(r, stored[j], err)
+		if outcomes[j] == nil && !maps.Equal(change.Overrides(before), change.Overrides(after)) {
+			s.logConfigChange(r, change)
 		}
+		s.auditConfigChange(r, change, outcomes[j])
 	}
 	return errs
 }

@@ -56,3 +56,28 @@ func TestAlteringNothingLogsNothing(t *testing.T) {
 		}
 	})
 }
+
+func TestAChangeToOneResourceIsNotLoggedForAnother(t *testing.T) {
+	run(t, func(r *rig) {
+		r.createTopic("t", 1)
+		req := new(kmsg.IncrementalAlterConfigsRequest)
+		for _, next := range []struct {
+			typ       kmsg.ConfigResourceType
+			name, key string
+		}{
+			{kmsg.ConfigResourceTypeTopic, "t", "retention.ms"},
+			{kmsg.ConfigResourceTypeBroker, "", "log.retention.ms"},
+			{kmsg.ConfigResourceTypeBroker, "1", "log.retention.ms"},
+			{kmsg.ConfigResourceTypeGroupConfig, "g", "consumer.session.timeout.ms"},
+		} {
+			req.Resources = append(req.Resources, kmsg.IncrementalAlterConfigsRequestResource{
+				ResourceType: next.typ, ResourceName: next.name,
+				Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: next.key, Value: new("50000")}},
+			})
+			ask[*kmsg.IncrementalAlterConfigsResponse](r, req)
+			if strings.Count(r.log.String(), "settings altered") != len(req.Resources) {
+				r.Fatalf("want a line for each of %d resources, got:\n%s", len(req.Resources), &r.log)
+			}
+		}
+	})
+}

@@ -67,6 +67,35 @@ func withConsequences(image *metadata.Image, settings *config.Live, records []me
 	return d.records
 }
 
+// Overrides returns those that the resource has in an image.
+func (c ConfigChange) Overrides(image *metadata.Image) map[string]string {
+	switch c.Type {
+	case kmsg.ConfigResourceTypeTopic:
+		if topic := image.Topic(c.Name); topic != nil {
+			return topic.Configs
+		}
+	case kmsg.ConfigResourceTypeGroupConfig:
+		return image.GroupConfigs(c.Name)
+	default:
+		if node, err := c.node(); err == nil {
+			return image.BrokerConfigs(node)
+		}
+	}
+	return nil
+}
+
+// node returns the broker that is named, or NoNode for all.
+func (c ConfigChange) node() (ids.NodeID, error) {
+	if c.Name == "" {
+		return ids.NoNode, nil
+	}
+	id, err := strconv.ParseUint(c.Name, 10, 31)
+	if err != nil {
+		return ids.NoNode, reject.With(kerr.InvalidRequest, "%.40q is not a broker's id; give one, or no name for all brokers", c.Name)
+	}
+	return ids.NodeID(id), nil
+}
+
 // Base returns the overrides that the edits apply to.
 func (c ConfigChange) Base(current map[string]string) map[string]string {
 	if c.Replace {
@@ -77,11 +106,7 @@ func (c ConfigChange) Base(current map[string]string) map[string]string {
 
 // alterTopic checks in Kafka's order, in which the topic's existence comes last.
 func alterTopic(image *metadata.Image, settings *config.Live, change ConfigChange) ([]metadata.Record, error) {
-	var current map[string]string
-	topic := image.Topic(change.Name)
-	if topic != nil {
-		current = topic.Configs
-	}
+	topic, current := image.Topic(change.Name), change.Overrides(image)
 	overrides, err := config.EditTopic(change.Base(current), change.Edits)
 	if err != nil {
 		return nil, err
@@ -105,15 +130,11 @@ func alterTopic(image *metadata.Image, settings *config.Live, change ConfigChang
 }
 
 func alterBroker(image *metadata.Image, settings *config.Live, change ConfigChange) ([]metadata.Record, error) {
-	node, clusterWide := ids.NoNode, change.Name == ""
-	if !clusterWide {
-		id, err := strconv.ParseUint(change.Name, 10, 31)
-		if err != nil {
-			return nil, reject.With(kerr.InvalidRequest, "%.40q is not a broker's id; give one, or no name for all brokers", change.Name)
-		}
-		node = ids.NodeID(id)
+	node, err := change.node()
+	if err != nil {
+		return nil, err
 	}
-	current := image.BrokerConfigs(node)
+	current, clusterWide := image.BrokerConfigs(node), node == ids.NoNode
 	overrides, err := config.EditBroker(change.Base(current), change.Edits)
 	if err != nil {
 		return nil, err
