@@ -103,6 +103,7 @@ func (g guarded) allBut(i int) []acl {
 
 func TestEveryAPINeedsALoginAndExactlyItsRights(t *testing.T) {
 	admin := beginSecured(t)
+	admin.newProducer() // Kafka grants no id until a first request has had it fetch a block
 	nobody, covered := admin.asUserWho(), map[kmsg.Key]bool{kmsg.ApiVersions: true, kmsg.SASLHandshake: true, kmsg.SASLAuthenticate: true}
 	for name, build := range guardedRequests() {
 		covered[kmsg.Key(build(imaginedScene(admin)).req.Key())] = true
