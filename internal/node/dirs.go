@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -32,6 +33,12 @@ func (n *Node) openDirs(ctx context.Context, node ids.NodeID) (*logdir.Set, erro
 	}
 	dirs.MarkClean(dirs.CleanEpoch()) // which holds until the node registers anew
 	return dirs, nil
+}
+
+// endBlaming returns n.end for a part that may come upon a failed directory before the
+// directory has reported that. The reason to stop is the same either way.
+func (n *Node) endBlaming(dirs *logdir.Set) func(error) {
+	return func(err error) { n.end(cmp.Or(dirs.CheckVital(), err)) }
 }
 
 // requireMetadata refuses, before anything is written, a node that has data but no

@@ -10,11 +10,14 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
 
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -197,4 +200,33 @@ func TestDataWithoutItsMetadataLogIsRefusedUntouched(t *testing.T) {
 	if _, err := Start(t.Context(), options(t, disk, network)); err == nil || !strings.Contains(err.Error(), "no metadata log") || network.sockets != nil {
 		t.Errorf("got %v after binding %d sockets", err, len(network.sockets))
 	}
+}
+
+func TestALostMetadataDirectoryIsTheReasonToStopWhoeverNoticesFirst(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := vfs.NewMem(0)
+		opts := options(t, disk, new(network))
+		// The directory's own report is held up, so that the metadata log comes upon the failure first.
+		failed := make(chan struct{})
+		opts.Logger = slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{ReplaceAttr: func(_ []string, a slog.Attr) slog.Attr {
+			if a.Value.String() == "a log directory failed and is offline" {
+				close(failed)
+				time.Sleep(time.Second)
+			}
+			return a
+		}}))
+		n, err := Start(t.Context(), opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(time.Second)
+		disk.Intercept(func(vfs.Op) error { return syscall.EIO })
+		<-failed
+		change := controller.ConfigChange{Type: kmsg.ConfigResourceTypeBroker, Edits: []config.Edit{{Name: "log.retention.ms", Value: new("1")}}}
+		_, _ = n.member.AlterConfigs(t.Context(), []controller.ConfigChange{change}, false)
+		<-n.Done()
+		if err := n.Err(); err == nil || !strings.Contains(err.Error(), "which holds the metadata, failed") {
+			t.Errorf("got %v", err)
+		}
+	})
 }

@@ -92,7 +92,7 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 	p.member, err = membership.Open(membership.Options{
 		FS: p.dirs.MetadataFS(), Dir: settings.MetadataLogDir, DirID: p.dirs.MetadataDirID(), Settings: settings,
 		Dial: n.dialer(cmp.Or(settings.ControllerListener, settings.InterBrokerListener)), Probe: n.opts.Dial,
-		Now: n.opts.Now, Logger: n.opts.Logger, Fail: n.end, Reconfigure: n.updateGates,
+		Now: n.opts.Now, Logger: n.opts.Logger, Fail: n.endBlaming(p.dirs), Reconfigure: n.updateGates,
 		Node: max(node, p.dirs.NodeID()), ClusterID: cmp.Or(settings.ClusterID, p.dirs.ClusterID()), HasData: p.dirs.ClusterID() != "",
 		Endpoint: p.listeners.peers, NewAddress: p.listeners.anyPort,
 	})

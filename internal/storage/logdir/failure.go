@@ -15,13 +15,13 @@ func (s *Set) failed(d *Dir, cause error) {
 	s.mu.Lock()
 	s.advance()
 	s.mu.Unlock()
-	if err := s.checkVital(); err != nil {
+	if err := s.CheckVital(); err != nil {
 		s.opts.Fatal(err)
 	}
 }
 
-// checkVital says why the node cannot go on, if it cannot.
-func (s *Set) checkVital() error {
+// CheckVital says why the node cannot go on, if it cannot.
+func (s *Set) CheckVital() error {
 	if d := s.metadata; d != nil && d.offline() {
 		return fmt.Errorf("the directory %s, which holds the metadata, failed: %w", d.Path(), d.Cause())
 	}

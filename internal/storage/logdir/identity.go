@@ -129,7 +129,7 @@ func (s *Set) Bind(clusterID string, nodeID ids.NodeID) error {
 		}
 	}
 	s.clusterID, s.nodeID = clusterID, nodeID
-	return cmp.Or(s.bind(s.all()), s.checkVital())
+	return cmp.Or(s.bind(s.all()), s.CheckVital())
 }
 
 // enrol binds a directory that is being readmitted, in place of the one with its path.

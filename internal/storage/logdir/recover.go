@@ -26,7 +26,7 @@ const progressInterval = 2 * time.Second
 // is offline, and no error unless the node cannot do without it.
 func (s *Set) Recover(ctx context.Context) error {
 	surveys, err := s.recover(ctx, s.Dirs())
-	if err = cmp.Or(err, s.checkVital()); err != nil {
+	if err = cmp.Or(err, s.CheckVital()); err != nil {
 		return err
 	}
 	for _, d := range s.Dirs() {

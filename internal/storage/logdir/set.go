@@ -111,7 +111,7 @@ func Open(opts Options) (_ *Set, err error) {
 			return nil, err
 		}
 	}
-	if err := cmp.Or(s.checkRoster(), s.checkVital()); err != nil {
+	if err := cmp.Or(s.checkRoster(), s.CheckVital()); err != nil {
 		return nil, err
 	}
 	if cluster := s.ClusterID(); cluster != "" && opts.Vet != nil {
@@ -124,7 +124,7 @@ func Open(opts Options) (_ *Set, err error) {
 			return nil, err
 		}
 	}
-	if err := s.checkVital(); err != nil {
+	if err := s.CheckVital(); err != nil {
 		return nil, err
 	}
 	return s, nil
