@@ -30,6 +30,7 @@ func TestADiskThatIsFullToTheLastByteTakesCommitsARestartAndADeletion(t *testing
 				synctest.Wait()
 			}
 			fill := func() {
+				synctest.Wait() // or the directory may take room between these two steps
 				space, err := disk.Space(".")
 				must(t, err)
 				must(t, disk.Reserve("filler."+ids.FormatUUID(ids.NewUUID()), space.Usable))
