@@ -197,6 +197,31 @@ func TestAMountThatVanishesIsNoticedBeforeItsMountPointIsUsed(t *testing.T) {
 	}
 }
 
+func TestAnIDThatIsMissedWhileItIsReplacedIsNoVanishedMount(t *testing.T) {
+	for name, look := range map[string]func(*host, ids.DirID) error{
+		"for a new log": func(h *host, b ids.DirID) error { return h.takeFrom(large, b).send([]byte("<new")) },
+		"by the sentry": func(*host, ids.DirID) error { time.Sleep(sentryInterval + 1); return nil },
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				disk, b := usedDisk(t)
+				h := startBound(t, disk)
+				synctest.Wait()
+				var missed atomic.Bool
+				disk.Intercept(func(op vfs.Op) error {
+					if op.Path == "b/"+identityName && !missed.Swap(true) {
+						return syscall.ENOENT
+					}
+					return nil
+				})
+				if err := errors.Join(look(h, b), h.Dirs()[1].Cause()); err != nil || !missed.Load() {
+					t.Errorf("got %v, and the id was missed: %v", err, missed.Load())
+				}
+			})
+		})
+	}
+}
+
 func TestAFailedDirectoryLetsGoOfItsDisk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk, b := usedDisk(t)

@@ -2,10 +2,11 @@ package logdir
 
 import (
 	"context"
+	"errors"
+	"io/fs"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/storage/volume"
-	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // sentryInterval is how often a directory's disk is looked at.
@@ -26,8 +27,8 @@ func (d *Dir) keepWatch(ctx context.Context) {
 		switch found, err := d.readIdentity(); {
 		case err == nil && found.dir != d.ID():
 			_ = d.disk.Fail(volume.ErrVanished)
-		case err != nil && !vfs.IsPassing(err):
-			_ = d.disk.Fail(err)
+		case !errors.Is(err, fs.ErrNotExist): // the file is the volume's anchor, whose absence it has judged
+			d.failUnlessPassing(err)
 		}
 	}
 }

@@ -26,6 +26,10 @@ func (v *Volume) checkAnchor() error {
 	}
 	_, err := v.opts.FS.Stat(*anchor)
 	if errors.Is(err, fs.ErrNotExist) {
+		// On FUSE, a look that overlaps the file's replacement can find neither the old one nor the new.
+		_, err = v.opts.FS.Stat(*anchor)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
 		return ErrVanished
 	}
 	return err
