@@ -200,7 +200,7 @@ func TestAMountThatVanishesIsNoticedBeforeItsMountPointIsUsed(t *testing.T) {
 func TestAnIDThatIsMissedWhileItIsReplacedIsNoVanishedMount(t *testing.T) {
 	for name, look := range map[string]func(*host, ids.DirID) error{
 		"for a new log": func(h *host, b ids.DirID) error { return h.takeFrom(large, b).send([]byte("<new")) },
-		"by the sentry": func(*host, ids.DirID) error { time.Sleep(sentryInterval + 1); return nil },
+		"by the sentry": func(h *host, _ ids.DirID) error { time.Sleep(sentryInterval + 1); return h.Dirs()[1].Err() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
