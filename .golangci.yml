@@ -82,6 +82,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
             - github.com/odradek-mq/odradek/internal/quota
+            - github.com/odradek-mq/odradek/internal/clients
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -106,6 +107,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
             - github.com/odradek-mq/odradek/internal/quota
+            - github.com/odradek-mq/odradek/internal/clients
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -129,6 +131,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/storage
             - github.com/odradek-mq/odradek/internal/auth
             - github.com/odradek-mq/odradek/internal/quota
+            - github.com/odradek-mq/odradek/internal/clients
             - github.com/odradek-mq/odradek/internal/wire
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
@@ -270,9 +273,9 @@ linters:
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
-        auth-and-quota:
+        auth-quota-and-clients:
           list-mode: lax
-          files: ["**/internal/auth/**", "**/internal/quota/**", "!$test"]
+          files: ["**/internal/auth/**", "**/internal/quota/**", "**/internal/clients/**", "!$test"]
           deny: *module
           allow:
             - github.com/odradek-mq/odradek/internal/quietlog

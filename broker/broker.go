@@ -45,6 +45,9 @@ type Config struct {
 	Topics []Topic
 	// Logger receives the node's log. If it is nil, slog.Default does.
 	Logger *slog.Logger
+	// LogLevel is the level that Logger's handler was given, if admin clients may change
+	// it as that of the logger "root". If it is nil, they may not.
+	LogLevel *slog.LevelVar
 }
 
 // Check reports a mistake in Listen or Topics, and touches nothing. Start refuses
@@ -86,7 +89,8 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	}
 	n, err := node.Start(ctx, node.Options{
 		Settings: settings, Topics: cfg.topics(),
-		FS: vfs.OS, Listen: new(net.ListenConfig).Listen, Dial: new(net.Dialer).DialContext, Now: time.Now, Logger: logger,
+		FS: vfs.OS, Listen: new(net.ListenConfig).Listen, Dial: new(net.Dialer).DialContext, Now: time.Now,
+		Logger: logger, LogLevel: cfg.LogLevel,
 	})
 	if err != nil {
 		return nil, err

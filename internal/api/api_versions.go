@@ -10,6 +10,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/wire/private"
 )
 
 func (s *Service) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) *kmsg.ApiVersionsResponse {
@@ -29,9 +30,9 @@ func (s *Service) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) *kmsg.Ap
 		return resp
 	}
 
-	// Private APIs are left out: some clients size a table by the highest key.
+	r.conn.SetSoftware(strings.Clone(clip(req.ClientSoftwareName)), strings.Clone(clip(req.ClientSoftwareVersion)))
 	for _, key := range slices.Sorted(maps.Keys(s.routes)) {
-		if api := s.routes[key]; api.listeners&r.via != 0 && key <= kmsg.MaxKey {
+		if api := s.routes[key]; api.listeners&r.via != 0 && (key <= kmsg.MaxKey || req.ClientSoftwareName == private.Software) {
 			resp.ApiKeys = append(resp.ApiKeys, api.advertised())
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/wire"
@@ -27,14 +27,13 @@ type Client struct {
 	request Request // reused, so that a request allocates nothing
 }
 
-// Connect returns the Client for a new connection from caller to the named
-// listener, which ends with ctx.
-func (s *Service) Connect(ctx context.Context, listener string, caller auth.Caller) *Client {
+// Connect returns the Client for a new connection, which ends with ctx.
+func (s *Service) Connect(ctx context.Context, conn *clients.Conn) *Client {
 	return &Client{
 		service: s,
 		request: Request{
-			Context: ctx, Caller: caller, Listener: listener, auditLog: s.auditLog,
-			via: s.kindOf(listener), authorizer: s.Authorizer, done: ctx.Done(), mute: new(mute),
+			Context: ctx, Caller: conn.Caller, Listener: conn.Listener, conn: conn, auditLog: s.auditLog,
+			via: s.kindOf(conn.Listener), authorizer: s.Authorizer, done: ctx.Done(), mute: new(mute),
 		},
 	}
 }
@@ -101,11 +100,13 @@ func (c *Client) Serve(frame []byte) (Reply, error) {
 	r.Version, r.correlationID, r.api, r.Throttle = header.Version, header.CorrelationID, api, 0
 	if id := header.ClientID[:min(len(header.ClientID), maxClientID)]; r.ClientID != id {
 		r.ClientID = strings.Clone(id)
+		r.conn.SetClientID(r.ClientID)
 	}
+	r.size = wire.SizeLen + len(frame)
+	r.conn.Asked(r.size)
 	if !known {
 		return unsupportedAPIVersions(r, api.spec)
 	}
-	r.size = wire.SizeLen + len(frame)
 	c.startMeter()
 	reply, err := api.handler.serve(c.service, r, body)
 	r.stopMeter()

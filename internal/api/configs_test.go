@@ -52,7 +52,7 @@ func TestSettingsNeedRightsOnWhatHasThem(t *testing.T) {
 	})
 }
 
-func TestLoggersAndClientMetricsHaveNoSettingsAndTakeNone(t *testing.T) {
+func TestClientMetricsAndAFixedLoggerHaveNoSettingsAndTakeNone(t *testing.T) {
 	run(t, func(r *rig) {
 		for _, typ := range []kmsg.ConfigResourceType{kmsg.ConfigResourceTypeBrokerLogger, kmsg.ConfigResourceTypeClientMetrics} {
 			r.wantCode(r.setSetting(typ, "1", "interval.ms"), kerr.InvalidConfig)

@@ -125,8 +125,10 @@ func (s *Service) configEntries(r *Request, resource configResource) ([]config.E
 			return nil, err
 		}
 		return settings.DescribeGroup(image.GroupConfigs(resource.name)), nil
+	case kmsg.ConfigResourceTypeBrokerLogger:
+		return s.describeLoggers(resource.name)
 	default:
-		return nil, s.checkBareResource(resource)
+		return nil, checkSubscriptionName(resource.name)
 	}
 }
 
@@ -139,13 +141,10 @@ func (s *Service) checkOwnName(name string) error {
 	return nil
 }
 
-// checkBareResource checks the name of a resource that has settings in Kafka
-// and none here: a broker's loggers or a client metrics subscription.
-func (s *Service) checkBareResource(resource configResource) error {
-	if resource.typ == kmsg.ConfigResourceTypeBrokerLogger {
-		return s.checkOwnName(resource.name)
-	}
-	if resource.name == "" {
+// checkSubscriptionName is all that there is to say of a client metrics subscription,
+// which has settings in Kafka and none here.
+func checkSubscriptionName(name string) error {
+	if name == "" {
 		return reject.With(kerr.InvalidRequest, "a client metrics subscription needs a name")
 	}
 	return nil

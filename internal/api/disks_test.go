@@ -131,7 +131,7 @@ func TestAReplicaThatIsOnAnotherBrokerIsNotAvailableToMove(t *testing.T) {
 func TestPrivateAPIsAreBoundedAndKeptOffTheControllersListener(t *testing.T) {
 	runCluster(t, 1, func(nodes []*rig) {
 		r := nodes[0]
-		for _, key := range []kmsg.Key{private.ListDisks, private.ReadmitDisk} {
+		for _, key := range private.Keys() {
 			refuses := func(version int16, size int) {
 				r.Helper()
 				if _, err := r.client.Admit(wire.Kind{Key: key.Int16(), Version: version}, size); err == nil || !strings.Contains(err.Error(), private.NameForKey(key)) {

@@ -69,7 +69,7 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 		service:       s,
 		correlationID: r.correlationID,
 		version:       r.Version,
-		listener:      r.Listener,
+		conn:          r.conn,
 		meter:         meter,
 		mute:          r.mute,
 		reader:        who,
@@ -244,6 +244,7 @@ func refuseFetch(r *Request, resp wire.FetchResponse) Reply {
 	var out wire.Replies
 	r.chargeTime()
 	resp.ThrottleMillis = r.throttleMillis()
+	r.conn.Answered(kmsg.Fetch, firstFetchError(&resp))
 	out.AppendFetch(r.correlationID, r.Version, &resp)
 	return encoded(out.Bytes)
 }

@@ -5,8 +5,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/api/fetchsession"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/reject"
@@ -36,7 +38,7 @@ type fetchReply struct {
 	service       *Service
 	correlationID int32
 	version       int16
-	listener      string
+	conn          *clients.Conn
 
 	meter    *quota.Meter
 	mute     *mute
@@ -85,13 +87,22 @@ func (f *fetchReply) AppendTo(ctx context.Context, out *wire.Replies) {
 		case f.version <= 5 && code == kerr.KafkaStorageError.Code:
 			result.ErrorCode = kerr.NotLeaderForPartition.Code // which such clients know to retry
 		case f.version >= 16 && (code == kerr.NotLeaderForPartition.Code || code == kerr.FencedLeaderEpoch.Code):
-			result.Leader = f.service.leaderHint(result.Topic, result.Index, f.listener, &resp.Endpoints)
+			result.Leader = f.service.leaderHint(result.Topic, result.Index, f.conn.Listener, &resp.Endpoints)
 		}
 	}
 	if f.isFollower() {
 		resp.Endpoints = nil // as in Kafka, whose replicas know them
 	}
+	f.conn.Answered(kmsg.Fetch, firstFetchError(&resp))
 	out.AppendFetch(f.correlationID, f.version, &resp)
+}
+
+func firstFetchError(resp *wire.FetchResponse) int16 {
+	code := resp.ErrorCode
+	for i := 0; code == 0 && i < len(resp.Partitions); i++ {
+		code = resp.Partitions[i].ErrorCode
+	}
+	return code
 }
 
 // chargedSize is about the size of the reply, less the partitions that have no records,
@@ -233,7 +244,7 @@ func (f *fetchReply) readPartition(want *fetchsession.Want, limit int, atLeastOn
 	}
 	got, err := partition.Read(req)
 	if err == nil && got.PreferredReplica != ids.NoNode {
-		view := clusterView{image: f.service.Member.Image(), listener: f.listener}
+		view := clusterView{image: f.service.Member.Image(), listener: f.conn.Listener}
 		if view.online(got.PreferredReplica) {
 			return got, nil
 		}

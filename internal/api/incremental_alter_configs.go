@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -60,10 +59,15 @@ func (s *Service) changeConfigs(r *Request, changes []controller.ConfigChange, v
 		if errs[i] = resource.authorize(r); errs[i] != nil {
 			continue
 		}
-		if change.Type == kmsg.ConfigResourceTypeBrokerLogger || change.Type == kmsg.ConfigResourceTypeClientMetrics {
-			errs[i] = s.changeBareResource(change)
-		} else if errs[i] = s.checkAgainstStatic(r, change); errs[i] == nil {
-			stored, places = append(stored, change), append(places, i)
+		switch change.Type {
+		case kmsg.ConfigResourceTypeBrokerLogger:
+			errs[i] = s.changeLoggers(r, change, validateOnly)
+		case kmsg.ConfigResourceTypeClientMetrics:
+			errs[i] = changeSubscription(change)
+		default:
+			if errs[i] = s.checkAgainstStatic(r, change); errs[i] == nil {
+				stored, places = append(stored, change), append(places, i)
+			}
 		}
 		if errs[i] != nil && !validateOnly {
 			s.auditConfigChange(r, change, errs[i])
@@ -110,17 +114,17 @@ func (s *Service) checkAddressee(r *Request, resource configResource) error {
 // static ones, which the controller does not know. Where they are not at hand,
 // it lets through no new cordon, and leaves it to that node to report a bad store.
 func (s *Service) checkAgainstStatic(r *Request, change controller.ConfigChange) error {
-	node, err := strconv.ParseUint(change.Name, 10, 31)
-	if named := err == nil; !named || change.Type != kmsg.ConfigResourceTypeBroker {
+	node, _ := change.Node() // the controller reports a bad name
+	if node == ids.NoNode || change.Type != kmsg.ConfigResourceTypeBroker {
 		return nil
 	}
-	current := s.Member.Image().BrokerConfigs(ids.NodeID(node))
+	current := change.Overrides(s.Member.Image())
 	overrides, err := config.EditBroker(change.Base(current), change.Edits)
 	if err != nil {
 		return err
 	}
 	if r.via != brokers {
-		if err := config.CheckNoNewCordon(current, overrides); err != nil || ids.NodeID(node) != s.Settings.NodeID {
+		if err := config.CheckNoNewCordon(current, overrides); err != nil || node != s.Settings.NodeID {
 			return err
 		}
 		return s.tryOut(overrides)
@@ -164,22 +168,14 @@ func checkEdits(edits []config.Edit) error {
 	return nil
 }
 
-// changeBareResource judges a change to a resource that has no settings here.
-// Only one that leaves it with none succeeds.
-func (s *Service) changeBareResource(change controller.ConfigChange) error {
-	loggers := change.Type == kmsg.ConfigResourceTypeBrokerLogger
-	if loggers && change.Replace {
-		return reject.With(kerr.InvalidRequest, "AlterConfigs does not apply to loggers")
-	}
-	if err := s.checkBareResource(configResource{change.Type, change.Name}); err != nil {
+// changeSubscription judges a change to a client metrics subscription. Only one that
+// leaves it with no settings succeeds.
+func changeSubscription(change controller.ConfigChange) error {
+	if err := checkSubscriptionName(change.Name); err != nil {
 		return err
 	}
 	for _, edit := range change.Edits {
-		switch {
-		case loggers:
-			return reject.With(kerr.InvalidConfig, "there is no logger %.100q: log levels cannot change while the broker runs", edit.Name)
-		case edit.Op == kmsg.IncrementalAlterConfigOpDelete:
-		default:
+		if edit.Op != kmsg.IncrementalAlterConfigOpDelete {
 			return reject.With(kerr.InvalidConfig, "%.100q cannot be honoured: this release collects no client metrics", edit.Name)
 		}
 	}

@@ -1,13 +1,16 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/replica"
@@ -32,11 +35,12 @@ type produceReply struct {
 	service       *Service
 	correlationID int32
 	version       int16
-	listener      string
+	conn          *clients.Conn
 
 	req          wire.ProduceRequest
 	resp         wire.ProduceResponse
 	allowance    batch.Allowance
+	firstError   int16
 	recordErrors int
 	failedNames  int // bytes; an unknown topic's name can be any length
 
@@ -50,7 +54,7 @@ func (s *Service) newProduceReply(r *Request) *produceReply {
 	if !ok {
 		p = new(produceReply)
 	}
-	p.service, p.correlationID, p.version, p.listener = s, r.correlationID, r.Version, r.Listener
+	p.service, p.correlationID, p.version, p.conn = s, r.correlationID, r.Version, r.conn
 	p.allowance.Done = r.done
 	return p
 }
@@ -97,6 +101,7 @@ func (p *produceReply) settle(at int, w *write, appended replica.Appended, err e
 
 func (p *produceReply) fail(result *wire.ProduceResult, err error) {
 	result.ErrorCode, result.ErrorMessage = reject.Code(err), reject.Message(err)
+	p.firstError = cmp.Or(p.firstError, result.ErrorCode)
 	p.failedNames += len(result.Topic.Name)
 	if faults, ok := errors.AsType[*batch.RecordErrors](err); ok {
 		for _, fault := range faults.Records[:min(len(faults.Records), maxRecordErrors-p.recordErrors)] {
@@ -105,7 +110,7 @@ func (p *produceReply) fail(result *wire.ProduceResult, err error) {
 		p.recordErrors += len(result.RecordErrors)
 	}
 	if result.ErrorCode == kerr.NotLeaderForPartition.Code {
-		result.Leader = p.service.leaderHint(result.Topic, result.Index, p.listener, &p.resp.Endpoints)
+		result.Leader = p.service.leaderHint(result.Topic, result.Index, p.conn.Listener, &p.resp.Endpoints)
 	}
 }
 
@@ -131,6 +136,7 @@ func (p *produceReply) AppendTo(ctx context.Context, out *wire.Replies) {
 			p.fail(&p.resp.Partitions[p.committed], err) // as in Kafka, the offset stays
 		}
 	}
+	p.conn.Answered(kmsg.Produce, p.firstError)
 	out.AppendProduce(p.correlationID, p.version, &p.resp)
 	p.recycle()
 }

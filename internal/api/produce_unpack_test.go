@@ -10,6 +10,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/clients"
 )
 
 func TestOneProduceUnpacksOnlySoMuch(t *testing.T) {
@@ -30,7 +31,7 @@ func TestAProduceUnpacksNothingOnceItsConnectionHasEnded(t *testing.T) {
 	run(t, func(r *rig) {
 		r.createTopic("t", 1)
 		ctx, end := context.WithCancel(r.Context())
-		r.client = r.service.Connect(ctx, "PLAINTEXT", auth.Caller{Principal: auth.Anonymous})
+		r.client = r.service.Connect(ctx, &clients.Conn{Listener: "PLAINTEXT", Caller: auth.Caller{Principal: auth.Anonymous}})
 		end()
 		resp := ask[*kmsg.ProduceResponse](r, produceRequest("t", batchOf(batch.Anonymous(batch.Zstd), 1)))
 		r.wantCode(resp.Topics[0].Partitions[0].ErrorCode, kerr.RequestTimedOut)

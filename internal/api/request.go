@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
 	"github.com/odradek-mq/odradek/internal/quota"
 )
@@ -22,6 +23,7 @@ type Request struct {
 	// Throttle is how long the client is told to hold back, in the reply.
 	Throttle time.Duration
 
+	conn          *clients.Conn
 	correlationID int32
 	via           listenerKinds // the one that Listener is of
 	api           *route

@@ -21,6 +21,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/coordinator/group"
 	"github.com/odradek-mq/odradek/internal/coordinator/txn"
@@ -171,7 +172,7 @@ func openRig(t *testing.T, network *network, disk vfs.FS, dir string, set []stri
 
 // connect makes later requests come through that listener.
 func (r *rig) connect(listener string) {
-	r.client = r.service.Connect(r.Context(), listener, auth.Caller{Principal: auth.Anonymous})
+	r.client = r.service.Connect(r.Context(), &clients.Conn{Listener: listener, Caller: auth.Caller{Principal: auth.Anonymous}})
 }
 
 // network joins nodes by pipes. It goes by host alone.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/api/fetchsession"
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/coordinator/group"
 	"github.com/odradek-mq/odradek/internal/coordinator/txn"
@@ -39,10 +40,14 @@ type Options struct {
 	// Vet tries out settings that a client wants for this node, such as its key stores.
 	Vet    func(*config.Live) error
 	Quotas *quota.Manager
+	// Clients returns the connections that have logged in.
+	Clients func() []*clients.Conn
 	// Resolve returns the addresses of a host name, or the one that it spells.
 	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
 	Logger  *slog.Logger
-	Now     func() time.Time
+	// LogLevel is the one that Logger obeys, or nil if clients may not change that.
+	LogLevel *slog.LevelVar
+	Now      func() time.Time
 }
 
 // Service answers the requests of all of a node's connections.

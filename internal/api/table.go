@@ -9,7 +9,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/wire/private"
 )
 
-// table lists every API that is served. ApiVersions is made from Kafka's part of it.
+// table lists every API that is served. ApiVersions is made from it.
 func table() []spec {
 	return []spec{
 		// key, oldest and newest version, listeners, frame limit, rule, handler
@@ -76,6 +76,8 @@ func table() []spec {
 
 		{private.ListDisks, 0, 0, brokers, smallFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).listDisks)},
 		{private.ReadmitDisk, 0, 0, brokers, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).readmitDisk)},
+		{private.ListClients, 0, 0, brokers, smallFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).listClients)},
+		{private.ListRebalances, 0, 0, brokers, smallFrame, rule{auth.Describe, auth.Group}, handle((*Service).listRebalances)},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/wire"
 )
@@ -19,7 +20,7 @@ const (
 
 // connectAs makes later requests come from a new connection of that user.
 func (r *rig) connectAs(user string) {
-	r.client = r.service.Connect(r.Context(), "PLAINTEXT", auth.Caller{Principal: auth.User(user)})
+	r.client = r.service.Connect(r.Context(), &clients.Conn{Listener: "PLAINTEXT", Caller: auth.Caller{Principal: auth.User(user)}})
 }
 
 // limit sets a quota of the user "slow".

@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/clients"
 )
 
 // grant reconnects as a caller who may do only the given operations on one resource.
@@ -15,7 +16,7 @@ func (r *rig) grant(resource auth.Resource, ops ...auth.Operation) {
 	r.service.Authorizer = func(_ auth.Caller, op auth.Operation, on auth.Resource) bool {
 		return on == resource && slices.Contains(ops, op)
 	}
-	r.client = r.service.Connect(r.Context(), "PLAINTEXT", auth.Caller{Principal: auth.Anonymous})
+	r.client = r.service.Connect(r.Context(), &clients.Conn{Listener: "PLAINTEXT", Caller: auth.Caller{Principal: auth.Anonymous}})
 }
 
 func (r *rig) exists(topic string) bool { return r.service.Member.Image().Topic(topic) != nil }

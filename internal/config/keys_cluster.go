@@ -17,6 +17,7 @@ var clusterKeys = []key{
 	{"initial.broker.registration.timeout.ms", int32T, null, "1..", 0, honoured, "Give up a start that has not reached the cluster in this time. If not set, wait for ever."},
 	{"inter.broker.listener.name", textT, null, "", 0, honoured, "The listener at which followers reach leaders. If not set, PLAINTEXT or else the first listener for clients."},
 	{"leader.imbalance.check.interval.seconds", int64T, "300", "1..", 0, honoured, "How often partitions are returned to their first replica."},
+	{drainKey, boolT, "false", "", perBroker | hidden, honoured, "The broker leads only partitions that have no other replica in sync. It can only be altered, not given at start. Not a Kafka setting."},
 	{"leader.replication.throttled.rate", int64T, maxInt64, "0..", dynamic | hidden, honoured, "Bytes a second that a node sends from its replicas in leader.replication.throttled.replicas to followers that are out of sync."},
 	{"process.roles", listT, "broker,controller", "broker|controller", 0, honoured, "A broker holds partitions and serves clients. A controller may vote in the quorum that keeps the metadata."},
 	{"replica.fetch.backoff.ms", int32T, "1000", "0..", 0, honoured, "How long a follower leaves a partition alone after it failed to copy it."},

@@ -53,6 +53,7 @@ func Load(src Sources) (*Broker, []Notice, error) {
 	ld.loadQuorum(src.Join)
 	ld.loadListeners(src.Listen)
 	ld.loadReplication()
+	ld.checkNoDrain()
 	ld.checkGates()
 	ld.loadAuthorization()
 	ld.loadQuotas()

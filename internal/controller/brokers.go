@@ -145,13 +145,17 @@ func setStanding(image *metadata.Image, settings *config.Live, node ids.NodeID, 
 }
 
 // Unregister removes a broker's registration. As in Kafka, partitions keep it as a
-// replica, and treat it as fenced, until they are moved.
+// replica, and treat it as fenced, until they are moved. Its drain and its cordon go, so
+// that the next node with its id is not kept from work.
 func Unregister(image *metadata.Image, settings *config.Live, node ids.NodeID) ([]metadata.Record, error) {
 	broker := image.Broker(node)
 	if broker == nil {
 		return nil, reject.With(kerr.BrokerIDNotRegistered, "broker %d is not registered", node)
 	}
 	d := newDecision(image, settings, metadata.RemoveBrokerRecord{Node: node})
+	if settings := image.BrokerConfigs(node); len(config.BackInService(settings)) < len(settings) {
+		d.records = append(d.records, metadata.BrokerConfigsRecord{Node: node, Configs: config.BackInService(settings)})
+	}
 	dirs := broker.AllDirs()
 	d.reviseAll(func(p *draft) {
 		// Should the node return, only the partitions will know which disk it had.

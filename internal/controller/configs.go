@@ -77,15 +77,15 @@ func (c ConfigChange) Overrides(image *metadata.Image) map[string]string {
 	case kmsg.ConfigResourceTypeGroupConfig:
 		return image.GroupConfigs(c.Name)
 	default:
-		if node, err := c.node(); err == nil {
+		if node, err := c.Node(); err == nil {
 			return image.BrokerConfigs(node)
 		}
 	}
 	return nil
 }
 
-// node returns the broker that is named, or NoNode for all.
-func (c ConfigChange) node() (ids.NodeID, error) {
+// Node returns the broker that is named, or NoNode for all.
+func (c ConfigChange) Node() (ids.NodeID, error) {
 	if c.Name == "" {
 		return ids.NoNode, nil
 	}
@@ -130,7 +130,7 @@ func alterTopic(image *metadata.Image, settings *config.Live, change ConfigChang
 }
 
 func alterBroker(image *metadata.Image, settings *config.Live, change ConfigChange) ([]metadata.Record, error) {
-	node, err := change.node()
+	node, err := change.Node()
 	if err != nil {
 		return nil, err
 	}

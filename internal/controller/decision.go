@@ -32,6 +32,7 @@ type decision struct {
 	image    *metadata.Image // with the brokers and settings as the decision leaves them
 	settings *config.Live
 	minISR   minISR
+	drained  []ids.NodeID
 	// Parsing a topic's settings costs more than settling a partition, so the last
 	// topic's are kept.
 	rules topicRules
@@ -45,7 +46,7 @@ type decision struct {
 func newDecision(image *metadata.Image, settings *config.Live, brokers ...metadata.Record) *decision {
 	image = mustApply(image, brokers...).After
 	return &decision{
-		image: image, settings: settings, minISR: clusterMinISR(image, settings),
+		image: image, settings: settings, minISR: clusterMinISR(image, settings), drained: drainedBrokers(image),
 		records: brokers, written: make(map[PartitionID]int),
 	}
 }

@@ -15,6 +15,7 @@ import (
 //   - ISR, ELR and LastELR are disjoint, and hold only replicas.
 //   - Every member of the ISR is live. There is a leader if and only if the ISR
 //     is not empty, and it is a member.
+//   - The leader is drained only if the whole ISR is.
 //   - A replica in an offline directory is at most a candidate that has not reported.
 //   - ELR and LastELR are empty if len(ISR) >= MinISR, because the watermark then
 //     moves on without them.
@@ -60,6 +61,7 @@ func (p *draft) settle() {
 		p.elect()
 		p.applyMinISR()
 	}
+	p.Leader = relieve(&p.Partition, p.decision.drained)
 }
 
 // isLive reports whether a node has a replica that may lead and be in sync. A broker

@@ -60,7 +60,7 @@ func ElectLeaders(
 func PreferLeaders(image *metadata.Image, settings *config.Live) []metadata.Record {
 	d := newDecision(image, settings)
 	d.reviseAll(func(p *draft) {
-		if preferred := p.Replicas[0].Node; len(d.records) < MaxPreferredElections && slices.Contains(p.ISR, preferred) {
+		if preferred := p.Replicas[0].Node; len(d.records) < MaxPreferredElections && p.mayLead(preferred) {
 			p.Leader = preferred
 		}
 	})
@@ -75,6 +75,9 @@ func (p *draft) electPreferred() error {
 	if !slices.Contains(p.ISR, preferred) {
 		return reject.With(kerr.PreferredLeaderNotAvailable,
 			"the preferred leader, broker %d, is not in sync; ask again when it is", preferred)
+	}
+	if !p.mayLead(preferred) {
+		return reject.With(kerr.PreferredLeaderNotAvailable, "the preferred leader, broker %d, is drained; undo that first", preferred)
 	}
 	p.Leader = preferred
 	return nil

@@ -207,7 +207,10 @@ func (m *model) lose(how string, r *replica, keep int) {
 func (m *model) administer() {
 	var records []metadata.Record
 	move := controller.Reassignment{NamedPartition: controller.NamedPartition{Topic: "t"}}
-	switch n := m.random.IntN(8); {
+	switch n := m.random.IntN(9); {
+	case n == 8:
+		drain := ofBroker(fmt.Sprint(1+m.random.IntN(len(m.nodes))), fmt.Sprint("leadership.drained=", m.random.IntN(2) == 0))
+		records, _, _ = controller.AlterConfigs(m.image, m.settings, []controller.ConfigChange{drain})
 	case n < 2:
 		edit := []string{"", "=1", "=2", "=2", "=3"}[m.random.IntN(5)]
 		records, _, _ = controller.AlterConfigs(m.image, m.settings, []controller.ConfigChange{ofTopic("t", "min.insync.replicas"+edit)})

@@ -33,11 +33,12 @@ type placer struct {
 	// In both lists the racks take turns, so that neighbours are in different ones.
 	active, fenced []ids.NodeID
 	cordoned       []ids.NodeID          // in neither of those
+	drained        []ids.NodeID          // in any of them
 	rack           map[ids.NodeID]string // brokers with no rack share the one named ""
 }
 
 func newPlacer(image *metadata.Image) placer {
-	p := placer{rack: make(map[ids.NodeID]string)}
+	p := placer{drained: drainedBrokers(image), rack: make(map[ids.NodeID]string)}
 	for broker := range image.Brokers() {
 		p.rack[broker.ID] = broker.Rack
 		switch {
@@ -197,6 +198,7 @@ func (p placer) partitionOn(nodes []ids.NodeID) metadata.Partition {
 	}
 	if len(partition.ISR) > 0 {
 		partition.Leader = partition.ISR[0]
+		partition.Leader = relieve(&partition, p.drained)
 	}
 	return partition
 }

@@ -122,6 +122,8 @@ func (s script) step(verb, args string) error {
 		records, elections, _ := controller.ElectLeaders(s.image, s.settings, args == "unclean", []controller.NamedPartition{name})
 		s.commit(records...)
 		return elections[0].Err
+	case "salvage":
+		s.salvage(s.nodes(args))
 	case "topic":
 		return s.alter(ofTopic("t", args))
 	case "cluster":
@@ -142,6 +144,8 @@ func (s script) brokerStep(verb string, node ids.NodeID) (err error) {
 	switch verb {
 	case "fence":
 		records = controller.Fence(s.image, s.settings, node)
+	case "drain", "undrain":
+		return s.alter(ofBroker(fmt.Sprint(node), fmt.Sprint("leadership.drained=", verb == "drain")))
 	case "unfence":
 		records = controller.Unfence(s.image, s.settings, node)
 	case "stop":

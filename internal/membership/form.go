@@ -123,8 +123,9 @@ func checkSeeds(cluster mesh.Cluster, self ids.RaftID, survey mesh.Survey) (err 
 
 func checkCluster(ours, theirs mesh.Cluster, whose string) error {
 	if ours.ID == theirs.ID && ours != theirs {
-		return fmt.Errorf("cluster %q was founded twice, and %s is not of the same one as this node or its other seeds: "+
-			"empty the directories of the node that founded the later one", ours.ID, whose)
+		return fmt.Errorf("cluster %q was founded twice, or recovered, and %s is not of the same one as this node or its other seeds: "+
+			"after a recovery, remove the directory quorum from each node but the survivor; "+
+			"otherwise empty the directories of the node that founded the later one", ours.ID, whose)
 	}
 	return checkID(ours.ID, theirs.ID, whose)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/auth/gate"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership"
@@ -31,7 +32,7 @@ import (
 // address must be a *net.TCPAddr.
 type ListenFunc func(ctx context.Context, network, address string) (net.Listener, error)
 
-// Options are a node's settings and its surroundings. Topics and Intercept are optional.
+// Options are a node's settings and its surroundings. Topics, LogLevel and Intercept are optional.
 type Options struct {
 	Settings *config.Broker
 	Topics   []Topic // made before the node serves, unless they exist
@@ -41,6 +42,8 @@ type Options struct {
 	Dial   peer.DialFunc
 	Now    func() time.Time
 	Logger *slog.Logger
+	// LogLevel is the one that Logger obeys, if clients may change it.
+	LogLevel *slog.LevelVar
 
 	// Intercept stands between each client and the node, for a test's faults.
 	Intercept func(ctx context.Context, n *Node, next server.Handler) server.Handler
@@ -137,7 +140,7 @@ func (n *Node) Image() *metadata.Image { return n.member.Image() }
 // Connect returns a client's connection that needs no network or rights, and is not intercepted.
 // It ends with ctx, which has to end before the node stops.
 func (n *Node) Connect(ctx context.Context) server.Handler {
-	return n.service.Connect(ctx, n.listener, auth.Caller{Principal: auth.Self})
+	return n.service.Connect(ctx, &clients.Conn{Listener: n.listener, Caller: auth.Caller{Principal: auth.Self}})
 }
 
 // Close hands the node's leadership over and stops it cleanly, if it has not

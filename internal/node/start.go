@@ -174,8 +174,8 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	}
 	n.service = api.New(api.Options{
 		Member: p.member, Replicas: replicas, Groups: groups, Transactions: transactions,
-		Authorizer: n.authorizer(), Quotas: p.quotas, Vet: n.gates.Vet, Resolve: resolve,
-		Settings: settings, Now: n.opts.Now, Logger: logger,
+		Authorizer: n.authorizer(), Quotas: p.quotas, Vet: n.gates.Vet, Clients: p.server.Clients, Resolve: resolve,
+		Settings: settings, Now: n.opts.Now, Logger: logger, LogLevel: n.opts.LogLevel,
 	})
 	p.server.Open(n.service)
 	return nil

@@ -67,8 +67,12 @@ type store struct {
 	snapshotBytes int64
 }
 
+func newStore(dir string) *store {
+	return &store{path: logPath(dir), memory: raft.NewMemoryStorage(), hardState: new(raftpb.HardState)}
+}
+
 func openStore(fsys vfs.FS, dir string, logger *slog.Logger) (*store, *raftpb.Snapshot, error) {
-	s := &store{path: logPath(dir), memory: raft.NewMemoryStorage(), hardState: new(raftpb.HardState)}
+	s := newStore(dir)
 	if err := vfs.MkdirAll(fsys, filepath.Dir(s.path)); err != nil {
 		return nil, nil, fmt.Errorf("make the metadata log's directory: %w", err)
 	}

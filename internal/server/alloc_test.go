@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/odradek-mq/odradek/internal/api"
-	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/wire"
 )
@@ -37,7 +37,7 @@ func TestARoundTripAllocatesNothing(t *testing.T) {
 			Settings:  &config.Broker{SocketRequestMaxBytes: testMaxFrame, ConnectionsMaxIdle: testIdle},
 			Logger:    slog.New(slog.DiscardHandler),
 		})
-		server.open(func(context.Context, string, auth.Caller) Handler { return &constant{ready} })
+		server.open(func(context.Context, *clients.Conn) Handler { return &constant{ready} })
 		t.Cleanup(server.Close)
 		c := must(net.Dial("tcp", listener.Addr().String()))
 		t.Cleanup(func() { c.Close() })

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"os"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/auth/gate"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/wire"
 	"github.com/odradek-mq/odradek/internal/wire/send"
 )
@@ -26,7 +28,7 @@ var errEnded = send.ErrBroken
 type conn struct {
 	server  *Server
 	handler Handler // nil until the first request shows that this is a client
-	caller  auth.Caller
+	client  clients.Conn
 	session *gate.Session // nil without SASL
 	early   bool          // it logged in before the node knew today's credentials
 	// outdated is nil unless the connection came before the node was open. It reports
@@ -51,17 +53,20 @@ func (s *Server) serve(socket net.Conn, l Listener, leave func()) {
 	defer leave() // first, so that a client who sees the end finds the room free
 	defer context.AfterFunc(alive, closeSocket)()
 
-	c := &conn{server: s, caller: auth.Caller{Principal: auth.Anonymous, Host: hostOf(socket)}}
+	c := &conn{server: s, client: clients.Conn{
+		Listener: l.Name, Caller: auth.Caller{Principal: auth.Anonymous, Host: hostOf(socket)}, Address: socket.RemoteAddr().String(), Since: time.Now(),
+	}}
+	defer s.clients.Remove(&c.client)
 	c.reading, c.stopReading = context.WithCancel(s.accepting)
 	defer c.stopReading()
 	defer context.AfterFunc(alive, c.stopReading)()
 	c.in = inbox{server: s, budget: &s.budget, socket: socket, ctx: c.reading}
 	defer context.AfterFunc(c.reading, func() { interrupt(socket) })()
-	c.out.init(alive, abort, s, socket)
+	c.out.init(alive, abort, s, socket, &c.client)
 
 	err := c.enter(alive, l)
 	if err != nil && !errors.Is(err, errEnded) {
-		s.logins.Warn("turned a client away", "listener", l.Name, "client", socket.RemoteAddr().String(), "reason", err)
+		s.logins.Warn("turned a client away", "listener", l.Name, "client", c.client.Address, "reason", err)
 		err = errEnded
 	}
 	if err == nil {
@@ -77,7 +82,17 @@ func (s *Server) serve(socket net.Conn, l Listener, leave func()) {
 		err = c.out.err
 	}
 	if err != nil && !errors.Is(err, errEnded) {
-		s.log.Warn("closed a connection", "listener", l.Name, "client", socket.RemoteAddr().String(), "reason", err)
+		s.log.Warn("closed a connection", "listener", l.Name, "client", c.client.Address, "reason", err)
+	}
+	c.logEnd()
+}
+
+// logEnd leaves a trace of a connection that may have been too brief for any listing.
+func (c *conn) logEnd() {
+	if client, log := &c.client, c.server.log; c.handler != nil && log.Enabled(c.reading, slog.LevelDebug) {
+		facts, traffic := client.Facts(), client.Traffic()
+		log.Debug("a client left", "listener", client.Listener, "client", client.Address, "principal", client.Caller.Principal,
+			"client_id", facts.ClientID, "software", facts.Software, "requests", traffic.Requests, "errors", facts.Errors)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/quota"
@@ -57,7 +57,7 @@ func runDoor(t *testing.T, test func(*doorRig), set ...string) {
 		}
 		opts.Door = r.door
 		r.server = Start(opts)
-		r.server.open(func(context.Context, string, auth.Caller) Handler { return r })
+		r.server.open(func(context.Context, *clients.Conn) Handler { return r })
 		test(r)
 		r.server.Close()
 		if r.door.node.open != 0 || len(r.door.byHost) > 0 {

@@ -22,7 +22,8 @@ func (c *conn) greet(alive context.Context, l Listener, leave func()) error {
 		if c.early || !c.server.awaitOpening(c.reading) || c.outdated != nil && c.outdated() {
 			return errEnded
 		}
-		c.handler = c.server.connect(alive, l.Name, c.caller)
+		c.handler = c.server.connect(alive, &c.client)
+		c.server.clients.Add(&c.client)
 		return nil
 	}
 	if wire.SizeLen+size > inboxSize {
@@ -33,7 +34,7 @@ func (c *conn) greet(alive context.Context, l Listener, leave func()) error {
 		return err
 	}
 	leave()
-	handle := func(ctx context.Context, call *peer.Call) { c.server.peers(ctx, l.Name, c.caller, call) }
+	handle := func(ctx context.Context, call *peer.Call) { c.server.peers(ctx, l.Name, c.client.Caller, call) }
 	return cmp.Or(peer.Answer(c.reading, c.in.socket, frame[wire.SizeLen:], handle), errEnded)
 }
 

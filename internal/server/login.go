@@ -41,10 +41,10 @@ func (c *conn) enter(alive context.Context, l Listener) error {
 	err := c.secure(l.Gate)
 	if c.session = l.Gate.NewSession(); err == nil && c.session != nil {
 		c.in.budget = &c.server.strangers
-		if err = c.precedeLogin(alive, l.Name); err == nil {
+		if err = c.precedeLogin(alive); err == nil {
 			err = c.logIn()
 		}
-		c.in.budget, c.caller.Principal = &c.server.budget, c.session.Principal()
+		c.in.budget, c.client.Caller.Principal = &c.server.budget, c.session.Principal()
 	}
 	if !timer.Stop() {
 		return fmt.Errorf("it has not authenticated within %v, which is connection.authentication.timeout.ms", timeout)
@@ -60,7 +60,7 @@ func (c *conn) secure(g *gate.Gate) error {
 	} else if err != nil {
 		return err
 	}
-	c.in.socket, c.out.sender, c.caller.Principal = socket, send.To(socket), principal
+	c.in.socket, c.out.sender, c.client.Caller.Principal = socket, send.To(socket), principal
 	return nil
 }
 
@@ -73,7 +73,7 @@ func (c *conn) sayGoodbye() {
 
 // precedeLogin answers ApiVersions until that succeeds or another request comes, and
 // holds a client back until the node knows today's credentials.
-func (c *conn) precedeLogin(alive context.Context, listener string) error {
+func (c *conn) precedeLogin(alive context.Context) error {
 	for {
 		size, kind, err := c.announced()
 		if err != nil {
@@ -85,7 +85,7 @@ func (c *conn) precedeLogin(alive context.Context, listener string) error {
 		if !c.server.awaitOpening(c.reading) {
 			return errEnded
 		}
-		if answered, err := c.answerVersions(c.server.connect(alive, listener, c.caller), kind, size); answered || err != nil {
+		if answered, err := c.answerVersions(c.server.connect(alive, &c.client), kind, size); answered || err != nil {
 			return err
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/auth/certs/mint"
 	"github.com/odradek-mq/odradek/internal/auth/gate"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/wire"
@@ -81,7 +82,8 @@ func runGated(t *testing.T, test func(*gatedRig), set ...string) {
 }
 
 func (r *gatedRig) open() {
-	r.server.open(func(_ context.Context, _ string, caller auth.Caller) Handler {
+	r.server.open(func(_ context.Context, conn *clients.Conn) Handler {
+		caller := conn.Caller
 		r.callers <- caller.Principal
 		return r
 	})

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/odradek-mq/odradek/internal/api"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/wire"
 	"github.com/odradek-mq/odradek/internal/wire/send"
 )
@@ -30,6 +31,7 @@ type outbox struct {
 	server *Server
 	alive  context.Context
 	abort  context.CancelFunc
+	client *clients.Conn
 
 	queue        chan api.Reply // made on first use
 	pending      atomic.Int32   // replies given to the writer that it has not finished
@@ -43,8 +45,8 @@ type outbox struct {
 	err      error // why sending failed; later replies are dropped
 }
 
-func (o *outbox) init(alive context.Context, abort context.CancelFunc, s *Server, socket net.Conn) {
-	o.server, o.alive, o.abort = s, alive, abort
+func (o *outbox) init(alive context.Context, abort context.CancelFunc, s *Server, socket net.Conn, client *clients.Conn) {
+	o.server, o.alive, o.abort, o.client = s, alive, abort, client
 	o.sender = send.To(socket)
 	o.runWriter = o.write
 }
@@ -124,6 +126,7 @@ func (o *outbox) send() {
 	}
 	o.gathered = nil
 	if o.err == nil && o.alive.Err() == nil {
+		o.client.Sent(replies.Len())
 		if o.err = o.sendCounted(replies); o.err != nil {
 			o.abort()
 		}

@@ -20,7 +20,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/odradek-mq/odradek/internal/api"
-	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/wire"
 )
@@ -72,7 +72,7 @@ func newRig(t *testing.T, socket net.Listener) *rig {
 		Settings:  &config.Broker{SocketRequestMaxBytes: testMaxFrame, QueuedMaxRequestBytes: testBudget, ConnectionsMaxIdle: testIdle},
 		Logger:    slog.New(slog.NewTextHandler(r, nil)),
 	})
-	r.server.open(func(context.Context, string, auth.Caller) Handler { return r })
+	r.server.open(func(context.Context, *clients.Conn) Handler { return r })
 	t.Cleanup(func() {
 		r.server.Close()
 		if b := &r.server.budget; b.free != testBudget || b.debtor != nil || len(b.waiters) > 0 {

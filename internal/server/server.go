@@ -19,6 +19,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/auth/gate"
+	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/quietlog"
@@ -76,6 +77,7 @@ type Server struct {
 	settings  *config.Broker
 	log       *slog.Logger
 	logins    *slog.Logger // for those that fail, which other lines must not hide
+	clients   clients.Registry
 	budget    budget
 	strangers budget // for connections that have not logged in
 	unsent    unsent
@@ -83,7 +85,7 @@ type Server struct {
 	replies   sync.Pool // of *wire.Replies
 
 	opened  chan struct{}
-	connect func(context.Context, string, auth.Caller) Handler // set before opened is closed
+	connect func(context.Context, *clients.Conn) Handler // set before opened is closed
 
 	// A shutdown has two steps. With accepting done, no more is read and long
 	// polls end; with alive done, every socket closes.
@@ -117,8 +119,8 @@ func Start(opts Options) *Server {
 
 // Open begins to serve clients. It is called once.
 func (s *Server) Open(service *api.Service) {
-	s.open(func(ctx context.Context, listener string, caller auth.Caller) Handler {
-		client := service.Connect(ctx, listener, caller)
+	s.open(func(ctx context.Context, conn *clients.Conn) Handler {
+		client := service.Connect(ctx, conn)
 		if s.intercept != nil {
 			return s.intercept(ctx, client)
 		}
@@ -126,10 +128,13 @@ func (s *Server) Open(service *api.Service) {
 	})
 }
 
-func (s *Server) open(connect func(context.Context, string, auth.Caller) Handler) {
+func (s *Server) open(connect func(context.Context, *clients.Conn) Handler) {
 	s.connect = connect
 	close(s.opened)
 }
+
+// Clients returns the connections that have logged in, and are not other nodes'.
+func (s *Server) Clients() []*clients.Conn { return s.clients.All() }
 
 func (s *Server) isOpen() bool {
 	select {

@@ -30,6 +30,14 @@ func OpenFileLimit() int {
 // It is false for those of a Mem, in which a file has one name.
 func SameFile(a, b fs.FileInfo) bool { return os.SameFile(a, b) }
 
+// ReadOnlyOS is OS for those who only read, and may have no right to write: files are
+// opened accordingly.
+var ReadOnlyOS FS = readOnlyFS{}
+
+type readOnlyFS struct{ osFS }
+
+func (readOnlyFS) Open(name string) (File, error) { return openFile(name, unix.O_RDONLY) }
+
 type osFS struct{}
 
 func (osFS) Create(name string) (File, error) {

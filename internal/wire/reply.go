@@ -30,6 +30,15 @@ type Replies struct {
 	Splices []Splice // in order of At
 }
 
+// Len returns how many bytes are to be sent.
+func (r *Replies) Len() int {
+	n := len(r.Bytes)
+	for _, s := range r.Splices {
+		n += s.Payload.Len()
+	}
+	return n
+}
+
 // Reset releases the payloads and empties r, keeping its buffers.
 func (r *Replies) Reset() {
 	for _, s := range r.Splices {

@@ -132,15 +132,35 @@ func TestAlteredSettingsReachALiveLog(t *testing.T) {
 	equal(c, "codecs", used, list(uncompressed.id, gzipCodec.id, uncompressed.id))
 }
 
-func TestOnlyTopicsGroupsAndBrokersHaveSettings(t *testing.T) {
+func TestAMetricsSubscriptionHasNoSettings(t *testing.T) {
 	c := begin(t)
-	for r, pair := range map[resource]string{
-		{kmsg.ConfigResourceTypeClientMetrics, "subscription"}: "interval.ms=60000",
-		{kmsg.ConfigResourceTypeBrokerLogger, thisBroker.name}: "root=WARN",
-	} {
-		req := editing(r.edited(set(pair)))
-		req.ValidateOnly = true
-		c.expectEdit(newest(kmsg.IncrementalAlterConfigs), req, differs[int16]("other-resources", invalidConfig, none))
-		equal(c, r.kind.String()+" has settings", len(c.configsOf(r)) > 0, differs("other-resources", false, true))
+	r := resource{kmsg.ConfigResourceTypeClientMetrics, "subscription"}
+	req := editing(r.edited(set("interval.ms=60000")))
+	req.ValidateOnly = true
+	c.expectEdit(newest(kmsg.IncrementalAlterConfigs), req, differs[int16]("other-resources", invalidConfig, none))
+	equal(c, "it has settings", len(c.configsOf(r)) > 0, differs("other-resources", false, true))
+}
+
+func TestTheRootLoggerTakesALevel(t *testing.T) {
+	c := begin(t)
+	r := resource{kmsg.ConfigResourceTypeBrokerLogger, thisBroker.name}
+	with := func(op kmsg.IncrementalAlterConfigOp) kmsg.IncrementalAlterConfigsRequestResourceConfig {
+		return kmsg.IncrementalAlterConfigsRequestResourceConfig{Name: "root", Op: op, Value: new("WARN")}
 	}
+	for edit, want := range map[*kmsg.IncrementalAlterConfigsRequestResourceConfig]int16{
+		new(set("root=WARN")):                            none,
+		new(set("root=TRACE")):                           none,
+		new(set("root=warn")):                            invalidConfig,
+		new(set("no.such.logger=WARN")):                  invalidConfig,
+		new(with(kmsg.IncrementalAlterConfigOpDelete)):   invalidRequest,
+		new(with(kmsg.IncrementalAlterConfigOpAppend)):   invalidRequest,
+		new(with(kmsg.IncrementalAlterConfigOpSubtract)): invalidRequest,
+	} {
+		req := editing(r.edited(*edit))
+		req.ValidateOnly = true
+		c.expectEdit(newest(kmsg.IncrementalAlterConfigs), req, want)
+	}
+	loggers := c.configsOf(r)
+	equal(c, "the source of its level", loggers["root"].Source, kmsg.ConfigSourceDynamicBrokerLoggerConfig)
+	equal(c, "there are other loggers", len(loggers) > 1, differs("other-resources", false, true))
 }

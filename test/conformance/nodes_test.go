@@ -92,7 +92,6 @@ func startOnDisk(dir string, l layout) (*cluster, error) {
 
 	ctx, cancel := context.WithTimeout(context.Background(), startLimit)
 	defer cancel()
-	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
 	started, errs := make([]*broker.Node, nodes), make([]error, nodes)
 	var all sync.WaitGroup
 	for i := range nodes {
@@ -110,7 +109,10 @@ func startOnDisk(dir string, l layout) (*cluster, error) {
 				with["listeners"] += "," + name + "://" + addrs[i]
 			}
 			maps.Copy(with, l.settings)
-			started[i], errs[i] = broker.Start(ctx, broker.Config{DataDir: filepath.Join(dir, id), Logger: logger, Settings: with})
+			level := new(slog.LevelVar)
+			level.Set(slog.LevelError)
+			logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+			started[i], errs[i] = broker.Start(ctx, broker.Config{DataDir: filepath.Join(dir, id), Logger: logger, LogLevel: level, Settings: with})
 			if errs[i] != nil {
 				cancel() // The others would wait for this one.
 			}

@@ -37,6 +37,13 @@ func (s *Service) List(ctx context.Context, states, types []string) ([]Listed, e
 	return all, err
 }
 
+// Rebalances returns the last few of a group that this coordinator has seen, oldest first.
+func (s *Service) Rebalances(groupID string) *coordinator.Reply[[]kind.Rebalance] {
+	return do(s, groupID, func(st *state, _ *coordinator.Op) ([]kind.Rebalance, error) {
+		return st.env.Rebalances.Of(groupID), nil
+	})
+}
+
 // filter is a set of names in lower case.
 type filter map[string]bool
 

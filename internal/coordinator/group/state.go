@@ -50,6 +50,7 @@ func (s *state) remove(op *coordinator.Op, g kind.Group) error {
 		return err
 	}
 	s.groups.Delete(g.ID())
+	s.env.Rebalances.Forget(g.ID())
 	op.CancelAll(g.ID())
 	return nil
 }

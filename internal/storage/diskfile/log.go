@@ -47,6 +47,15 @@ func (f Format) OpenLog(fsys vfs.FS, path string, each func(record []byte) error
 	return l, tornBytes, nil
 }
 
+// ReadLog passes on the same records as OpenLog, and changes nothing.
+func (f Format) ReadLog(fsys vfs.FS, path string, each func(record []byte) error) error {
+	data, err := vfs.ReadFile(fsys, path)
+	if err != nil {
+		return err
+	}
+	return (&Log{format: f, path: path}).replay(data, each)
+}
+
 func (l *Log) recover(each func([]byte) error) (tornBytes int64, err error) {
 	data, err := vfs.ReadAll(l.file)
 	if err != nil {

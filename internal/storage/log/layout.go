@@ -48,6 +48,12 @@ func parseName(name string) (offset ids.Offset, ext string, ok bool) {
 	return ids.Offset(n), name[offsetDigits:], err == nil
 }
 
+// IsSegment reports whether a file's base name is that of a segment.
+func IsSegment(name string) bool {
+	_, ext, ok := parseName(name)
+	return ok && ext == segmentExt
+}
+
 func (l *Log) markerPath(start ids.Offset) string {
 	return l.path(start, "."+l.id.TopicID.String()+markerExt)
 }

@@ -18,7 +18,7 @@ import (
 // from damage, it takes every fault for damage and cuts nothing.
 func Salvage(env *Env, id ids.Partition, journaled []batch.Batch) (*Log, error) {
 	l := New(env, id)
-	known := State{Synced: Mark{Offset: unknownSyncPoint}}
+	known := UnknownState()
 	segments, err := l.listSegments(&known)
 	if err == nil {
 		segments, known, err = l.repair(segments, known)

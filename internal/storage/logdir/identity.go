@@ -45,8 +45,10 @@ func (d *Dir) writeIdentity(id identity) error {
 	return identityFormat.Replace(d.upkeep, d.identityPath(), b)
 }
 
-func (d *Dir) readIdentity() (identity, error) {
-	b, err := identityFormat.Read(d.disk, d.identityPath())
+func (d *Dir) readIdentity() (identity, error) { return readIdentity(d.disk, d.identityPath()) }
+
+func readIdentity(fsys vfs.FS, path string) (identity, error) {
+	b, err := identityFormat.Read(fsys, path)
 	if err != nil {
 		return identity{}, err
 	}
@@ -56,7 +58,7 @@ func (d *Dir) readIdentity() (identity, error) {
 		id.roster = append(id.roster, member{id: r.Uuid(), path: r.CompactString()})
 	}
 	if err := r.Complete(); err != nil {
-		return identity{}, fmt.Errorf("reading %s: %w", d.identityPath(), err)
+		return identity{}, fmt.Errorf("reading %s: %w", path, err)
 	}
 	return id, nil
 }

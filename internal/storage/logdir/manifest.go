@@ -40,14 +40,7 @@ func (d *Dir) manifestPath() string { return filepath.Join(d.Path(), manifestNam
 // openManifest reads the directory's manifest, or creates an empty one.
 func (d *Dir) openManifest() error {
 	m := &manifest{dir: d, states: make(map[ids.Partition]log.State)}
-	file, torn, err := manifestFormat.OpenLog(d.upkeep, d.manifestPath(), func(record []byte) error {
-		id, state, err := decodeState(record)
-		if err != nil {
-			return &diskfile.DamageError{Path: d.manifestPath(), Reason: err.Error()}
-		}
-		m.apply(id, state)
-		return nil
-	})
+	file, torn, err := manifestFormat.OpenLog(d.upkeep, d.manifestPath(), m.loader(d.manifestPath()))
 	if err != nil {
 		return err
 	}
@@ -56,6 +49,18 @@ func (d *Dir) openManifest() error {
 	}
 	m.file, d.manifest = file, m
 	return nil
+}
+
+// loader returns what takes the records of the file at path.
+func (m *manifest) loader(path string) func([]byte) error {
+	return func(record []byte) error {
+		id, state, err := decodeState(record)
+		if err != nil {
+			return &diskfile.DamageError{Path: path, Reason: err.Error()}
+		}
+		m.apply(id, state)
+		return nil
+	}
 }
 
 func (m *manifest) apply(id ids.Partition, state log.State) {

@@ -1,6 +1,6 @@
 // Package private has the messages of the APIs that operators need and Kafka's
 // protocol lacks. They travel in Kafka's framing on the clients' listeners, and so
-// pass the same guards, but ApiVersions does not list them.
+// pass the same guards, but ApiVersions lists them only to the software named Software.
 //
 // They fit kmsg's interfaces. No version is flexible, and text has a 32-bit length,
 // so that none is too long. The package does no I/O and keeps no state, and what it
@@ -14,9 +14,18 @@ import (
 
 // The keys follow peer.Key, far above Kafka's.
 const (
-	ListDisks   kmsg.Key = 32001
-	ReadmitDisk kmsg.Key = 32002
+	ListDisks      kmsg.Key = 32001
+	ReadmitDisk    kmsg.Key = 32002
+	ListClients    kmsg.Key = 32003
+	ListRebalances kmsg.Key = 32004
 )
+
+// Keys returns all of these APIs.
+func Keys() []kmsg.Key { return []kmsg.Key{ListDisks, ReadmitDisk, ListClients, ListRebalances} }
+
+// Software is the name by which a client asks ApiVersions to list these APIs too.
+// Others are spared them, since some size a table by the highest key.
+const Software = "odradek"
 
 // RequestForKey is kmsg.RequestForKey for these APIs as well as Kafka's.
 func RequestForKey(key kmsg.Key) kmsg.Request {
@@ -25,6 +34,10 @@ func RequestForKey(key kmsg.Key) kmsg.Request {
 		return new(ListDisksRequest)
 	case ReadmitDisk:
 		return new(ReadmitDiskRequest)
+	case ListClients:
+		return new(ListClientsRequest)
+	case ListRebalances:
+		return new(ListRebalancesRequest)
 	}
 	return key.Request()
 }
@@ -36,6 +49,10 @@ func NameForKey(key kmsg.Key) string {
 		return "ListDisks"
 	case ReadmitDisk:
 		return "ReadmitDisk"
+	case ListClients:
+		return "ListClients"
+	case ListRebalances:
+		return "ListRebalances"
 	}
 	return key.Name()
 }

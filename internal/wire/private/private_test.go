@@ -25,6 +25,15 @@ func samples() []message {
 		&private.ListDisksResponse{Outcome: outcome, Disks: []private.Disk{disk, {State: private.Offline, TotalBytes: -1}}},
 		&private.ReadmitDiskRequest{Path: strings.Repeat("x", 1<<16), Replaced: true, TimeoutMillis: 8},
 		&private.ReadmitDiskResponse{Outcome: outcome, WasOnline: true, Disk: disk},
+		new(private.ListClientsRequest),
+		&private.ListClientsResponse{Outcome: outcome, Clients: []private.Client{{
+			Listener: "a", Address: "b", Principal: "c", ClientID: "d", Software: "e", Version: "f",
+			SinceMillis: 1, Requests: 2, BytesIn: 3, BytesOut: 4, Errors: 5, LastErrorAPI: 6, LastErrorCode: 7,
+		}}},
+		&private.ListRebalancesRequest{Group: "g"},
+		&private.ListRebalancesResponse{Outcome: outcome, Rebalances: []private.Rebalance{
+			{AtMillis: 1, Epoch: 2, Members: 3, Cause: "a", Member: "b", Host: "c", Reason: "d"},
+		}},
 	}
 }
 

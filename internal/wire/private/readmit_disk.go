@@ -27,6 +27,10 @@ type ReadmitDiskResponse struct {
 func (*ReadmitDiskRequest) Key() int16                  { return ReadmitDisk.Int16() }
 func (*ReadmitDiskRequest) ResponseKind() kmsg.Response { return new(ReadmitDiskResponse) }
 
+// Timeout and SetTimeout let kgo wait that much longer for the answer.
+func (m *ReadmitDiskRequest) Timeout() int32          { return m.TimeoutMillis }
+func (m *ReadmitDiskRequest) SetTimeout(millis int32) { m.TimeoutMillis = millis }
+
 func (m *ReadmitDiskRequest) AppendTo(b []byte) []byte {
 	b = appendText(b, m.Path)
 	b = kbin.AppendBool(b, m.Replaced)

@@ -1,6 +1,9 @@
 package classic
 
-import "github.com/odradek-mq/odradek/internal/coordinator/group/kind"
+import (
+	"github.com/odradek-mq/odradek/internal/coordinator"
+	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
+)
 
 // cause is why a rebalance starts.
 type cause struct {
@@ -9,14 +12,18 @@ type cause struct {
 	clientReason *string // what that member's client gave as its own
 }
 
-func (g *Group) logRebalance(why cause) {
+func (g *Group) noteRebalance(op *coordinator.Op, why cause) {
+	noted := kind.Rebalance{AtMillis: op.Now().UnixMilli(), Epoch: g.generation + 1, Members: int32(g.members.Len()), Cause: why.what}
 	attrs := []any{"group", kind.Clip(g.id), "from_generation", g.generation, "members", g.members.Len(), "cause", why.what}
 	if why.member != nil {
+		noted.Member, noted.Host = kind.Clip(why.member.ID), why.member.Client.Host
 		attrs = append(attrs, why.member.logAttrs()...)
 	}
 	if why.clientReason != nil && *why.clientReason != "" {
-		attrs = append(attrs, "client_reason", kind.Clip(*why.clientReason))
+		noted.Reason = kind.Clip(*why.clientReason)
+		attrs = append(attrs, "client_reason", noted.Reason)
 	}
+	g.env.Rebalances.Add(g.id, noted)
 	g.env.Logger.Info("rebalancing a group", attrs...)
 }
 

@@ -44,7 +44,7 @@ func (g *Group) rebalance(op *coordinator.Op, why cause) {
 }
 
 func (g *Group) prepare(op *coordinator.Op, why cause) {
-	g.logRebalance(why)
+	g.noteRebalance(op, why)
 	if g.state == Completing {
 		g.abandonSync(op, kerr.RebalanceInProgress)
 	}

@@ -38,8 +38,14 @@ func (c *Change) raiseEpoch(why cause) {
 	g := c.g
 	// Whatever happens before the next target is computed joins the same rebalance.
 	if g.target.Epoch == g.epoch.Epoch {
-		epoch, members := g.epoch.Epoch+1, g.Len()
-		c.OnCommit(func() { g.logRebalance(why, epoch, members) })
+		noted := kind.Rebalance{AtMillis: c.op.Now().UnixMilli(), Epoch: g.epoch.Epoch + 1, Members: int32(g.Len()), Cause: why.what}
+		if why.member != nil {
+			noted.Member = kind.Clip(why.member.ID)
+		}
+		if why.member != nil && why.member.profile != nil {
+			noted.Host = why.member.profile.ClientHost
+		}
+		c.OnCommit(func() { g.noteRebalance(noted) })
 	}
 	c.setEpoch(g.epoch.Epoch + 1)
 	c.setScan(func(s *scanState) { s.owesRebalance = false })
@@ -52,11 +58,12 @@ func (c *Change) raiseEpoch(why cause) {
 	}
 }
 
-func (g *Group) logRebalance(why cause, epoch int32, members int) {
-	attrs := []any{"group", kind.Clip(g.id), "epoch", epoch, "members", members, "cause", why.what}
-	if why.member != nil {
-		attrs = append(attrs, "member", kind.Clip(why.member.ID))
+func (g *Group) noteRebalance(noted kind.Rebalance) {
+	attrs := []any{"group", kind.Clip(g.id), "epoch", noted.Epoch, "members", noted.Members, "cause", noted.Cause}
+	if noted.Member != "" {
+		attrs = append(attrs, "member", noted.Member)
 	}
+	g.env.Rebalances.Add(g.id, noted)
 	g.env.Logger.Info("rebalancing a group", attrs...)
 }
 

@@ -41,6 +41,8 @@ type Env struct {
 	// It reports whether it has put a classic group without them in its place.
 	Downgrade func(op *coordinator.Op, groupID string, leaving []string) bool
 
+	Rebalances Rebalances
+
 	live   *config.Live // made on first use, from liveOf
 	liveOf *metadata.Image
 }
