@@ -45,7 +45,7 @@ func (b *Broker) checkCordon(list string) error {
 	}
 	for _, entry := range entries {
 		if !slices.ContainsFunc(b.LogDirs, func(dir string) bool { return namesDir(entry, dir) }) {
-			return fmt.Errorf("%s is not in log.dirs: want entries as they are written there or as \"odradek disks list\" shows them, or *", quote(entry))
+			return fmt.Errorf("%s is not in log.dirs: want entries as they are written there or as \"odradek cluster disks\" shows them, or *", quote(entry))
 		}
 	}
 	return nil

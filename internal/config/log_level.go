@@ -37,3 +37,11 @@ func LogLevelName(level slog.Level) string {
 	}
 	return logLevels[len(logLevels)-1].name
 }
+
+// LogLevels returns their names.
+func LogLevels() (names []string) {
+	for _, l := range logLevels {
+		names = append(names, l.name)
+	}
+	return names
+}

@@ -159,7 +159,7 @@ func (m *Manager) dirAt(path string) (*logdir.Dir, error) {
 			return dir, nil
 		}
 	}
-	return nil, reject.With(kerr.LogDirNotFound, "%.300q is not the absolute path of one of this broker's log.dirs; give it as \"odradek disks list\" shows it", path)
+	return nil, reject.With(kerr.LogDirNotFound, "%.300q is not the absolute path of one of this broker's log.dirs; give it as \"odradek cluster disks\" shows it", path)
 }
 
 // absolute spells path as Kafka reports it, for a client that cannot know the

@@ -91,6 +91,14 @@ func (l *lock) flags() (flags []string) {
 	return flags
 }
 
+// variables returns those with which the command logs in as the administrator.
+func (l *lock) variables() []string {
+	if l == nil {
+		return nil
+	}
+	return []string{"ODRADEK_TLS_CA=" + l.trustStore, "ODRADEK_SASL_USER=admin", "ODRADEK_SASL_PASSWORD=" + password}
+}
+
 func (l *lock) tlsConfig(id *mint.Identity) *tls.Config {
 	config := l.first.ClientConfig(id)
 	config.RootCAs.AppendCertsFromPEM(l.second.PEM())

@@ -38,6 +38,8 @@ type rig struct {
 	*process.Cluster
 	t    *testing.T
 	lock *lock
+	// voters is how many there are to be, if not all nodes.
+	voters int
 
 	load      *history.Workload
 	clusterID string // as it was when the load began

@@ -110,7 +110,7 @@ func (r *rig) leader() *process.Broker {
 func (r *rig) awaitWhole() {
 	r.t.Helper()
 	brokers := r.running()
-	voters := cmp.Or(len(r.Controllers), len(brokers))
+	voters := cmp.Or(len(r.Controllers), r.voters, len(brokers))
 	r.await("a whole cluster", func(ctx context.Context) error {
 		for _, node := range brokers {
 			m, err := metadataAt(ctx, node)

@@ -160,7 +160,6 @@ func TestTheRootLoggerTakesALevel(t *testing.T) {
 		req.ValidateOnly = true
 		c.expectEdit(newest(kmsg.IncrementalAlterConfigs), req, want)
 	}
-	loggers := c.configsOf(r)
-	equal(c, "the source of its level", loggers["root"].Source, kmsg.ConfigSourceDynamicBrokerLoggerConfig)
-	equal(c, "there are other loggers", len(loggers) > 1, differs("other-resources", false, true))
+	equal(c, "the source of its level", only(c, c.configsOf(r, "root")).Source, kmsg.ConfigSourceDynamicBrokerLoggerConfig)
+	equal(c, "there are other loggers", len(c.configsOf(r)) > 1, differs("other-resources", false, true))
 }

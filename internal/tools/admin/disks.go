@@ -2,51 +2,134 @@ package admin
 
 import (
 	"context"
-	"errors"
-	"math"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"golang.org/x/sync/errgroup"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/wire/private"
 )
 
-// maxCalls bounds the brokers that are asked at once.
-const maxCalls = 64
+// The states of a Disk. Only Odradek tells a full one from the others that are online.
+const (
+	online  = string(private.Online)
+	full    = string(private.Full)
+	offline = string(private.Offline)
+)
 
-// BrokerDisks is a broker's log directories, or the reason why they are not known.
-type BrokerDisks struct {
-	Broker
-	Disks []private.Disk
-	Err   error
+// Disk is a log directory. What is not known is null.
+type Disk struct {
+	Path        string     `json:"path"`
+	ID          *string    `json:"id"`
+	State       string     `json:"state"`
+	Reason      string     `json:"reason,omitempty"`
+	Cordoned    bool       `json:"cordoned"`
+	TotalBytes  *int64     `json:"total_bytes"`
+	UsableBytes *int64     `json:"usable_bytes"`
+	Partitions  *int32     `json:"partitions"`
+	Moves       []DiskMove `json:"moves"`
 }
 
-// ListDisks asks every live broker, and returns their answers by id.
-func (c *Client) ListDisks(ctx context.Context) ([]BrokerDisks, error) {
-	brokers, err := c.Brokers(ctx)
+// DiskMove is a replica that is moving in from another directory of its broker.
+type DiskMove struct {
+	Topic       string `json:"topic"`
+	Partition   int32  `json:"partition"`
+	CopiedBytes int64  `json:"copied_bytes"`
+	OffsetLag   int64  `json:"offset_lag"`
+}
+
+// Disks asks one broker, or with AnyNode all that are up.
+func (c *Client) Disks(ctx context.Context, node int32) ([]Answer[[]Disk], error) {
+	return askLive(ctx, c, node, c.disksOf)
+}
+
+func (c *Client) disksOf(ctx context.Context, b Broker) ([]Disk, error) {
+	if !c.odradek {
+		dirs, err := c.describeLogDirs(ctx, b, nil)
+		return dirs.disks, err
+	}
+	resp, err := askNode[*private.ListDisksResponse](ctx, c, b.ID, new(private.ListDisksRequest))
 	if err != nil {
 		return nil, err
 	}
-	answers := make([]BrokerDisks, len(brokers))
-	var calls errgroup.Group
-	calls.SetLimit(maxCalls)
-	for i, b := range brokers {
-		calls.Go(func() error {
-			disks, err := disksOf(ctx, b)
-			answers[i] = BrokerDisks{b, disks, err}
-			return nil
-		})
+	var disks []Disk
+	for _, d := range resp.Disks {
+		disks = append(disks, diskOf(d))
 	}
-	return answers, calls.Wait()
+	return disks, errorOf(resp.Outcome)
 }
 
-func disksOf(ctx context.Context, b Broker) ([]private.Disk, error) {
-	resp, err := call[*private.ListDisksResponse](ctx, b.Address, new(private.ListDisksRequest), 0)
+// askNode does not retry.
+func askNode[Resp kmsg.Response](ctx context.Context, c *Client, node int32, req kmsg.Request) (none Resp, _ error) {
+	resp, err := c.kgo.Broker(int(node)).Request(ctx, req)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	return resp.Disks, errorOf(resp.Outcome)
+	return resp.(Resp), nil
+}
+
+func diskOf(d private.Disk) Disk {
+	disk := Disk{Path: d.Path, State: string(d.State), Reason: d.Reason, Cordoned: d.Cordoned, Moves: []DiskMove{}}
+	if d.ID != (ids.DirID{}) {
+		disk.ID = new(d.ID.String())
+	}
+	if d.State != private.Offline {
+		disk.TotalBytes, disk.UsableBytes, disk.Partitions = &d.TotalBytes, &d.UsableBytes, &d.Partitions
+	}
+	for _, move := range d.Moves {
+		disk.Moves = append(disk.Moves, DiskMove(move))
+	}
+	return disk
+}
+
+// logDirs is one broker's directories, and the sizes of its replicas.
+type logDirs struct {
+	disks []Disk
+	sizes map[PartitionID]int64
+}
+
+// logDirs has the sizes of the given topics, or else of all.
+func (c *Client) logDirs(ctx context.Context, b Broker, topics []Topic) (logDirs, error) {
+	dirs, err := c.describeLogDirs(ctx, b, topics)
+	if err == nil && c.odradek {
+		dirs.disks, err = c.disksOf(ctx, b)
+	}
+	return dirs, err
+}
+
+func (c *Client) describeLogDirs(ctx context.Context, b Broker, topics []Topic) (logDirs, error) {
+	req := kmsg.NewPtrDescribeLogDirsRequest()
+	for _, topic := range topics {
+		asked := kmsg.DescribeLogDirsRequestTopic{Topic: topic.Name}
+		for _, p := range topic.Partitions {
+			asked.Partitions = append(asked.Partitions, p.Index)
+		}
+		req.Topics = append(req.Topics, asked)
+	}
+	resp, err := askNode[*kmsg.DescribeLogDirsResponse](ctx, c, b.ID, req)
+	if err != nil {
+		return logDirs{}, err
+	}
+	dirs := logDirs{sizes: map[PartitionID]int64{}}
+	for _, dir := range resp.Dirs {
+		d := private.Disk{Path: dir.Dir, State: private.Online, Cordoned: dir.IsCordoned, TotalBytes: dir.TotalBytes, UsableBytes: dir.UsableBytes}
+		if dir.ErrorCode != 0 {
+			d.State, d.Reason = private.Offline, "the broker's log says why"
+		}
+		for _, t := range dir.Topics {
+			for _, p := range t.Partitions {
+				if p.IsFuture {
+					d.Moves = append(d.Moves, private.Move{Topic: t.Topic, Partition: p.Partition, CopiedBytes: p.Size, OffsetLag: p.OffsetLag})
+				} else {
+					dirs.sizes[PartitionID{t.Topic, p.Partition}] = p.Size
+					d.Partitions++
+				}
+			}
+		}
+		dirs.disks = append(dirs.disks, diskOf(d))
+	}
+	return dirs, kerr.ErrorForCode(resp.ErrorCode)
 }
 
 // Readmission says which directory to use again, and how.
@@ -54,24 +137,25 @@ type Readmission struct {
 	Path string // absolute, on the broker's machine
 	// Replaced allows the disk to be a new one, which gives up the old one's replicas.
 	Replaced bool
-	Timeout  time.Duration
+	Wait     time.Duration
 }
 
-// ReadmitDisk returns once the broker uses the directory, and says if it did already.
-func (c *Client) ReadmitDisk(ctx context.Context, b Broker, r Readmission) (disk private.Disk, wasOnline bool, _ error) {
-	timeout := min(max(r.Timeout, time.Millisecond), math.MaxInt32*time.Millisecond)
-	req := &private.ReadmitDiskRequest{Path: r.Path, Replaced: r.Replaced, TimeoutMillis: int32(timeout.Milliseconds())}
-	resp, err := call[*private.ReadmitDiskResponse](ctx, b.Address, req, timeout)
+// Readmitted is a directory afterwards.
+type Readmitted struct {
+	Node int32 `json:"node"`
+	Disk
+	WasOnline bool `json:"was_online"`
+}
+
+// ReadmitDisk returns once the broker uses the directory.
+func (c *Client) ReadmitDisk(ctx context.Context, b Broker, r Readmission) (Readmitted, error) {
+	if err := c.needOdradek("readmit a disk"); err != nil {
+		return Readmitted{}, err
+	}
+	req := &private.ReadmitDiskRequest{Path: r.Path, Replaced: r.Replaced, TimeoutMillis: millis(r.Wait)}
+	resp, err := askNode[*private.ReadmitDiskResponse](ctx, c, b.ID, req)
 	if err != nil {
-		return disk, false, err
+		return Readmitted{}, about(err, "%v", b)
 	}
-	return resp.Disk, resp.WasOnline, errorOf(resp.Outcome)
-}
-
-// errorOf prefers the broker's words to the general ones of its code.
-func errorOf(o private.Outcome) error {
-	if o.ErrorCode != 0 && o.ErrorMessage != "" {
-		return errors.New(o.ErrorMessage)
-	}
-	return kerr.ErrorForCode(o.ErrorCode)
+	return Readmitted{b.ID, diskOf(resp.Disk), resp.WasOnline}, about(errorOf(resp.Outcome), "%v", b)
 }

@@ -1,12 +1,9 @@
 package cli_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,8 +14,6 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/odradek-mq/odradek/internal/tools/cli"
 )
@@ -30,29 +25,68 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"odradek": func() { os.Exit(cli.Main()) }})
 }
 
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "testdata") }
+
+// These use only what Kafka's protocol has, unless a line says [!kafka].
+func TestScriptsForAnyBroker(t *testing.T) { runScripts(t, "testdata/any") }
+
+func runScripts(t *testing.T, dir string) {
 	testscript.Run(t, testscript.Params{
-		Dir:                 "testdata",
+		Dir:                 dir,
 		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			// No script may fall back on the default, where somebody's broker may be.
+			env.Setenv("ODRADEK_BOOTSTRAP_SERVER", "not-started")
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("TZ", "UTC")
+			env.Values[worldKey{}] = new(world)
+			return nil
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "kafka" {
+				return false, fmt.Errorf("there is no condition %q", name)
+			}
+			return *onKafka, nil
+		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": status, "await": await, "signal": sendSignal,
-			"topics": topics, "produce": produce, "tree": tree, "impostor": impostor,
+			"status": status, "await": await, "eventually": eventually, "signal": sendSignal, "exits": exits, "tree": tree,
+			"cluster": startCluster, "node": changeNode, "impostor": impostor, "certificates": certificates,
+			"topics": topics, "produce": produce, "transaction": transaction,
 		},
 	})
 }
 
 // status N ARGS runs odradek ARGS, which has to exit with status N.
 func status(ts *testscript.TestScript, _ bool, args []string) {
-	got := 0
-	if err := ts.Exec("odradek", args[1:]...); err != nil {
-		exit, ok := errors.AsType[*exec.ExitError](err)
-		if !ok {
-			ts.Fatalf("%v", err)
-		}
-		got = exit.ExitCode()
+	if got := statusOf(ts, ts.Exec("odradek", args[1:]...)); got != args[0] {
+		ts.Fatalf("exit status %s, want %s", got, args[0])
 	}
-	if fmt.Sprint(got) != args[0] {
-		ts.Fatalf("exit status %d, want %s", got, args[0])
+}
+
+func statusOf(ts *testscript.TestScript, err error) string {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return fmt.Sprint(exit.ExitCode())
+	}
+	ts.Check(err)
+	return "0"
+}
+
+// eventually PATTERN ARGS runs odradek ARGS until its output matches.
+func eventually(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+		if statusOf(ts, ts.Exec("odradek", args[1:]...)); pattern.MatchString(ts.ReadFile("stdout")) {
+			return
+		} else if time.Now().After(deadline) {
+			ts.Fatalf("no match")
+		}
+	}
+}
+
+// exits N checks the status of the background command that was signalled last, after a wait for it.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	if got := fmt.Sprint(worldOf(ts).signalled.ProcessState.ExitCode()); got != args[0] {
+		ts.Fatalf("exit status %s, want %s", got, args[0])
 	}
 }
 
@@ -73,68 +107,11 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// signal TERM|INT signals the oldest background command.
+// signal TERM|INT|KILL signals the oldest background command.
 func sendSignal(ts *testscript.TestScript, _ bool, args []string) {
-	signals := map[string]os.Signal{"TERM": syscall.SIGTERM, "INT": syscall.SIGINT}
+	signals := map[string]os.Signal{"TERM": syscall.SIGTERM, "INT": syscall.SIGINT, "KILL": syscall.SIGKILL}
+	worldOf(ts).signalled = ts.BackgroundCmds()[0]
 	ts.Check(ts.BackgroundCmds()[0].Process.Signal(signals[args[0]]))
-}
-
-func connect(ts *testscript.TestScript, addr string) (context.Context, *kgo.Client) {
-	client, err := kgo.NewClient(kgo.SeedBrokers(addr), kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.DisableIdempotentWrite(), kgo.RecordRetries(0))
-	ts.Check(err)
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	ts.Defer(client.Close)
-	ts.Defer(cancel)
-	return ctx, client
-}
-
-// topics ADDR prints each topic's name, partition count and durability.
-func topics(ts *testscript.TestScript, _ bool, args []string) {
-	ctx, client := connect(ts, args[0])
-	admin := kadm.NewClient(client)
-	listed, err := admin.ListTopics(ctx)
-	ts.Check(err)
-	for _, topic := range listed.Sorted() {
-		described, err := admin.DescribeTopicConfigs(ctx, topic.Topic)
-		ts.Check(err)
-		for _, config := range described[0].Configs {
-			if config.Key == "durability" {
-				fmt.Fprintln(ts.Stdout(), topic.Topic, len(topic.Partitions), config.MaybeValue())
-			}
-		}
-	}
-}
-
-// produce ADDR TOPIC writes a record to partition 0 and prints its offset.
-func produce(ts *testscript.TestScript, wantFailure bool, args []string) {
-	ctx, client := connect(ts, args[0])
-	record, err := client.ProduceSync(ctx, &kgo.Record{Topic: args[1], Value: []byte("hello")}).First()
-	if (err != nil) != wantFailure {
-		ts.Fatalf("produce: got error %v", err)
-	}
-	fmt.Fprintln(ts.Stdout(), "offset", record.Offset)
-}
-
-// impostor VARIABLE [GREETING] listens, and is no broker: it greets each caller and says no more.
-func impostor(ts *testscript.TestScript, _ bool, args []string) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	ts.Check(err)
-	ts.Defer(func() { listener.Close() })
-	ts.Setenv(args[0], listener.Addr().String())
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			fmt.Fprint(conn, strings.Join(args[1:], " "))
-			// Closing with the request unread would reset the connection, greeting and all.
-			_ = conn.(*net.TCPConn).CloseWrite()
-			_, _ = io.Copy(io.Discard, conn)
-			conn.Close()
-		}
-	}()
 }
 
 // tree DIR prints all that a write below a directory would change.

@@ -30,12 +30,22 @@ func printable(s string) string {
 // writeJSON is as safe for a terminal as printable. Package json alone would let
 // through DEL, the C1 controls and those that turn the direction of text.
 func writeJSON(w io.Writer, value any) error {
-	encoded, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
+	return encodeJSON(w, value, "  ")
+}
+
+// writeJSONLine is writeJSON on one line.
+func writeJSONLine(w io.Writer, value any) error { return encodeJSON(w, value, "") }
+
+func encodeJSON(w io.Writer, value any, indent string) error {
+	var encoded, out strings.Builder
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetIndent("", indent)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
 		return err
 	}
-	var out strings.Builder
-	for _, r := range string(encoded) {
+	out.Grow(encoded.Len())
+	for _, r := range encoded.String() {
 		if unicode.IsGraphic(r) || r == '\n' {
 			out.WriteRune(r)
 			continue
@@ -44,7 +54,7 @@ func writeJSON(w io.Writer, value any) error {
 			fmt.Fprintf(&out, `\u%04x`, unit)
 		}
 	}
-	_, err = fmt.Fprintln(w, out.String())
+	_, err := io.WriteString(w, out.String())
 	return err
 }
 

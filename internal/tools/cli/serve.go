@@ -8,6 +8,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,8 @@ func serveCommand() *cobra.Command {
 		cfg          broker.Config
 		sets, topics []string
 		dev          bool
+		log          logFlags
+		readyLine    string
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
@@ -56,7 +59,9 @@ KAFKA_* variables, --set, and the other flags.`,
 				return err
 			}
 			cfg.Environ = os.Environ()
-			cfg.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			if cfg.Logger, cfg.LogLevel, err = log.logger(cmd); err != nil {
+				return err
+			}
 
 			ctx, release := untilSignal(cmd.Context(), cfg.Logger)
 			defer release()
@@ -64,54 +69,24 @@ KAFKA_* variables, --set, and the other flags.`,
 			if dev {
 				run = serveTemporarily
 			}
-			if err := run(ctx, cfg); err != nil {
-				return failure{err}
+			if err := run(ctx, cfg, readyLine); err != nil {
+				return failure{log.lastWords(cfg.Logger, err)}
 			}
 			return nil
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.Var(once{&cfg.SettingsFile}, "config", "read settings from `FILE`, such as Kafka's server.properties")
+	flags.Var(one(&cfg.SettingsFile, anyText), "config", "read settings from `FILE`, such as Kafka's server.properties")
 	flags.StringArrayVar(&sets, "set", nil, "change one setting, as `KEY=VALUE` (repeatable)")
-	flags.Var(once{&cfg.DataDir}, "data", "keep all data in `DIR`")
-	flags.Var(once{&cfg.Listen}, "listen", "listen for clients on `HOST:PORT`; port 0 takes a free one")
+	flags.Var(one(&cfg.DataDir, anyText), "data", "keep all data in `DIR`")
+	flags.Var(one(&cfg.Listen, anyText), "listen", "listen for clients on `HOST:PORT`; port 0 takes a free one")
 	flags.StringArrayVar(&cfg.Join, "join", nil, "be part of the cluster of the node at `HOST:PORT` (repeatable, or a list with commas)")
 	flags.StringArrayVar(&topics, "topic", nil, "create a topic before serving, as `NAME[:PARTITIONS]` (repeatable)")
 	flags.BoolVar(&dev, "dev", false, "do not wait for the disk, and delete all data at exit")
+	log.add(cmd)
+	flags.Var(one(&readyLine, anyText), "ready-line", "log `TEXT` once the node serves, whatever the level, for a program that waits for it")
 	return cmd
-}
-
-// once is the value of a flag that may not be repeated, which would drop the
-// earlier value in silence. Nor may it be empty, as a shell variable that was not
-// set is, which would select the default.
-type once struct{ value *string }
-
-func (once) Type() string     { return "string" }
-func (o once) String() string { return *o.value }
-
-func (o once) Set(value string) error {
-	switch {
-	case *o.value != "":
-		return errors.New("it may be given only once")
-	case value == "":
-		return errors.New("it is empty: give it a value or leave it out")
-	}
-	*o.value = value
-	return nil
-}
-
-func parseSettings(args []string) (map[string]string, error) {
-	settings := map[string]string{}
-	for i, arg := range args {
-		key, value, ok := strings.Cut(arg, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
-			return nil, fmt.Errorf("--set needs KEY=VALUE, as in --set num.partitions=3; "+
-				"the one at position %d of %d has another form, and is not shown in case it is a password", i+1, len(args))
-		}
-		settings[key] = value
-	}
-	return settings, nil
 }
 
 func parseTopics(args []string) ([]broker.Topic, error) {
@@ -131,9 +106,13 @@ func parseTopics(args []string) ([]broker.Topic, error) {
 }
 
 // serve runs a node until ctx is done or the node fails.
-func serve(ctx context.Context, cfg broker.Config) error {
+func serve(ctx context.Context, cfg broker.Config, readyLine string) error {
 	node, err := broker.Start(ctx, cfg)
 	if err == nil {
+		if readyLine != "" {
+			// A handler does not check the level itself.
+			_ = cfg.Logger.Handler().Handle(ctx, slog.NewRecord(time.Now(), slog.LevelInfo, readyLine, 0))
+		}
 		select {
 		case <-ctx.Done():
 		case <-node.Done():
@@ -148,7 +127,7 @@ func serve(ctx context.Context, cfg broker.Config) error {
 }
 
 // serveTemporarily is serve for --dev.
-func serveTemporarily(ctx context.Context, cfg broker.Config) (err error) {
+func serveTemporarily(ctx context.Context, cfg broker.Config, readyLine string) (err error) {
 	if cfg.DataDir, err = os.MkdirTemp("", "odradek-dev-"); err != nil {
 		return fmt.Errorf("make a directory for --dev: %w", err)
 	}
@@ -158,6 +137,6 @@ func serveTemporarily(ctx context.Context, cfg broker.Config) (err error) {
 	}
 	cfg.Logger.Warn("development mode: the data is temporary, and is deleted at exit",
 		"data", cfg.DataDir, durability, cfg.Settings[durability])
-	err = serve(ctx, cfg)
+	err = serve(ctx, cfg, readyLine)
 	return errors.Join(err, os.RemoveAll(cfg.DataDir))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -17,11 +18,19 @@ func versionCommand() *cobra.Command {
 	}
 }
 
-// version is what the go command stamped on the binary: a tag, or a commit and its date.
 func version() string {
-	stamp := "(devel)"
+	return fmt.Sprintf("%s %s %s/%s", stamp(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}
+
+// stamp is what the go command put on the binary: a tag, or a commit and its date.
+func stamp() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		stamp = info.Main.Version
+		return info.Main.Version
 	}
-	return fmt.Sprintf("%s %s %s/%s", stamp, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return "(devel)"
+}
+
+// softwareVersion is stamp in the characters that ApiVersions allows.
+func softwareVersion() string {
+	return strings.NewReplacer("(", "", ")", "", "+", "-").Replace(stamp())
 }

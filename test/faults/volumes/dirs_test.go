@@ -101,7 +101,7 @@ func (n *node) awaitOffline(reason string) {
 		n.t.Fatalf("%s is described as %+v, want only KAFKA_STORAGE_ERROR", n.spare, d)
 	}
 	n.checkOnline(n.main)
-	listing, err := n.disks("list")
+	listing, err := n.disks()
 	must(n.t, err)
 	if !containsAll(listing, []string{n.spare, reason}) {
 		n.t.Fatalf("the list of disks does not say %q of %s:\n%s", reason, n.spare, listing)
@@ -123,15 +123,15 @@ func (n *node) refusesToReadmit(reason string) {
 }
 
 func (n *node) tryReadmit(flags ...string) error {
-	_, err := n.disks(append([]string{"readmit", "--node", fmt.Sprint(n.ID), n.spare}, flags...)...)
+	_, err := n.disks(append([]string{"readmit", "--yes", "--node", fmt.Sprint(n.ID), n.spare}, flags...)...)
 	return err
 }
 
 // disks runs the operator's tool.
 func (n *node) disks(args ...string) (string, error) {
-	out, err := exec.CommandContext(step(n.t), binary, slices.Concat([]string{"disks"}, args, []string{"--bootstrap-server", n.Addr})...).CombinedOutput()
+	out, err := exec.CommandContext(step(n.t), binary, slices.Concat([]string{"cluster", "disks"}, args, []string{"--bootstrap-server", n.Addr})...).CombinedOutput()
 	if err != nil {
-		return "", fmt.Errorf("odradek disks %s: %w\n%s", args[0], err, out)
+		return "", fmt.Errorf("odradek cluster disks %s: %w\n%s", args, err, out)
 	}
 	return string(out), nil
 }

@@ -1,0 +1,77 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const cordonKey = "cordoned.log.dirs"
+
+// Cordon keeps new replicas off a broker that is up. undo gives it the cordon that it had.
+func (c *Client) Cordon(ctx context.Context, node int32) (undo func() error, _ error) {
+	settings, err := c.Settings(ctx, OfNode(node), cordonKey)
+	if err != nil {
+		return nil, err
+	}
+	before := Edits{cordonKey: nil}
+	if len(settings) > 0 && settings[0].Source == "node" {
+		before[cordonKey] = settings[0].Value
+	}
+	ctx = context.WithoutCancel(ctx)
+	undo = func() error {
+		return about(c.AlterSettings(ctx, OfNode(node), before), "node %d still has %s=*, and takes no new replicas", node, cordonKey)
+	}
+	return undo, about(c.AlterSettings(ctx, OfNode(node), Edits{cordonKey: new("*")}), "cordon node %d", node)
+}
+
+// Retire takes a node that has no replicas out of the quorum and off the list of brokers.
+func (c *Client) Retire(ctx context.Context, node Node) error {
+	if node.Replicas > 0 {
+		return fmt.Errorf("node %d still has %d replicas", node.ID, node.Replicas)
+	}
+	if node.Voter {
+		if err := c.removeVoter(ctx, node); err != nil {
+			return about(err, "remove node %d from the voters", node.ID)
+		}
+	}
+	if c.odradek { // where any node with that role may be given a vote
+		resp, err := (&kmsg.UnregisterControllerRequest{ControllerID: node.ID}).RequestWith(ctx, c.kgo)
+		if err == nil && resp.ErrorCode != kerr.ControllerIDNotRegistered.Code {
+			err = refusedWith(resp.ErrorCode, resp.ErrorMessage)
+		}
+		if err != nil {
+			return about(err, "unregister node %d as a controller", node.ID)
+		}
+	}
+	if !node.IsBroker {
+		return nil
+	}
+	resp, err := (&kmsg.UnregisterBrokerRequest{BrokerID: node.ID}).RequestWith(ctx, c.kgo)
+	if err == nil && resp.ErrorCode != kerr.BrokerIDNotRegistered.Code {
+		err = refusedWith(resp.ErrorCode, resp.ErrorMessage)
+	}
+	return about(err, "unregister node %d", node.ID)
+}
+
+func (c *Client) removeVoter(ctx context.Context, node Node) error {
+	req := kmsg.NewPtrRemoveRaftVoterRequest()
+	req.VoterID, req.VoterDirectoryID = node.ID, node.dir
+	resp, err := req.RequestWith(ctx, c.kgo)
+	if err == nil {
+		err = refusedWith(resp.ErrorCode, resp.ErrorMessage)
+	}
+	if err == nil {
+		return nil
+	}
+	// A controller that removes itself may have no chance to answer.
+	if q, _ := describeQuorum(ctx, c.kgo); q != nil && !slices.ContainsFunc(q.CurrentVoters, func(v voterState) bool { return v.ReplicaID == node.ID }) {
+		return nil
+	}
+	return err
+}
+
+type voterState = kmsg.DescribeQuorumResponseTopicPartitionReplicaState

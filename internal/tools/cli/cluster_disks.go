@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/odradek-mq/odradek/internal/tools/admin"
+)
+
+func disksCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "disks",
+		Short: "Show the log directories, and readmit one that failed",
+		Long: `Show the log directories of every live broker. Each is online, full (it refuses
+new records) or offline, with the first reason why. INCOMING counts the replicas
+that are moving in from the broker's other directories.
+
+If a broker does not answer, the others are still shown, and the command fails.`,
+		Example: "  odradek cluster disks\n  odradek cluster disks --node 2 --json",
+	}
+	node := nodeFlag(cmd, "node", "only those of the broker `ID`")
+	cmd.AddCommand(readmitCommand())
+	type brokerDisks struct {
+		Node    int32        `json:"node"`
+		Address string       `json:"address"`
+		Error   string       `json:"error,omitempty"`
+		Disks   []admin.Disk `json:"disks"`
+	}
+	return remote(cmd, func(s *session, _ []string) error {
+		answers, err := s.Disks(s.ctx, *node)
+		if err != nil {
+			return err
+		}
+		shown := make([]brokerDisks, len(answers))
+		for i, a := range answers {
+			if shown[i] = (brokerDisks{Node: a.ID, Address: a.Address, Disks: append([]admin.Disk{}, a.Value...)}); a.Err != nil {
+				shown[i].Error = a.Err.Error()
+			}
+		}
+		return errors.Join(admin.Failures(answers), s.show(shown, func() { writeDisks(s, answers) }))
+	}).cmd
+}
+
+// writeDisks puts the reasons below the table, since they are long.
+func writeDisks(s *session, answers []admin.Answer[[]admin.Disk]) {
+	var rows [][]any
+	var reasons []string
+	for _, a := range answers {
+		for _, d := range a.Value {
+			var incoming any = len(d.Moves)
+			if d.Partitions == nil {
+				incoming, reasons = nil, append(reasons, fmt.Sprintf("%s on node %d is offline: %s", d.Path, a.ID, d.Reason))
+			}
+			state := []string(words(true, d.State).and(d.Cordoned, "cordoned"))
+			rows = append(rows, []any{a.ID, d.Path, state, d.Partitions, incoming, sizeCell(d.UsableBytes), sizeCell(d.TotalBytes), d.ID})
+		}
+	}
+	table(s.out, "NODE PATH STATE PARTITIONS INCOMING USABLE TOTAL ID", rows, func(row []any) []any { return row })
+	if len(reasons) > 0 {
+		s.say("")
+	}
+	for _, reason := range reasons {
+		s.say("%s", reason)
+	}
+}
+
+func readmitCommand() *cobra.Command {
+	r := admin.Readmission{Wait: 5 * time.Minute}
+	cmd := &cobra.Command{
+		Use:   "readmit PATH",
+		Short: "Have a broker use an offline log directory again",
+		Long: `Have a running broker check an offline log directory and use it again. PATH is
+absolute, as "odradek cluster disks" shows it.
+
+The directory must hold what it held, unless --replaced says that its disk is a
+new, empty one. That gives up the replicas on the old disk: each is copied again
+from its leader, and the records of one that had no other replica are lost.`,
+		Example: `  odradek cluster disks readmit --node 2 /mnt/disk3
+  odradek cluster disks readmit --node 2 --replaced /mnt/disk3`,
+		PreRunE: func(_ *cobra.Command, args []string) error {
+			// The working directory here says nothing about the broker's machine.
+			if r.Path = path.Clean(args[0]); !path.IsAbs(r.Path) {
+				return fmt.Errorf(`%q is not an absolute path; give it as "odradek cluster disks" shows it`, args[0])
+			}
+			return nil
+		},
+	}
+	node := nodeFlag(cmd, "node", "the `ID` of the directory's broker; not needed if there is only one")
+	cmd.Flags().BoolVar(&r.Replaced, "replaced", false, "the disk is a new, empty one: give up the replicas that the old one had")
+	cmd.Flags().Var(one(&r.Wait, duration), "wait", "give the broker `TIME` to recover the directory's logs (default 5m)")
+	yesFlag(cmd)
+	return remote(cmd, func(s *session, _ []string) error {
+		brokers, err := s.LiveBrokers(s.ctx, *node)
+		switch {
+		case err != nil:
+		case len(brokers) > 1:
+			err = mistakef("the cluster has several brokers; choose one with --node")
+		case r.Replaced:
+			err = s.confirm("give up the replicas that node %d had in %s", brokers[0].ID, r.Path)
+		}
+		if err != nil {
+			return err
+		}
+		disk, err := s.ReadmitDisk(s.ctx, brokers[0], r)
+		if err != nil {
+			return err
+		}
+		return s.show(disk, func() { s.say("%s", describeReadmission(disk)) })
+	}).cmd
+}
+
+func describeReadmission(disk admin.Readmitted) string {
+	text := fmt.Sprintf("%s on node %d was online already; nothing has changed.", disk.Path, disk.Node)
+	if !disk.WasOnline {
+		text = fmt.Sprintf("%s on node %d is online again, with %s.", disk.Path, disk.Node, count(*disk.Partitions, "partition"))
+	}
+	if disk.State == "full" {
+		text += " It is full, and refuses new records until it has room."
+	}
+	if disk.Cordoned {
+		text += " It is cordoned, and gets no new partitions."
+	}
+	return text
+}
