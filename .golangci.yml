@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [cluster, ecosystem, interop, volumes]
+  build-tags: [cluster, ecosystem, interop, packages, volumes]
 
 linters:
   default: standard
@@ -61,11 +61,17 @@ linters:
             - github.com/odradek-mq/odradek/internal/tools
             - github.com/odradek-mq/odradek/internal/wire/private
             - github.com/odradek-mq/odradek/internal/ids
+            # A client's settings, stores and logins have the broker's formats.
+            - github.com/odradek-mq/odradek/internal/config
+            - github.com/odradek-mq/odradek/internal/auth/certs
+            - github.com/odradek-mq/odradek/internal/auth/sasl
+            # The files of a node that is not running.
+            - github.com/odradek-mq/odradek/internal/offline
         # Imports point down this list. Each rule denies the whole module to a layer,
         # then allows the layers below it. Tests may import upwards.
         node:
           list-mode: lax
-          files: ["**/internal/node/**", "!$test"]
+          files: ["**/internal/node/**", "**/internal/offline/**", "!$test"]
           deny: &module
             - {pkg: github.com/odradek-mq/odradek/, desc: imports point down the list of layers in .golangci.yml}
           allow:

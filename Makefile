@@ -7,13 +7,19 @@ BENCH ?=
 NODES ?= 1
 # How many random schedules sim runs.
 SEEDS ?= 100
+# What dist builds for, such as linux/arm64. By default Linux and macOS, each on amd64 and arm64.
+PLATFORMS ?=
 # Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
 TESTFLAGS ?=
 
-.PHONY: build test race faults sim cluster cluster-secured volumes lint cross conformance conformance-kafka queue-kafka interop ecosystem franz-go fuzz bench
+.PHONY: build dist packages cli-kafka oracle test race faults sim cluster cluster-secured volumes lint cross conformance conformance-kafka queue-kafka interop ecosystem franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek
+
+dist:
+	rm -rf dist
+	packaging/dist dist $(PLATFORMS)
 
 test:
 	go test ./... $(TESTFLAGS)
@@ -39,6 +45,9 @@ cluster-secured:
 volumes:
 	go test -count=1 -parallel 4 -tags volumes ./test/faults/volumes $(TESTFLAGS)
 
+packages:
+	go test -count=1 -timeout 30m -tags packages ./test/packages $(TESTFLAGS)
+
 lint:
 	.ci/lint
 
@@ -55,6 +64,11 @@ conformance-kafka:
 
 queue-kafka:
 	go test -count=1 -parallel 16 ./queue -kafka -run Wire $(TESTFLAGS)
+
+cli-kafka:
+	go test -count=1 ./internal/tools/cli -kafka -run AnyBroker $(TESTFLAGS)
+
+oracle: conformance-kafka queue-kafka cli-kafka
 
 interop:
 	go test -count=1 -tags interop ./test/interop -nodes $(NODES) $(TESTFLAGS)

@@ -1,0 +1,2 @@
+#!/bin/sh
+exec /usr/local/bin/odradek kafka-cluster "$@"

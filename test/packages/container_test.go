@@ -1,0 +1,136 @@
+//go:build packages && linux
+
+package packages
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/odradek-mq/odradek/test/process"
+)
+
+const subnet = "10.99.0."
+
+// readyLine is what Testcontainers waits for.
+const readyLine = "Transitioning from RECOVERY to RUNNING"
+
+// A container is as near to one of the image as can be had without an engine: the image's own
+// files under a root of their own, with a network and a host name of their own. The shell and
+// its tools are this machine's, and the user is root.
+type container struct {
+	*process.Child
+	t              *testing.T
+	name, ip, root string
+	env            []string
+}
+
+// newContainers lays out one for each host, which is a name and then its aliases.
+func newContainers(t *testing.T, hosts ...string) (all []*container) {
+	t.Helper()
+	names := "127.0.0.1 localhost\n"
+	for i, host := range hosts {
+		names += fmt.Sprintf("%s%d %s\n", subnet, i+2, host)
+	}
+	for i, host := range hosts {
+		c := &container{t: t, name: strings.Split(strings.Fields(host)[0], ".")[0], ip: fmt.Sprint(subnet, i+2), root: t.TempDir()}
+		c.Child = process.NewChild(c.name, filepath.Join(t.TempDir(), "log"))
+		c.furnish()
+		c.write("/etc/hosts", names)
+		shell(t, fmt.Sprintf(`ip netns add %[1]s; ip link add %[1]s type veth peer eth0 netns %[1]s; ip link set %[1]s master hub up
+			nsenter --net=/run/netns/%[1]s sh -ec 'ip address add %[2]s/24 dev eth0; ip link set eth0 up; ip link set lo up'`, c.name, c.ip))
+		t.Cleanup(func() {
+			if c.Kill(); t.Failed() {
+				t.Logf("the log of %s:\n%s", c.name, c.Output())
+			}
+			must(t, exec.Command("sh", "-ec", "ip link delete $0; ip netns delete $0; ip neighbour flush dev hub", c.name).Run())
+		})
+		all = append(all, c)
+	}
+	return all
+}
+
+// instruction returns the list in a line of the Dockerfile.
+func instruction(t *testing.T, name string) (list []string) {
+	t.Helper()
+	text, err := os.ReadFile(checkout + "/Dockerfile")
+	must(t, err)
+	must(t, json.Unmarshal(regexp.MustCompile("(?m)^" + name + " (.*)").FindSubmatch(text)[1], &list))
+	return list
+}
+
+func (c *container) furnish() {
+	must(c.t, os.CopyFS(c.root, os.DirFS(checkout+"/packaging/image")))
+	for _, dir := range append(instruction(c.t, "VOLUME"), "/usr/local/bin", "/tmp") {
+		must(c.t, os.MkdirAll(c.root+dir, 0o755))
+	}
+	must(c.t, os.Link(binary, c.root+"/usr/local/bin/odradek"))
+}
+
+func (c *container) write(path, text string) {
+	must(c.t, os.WriteFile(c.root+path, []byte(text), 0o755))
+}
+
+// command is as docker exec. Its mounts are in a namespace that ends with it, so that nothing
+// which tidies up can reach this machine's files through them.
+func (c *container) command(args ...string) *exec.Cmd {
+	const enter = `hostname "$HOSTNAME"
+		for dir in /bin /lib /lib64 /usr/bin /usr/lib /dev /proc; do
+			[ ! -e $dir ] || { mkdir -p "$0$dir"; mount --rbind $dir "$0$dir"; }
+		done
+		exec chroot "$0" "$@"`
+	cmd := exec.Command("nsenter", slices.Concat([]string{"--net=/run/netns/" + c.name, "unshare", "--mount", "--uts", "sh", "-ec", enter, c.root}, args)...)
+	cmd.Env = append([]string{"PATH=/opt/kafka/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOSTNAME=" + c.name}, c.env...)
+	return cmd
+}
+
+// start runs a command, or else the image's.
+func (c *container) start(args ...string) {
+	c.t.Helper()
+	if len(args) == 0 {
+		args = instruction(c.t, "CMD")
+	}
+	must(c.t, c.Spawn(c.command(args...)))
+}
+
+// awaitReady waits for the nth time that the container says so.
+func (c *container) awaitReady(n int) {
+	c.t.Helper()
+	await(c.t, c.name, func() bool { return strings.Count(c.Log(), readyLine) == n || !c.Running() })
+	if !c.Running() {
+		c.t.Fatal(c.name, "has exited")
+	}
+}
+
+// publish forwards a port of the tests' own loopback.
+func (c *container) publish(from, to string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:"+from)
+	must(c.t, err)
+	c.t.Cleanup(func() { listener.Close() })
+	relay := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		to.Close()
+	}
+	go func() {
+		for {
+			outer, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			if inner, err := net.Dial("tcp", net.JoinHostPort(c.ip, to)); err != nil {
+				outer.Close()
+			} else {
+				go relay(inner, outer)
+				go relay(outer, inner)
+			}
+		}
+	}()
+}
