@@ -42,7 +42,7 @@ func TestWithNoVariablesTheImageServesItsPortAndKeepsItsDataOnItsVolume(t *testi
 	wantIn(t, output(t, next.command("kafka-cluster.sh", "cluster-id", "--bootstrap-server", "localhost:9092")), "Cluster ID: ")
 }
 
-// These are the variables, the command and the script of its KafkaContainer for Java.
+// The variables and the script are as its KafkaContainer for Java has them, but for the log's level and an exec.
 func TestTheImageStartsAsTestcontainersStartsIt(t *testing.T) {
 	c := newContainers(t, "3f2a9c")[0]
 	c.publish("32768", "9092")
