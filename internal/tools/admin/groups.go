@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/wire/private"
@@ -144,6 +145,20 @@ func (c *Client) DeleteGroup(ctx context.Context, name string) error {
 		return errHasMembers(name)
 	}
 	return aboutGroup(err, name)
+}
+
+// DeleteOffsets deletes those of a group in some partitions, to whose topics no member subscribes.
+func (c *Client) DeleteOffsets(ctx context.Context, group string, partitions []Partition) error {
+	results, err := c.kadm.DeleteOffsets(ctx, group, setOf(partitions))
+	results.EachError(func(topic string, _ int32, failure error) { err = cmp.Or(err, aboutTopic(failure, topic)) })
+	return aboutGroup(err, group)
+}
+
+func setOf(partitions []Partition) (set kadm.TopicsSet) {
+	for _, p := range partitions {
+		set.Add(p.Topic, p.Index)
+	}
+	return set
 }
 
 func errHasMembers(group string) error {

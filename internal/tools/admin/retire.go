@@ -3,7 +3,6 @@ package admin
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -33,10 +32,8 @@ func (c *Client) Retire(ctx context.Context, node Node) error {
 	if node.Replicas > 0 {
 		return fmt.Errorf("node %d still has %d replicas", node.ID, node.Replicas)
 	}
-	if node.Voter {
-		if err := c.removeVoter(ctx, node); err != nil {
-			return about(err, "remove node %d from the voters", node.ID)
-		}
+	if err := c.RemoveVoter(ctx, node.ID); err != nil {
+		return err
 	}
 	if c.odradek { // where any node with that role may be given a vote
 		resp, err := (&kmsg.UnregisterControllerRequest{ControllerID: node.ID}).RequestWith(ctx, c.kgo)
@@ -56,22 +53,3 @@ func (c *Client) Retire(ctx context.Context, node Node) error {
 	}
 	return about(err, "unregister node %d", node.ID)
 }
-
-func (c *Client) removeVoter(ctx context.Context, node Node) error {
-	req := kmsg.NewPtrRemoveRaftVoterRequest()
-	req.VoterID, req.VoterDirectoryID = node.ID, node.dir
-	resp, err := req.RequestWith(ctx, c.kgo)
-	if err == nil {
-		err = refusedWith(resp.ErrorCode, resp.ErrorMessage)
-	}
-	if err == nil {
-		return nil
-	}
-	// A controller that removes itself may have no chance to answer.
-	if q, _ := describeQuorum(ctx, c.kgo); q != nil && !slices.ContainsFunc(q.CurrentVoters, func(v voterState) bool { return v.ReplicaID == node.ID }) {
-		return nil
-	}
-	return err
-}
-
-type voterState = kmsg.DescribeQuorumResponseTopicPartitionReplicaState

@@ -27,6 +27,9 @@ type Resource struct {
 // OfTopic returns the Resource of a topic's settings.
 func OfTopic(name string) Resource { return Resource{kmsg.ConfigResourceTypeTopic, name} }
 
+// OfGroup returns that of a group's.
+func OfGroup(name string) Resource { return Resource{kmsg.ConfigResourceTypeGroupConfig, name} }
+
 // OfNode returns that of a broker's or, with AnyNode, of those that were altered for all brokers.
 func OfNode(node int32) Resource {
 	if node == AnyNode {
@@ -47,7 +50,7 @@ type Setting struct {
 	Name string `json:"name"`
 	// Value is null if it has none, or is a secret.
 	Value *string `json:"value"`
-	// Source is "topic", "node", "cluster", "static" or "default".
+	// Source is "topic", "group", "node", "cluster", "static" or "default".
 	Source string `json:"source"`
 	Secret bool   `json:"secret"`
 }
@@ -72,6 +75,8 @@ func sourceName(source kmsg.ConfigSource) string {
 	switch source {
 	case kmsg.ConfigSourceDynamicTopicConfig:
 		return "topic"
+	case kmsg.ConfigSourceGroupConfig:
+		return "group"
 	case kmsg.ConfigSourceDynamicBrokerConfig, kmsg.ConfigSourceDynamicBrokerLoggerConfig:
 		return "node"
 	case kmsg.ConfigSourceDynamicDefaultBrokerConfig:

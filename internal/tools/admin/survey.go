@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
@@ -52,7 +51,6 @@ type Node struct {
 	Bytes    int64 `json:"bytes"`
 
 	disks []Disk
-	dir   [16]byte // by which the quorum knows it
 }
 
 // Node returns the one with an id, or nil.
@@ -147,27 +145,8 @@ func (c *Cluster) nodeOrNew(id int32) *Node {
 	return c.Node(id)
 }
 
-type quorumState = kmsg.DescribeQuorumResponseTopicPartition
-
-func describeQuorum(ctx context.Context, to kmsg.Requestor) (*quorumState, error) {
-	req := kmsg.NewPtrDescribeQuorumRequest()
-	req.Topics = []kmsg.DescribeQuorumRequestTopic{{Topic: "__cluster_metadata", Partitions: make([]kmsg.DescribeQuorumRequestTopicPartition, 1)}}
-	resp, err := req.RequestWith(ctx, to)
-	if err != nil {
-		return nil, err
-	}
-	for _, t := range resp.Topics {
-		for _, p := range t.Partitions {
-			if p.ErrorCode == 0 {
-				return &p, nil
-			}
-		}
-	}
-	return nil, cmp.Or(refusedWith(resp.ErrorCode, resp.ErrorMessage), error(kerr.LeaderNotAvailable))
-}
-
 // addQuorum goes by the controller's clock alone.
-func (c *Cluster) addQuorum(q *quorumState) {
+func (c *Cluster) addQuorum(q *quorum) {
 	if q == nil {
 		return
 	}
@@ -178,8 +157,7 @@ func (c *Cluster) addQuorum(q *quorumState) {
 	}
 	for _, voter := range q.CurrentVoters {
 		node := c.nodeOrNew(voter.ReplicaID)
-		node.Voter, node.dir = true, voter.ReplicaDirectoryID
-		if !node.IsBroker {
+		if node.Voter = true; !node.IsBroker {
 			node.Up = node.ID == q.LeaderID || now-voter.LastFetchTimestamp < voterSilence.Milliseconds()
 			node.Fenced = false
 		}

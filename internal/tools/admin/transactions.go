@@ -87,11 +87,7 @@ type OpenWrite struct {
 
 // OpenWrites returns those of some partitions, in order.
 func (c *Client) OpenWrites(ctx context.Context, partitions []Partition) ([]OpenWrite, error) {
-	var asked kadm.TopicsSet
-	for _, p := range partitions {
-		asked.Add(p.Topic, p.Index)
-	}
-	described, err := c.kadm.DescribeProducers(ctx, asked)
+	described, err := c.kadm.DescribeProducers(ctx, setOf(partitions))
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 func clusterCommand() *cobra.Command {
 	return family("cluster", "Check, balance, shrink and recover the cluster",
 		healthCommand(), nodesCommand(), disksCommand(), settingsCommand(), logLevelCommand(), electCommand(), drainCommand(),
-		balanceCommand(), decommissionCommand(), movesCommand(), recoverCommand())
+		balanceCommand(), decommissionCommand(), movesCommand(), voterCommand(), featuresCommand(), recoverCommand())
 }
 
 func nodesCommand() *cobra.Command {

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"path"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,7 +13,7 @@ import (
 func disksCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "disks",
-		Short: "Show the log directories, and readmit one that failed",
+		Short: "Show the log directories, readmit one that failed, or move replicas",
 		Long: `Show the log directories of every live broker. Each is online, full (it refuses
 new records) or offline, with the first reason why. INCOMING counts the replicas
 that are moving in from the broker's other directories.
@@ -23,7 +22,7 @@ If a broker does not answer, the others are still shown, and the command fails.`
 		Example: "  odradek cluster disks\n  odradek cluster disks --node 2 --json",
 	}
 	node := nodeFlag(cmd, "node", "only those of the broker `ID`")
-	cmd.AddCommand(readmitCommand())
+	cmd.AddCommand(readmitCommand(), diskMoveCommand())
 	type brokerDisks struct {
 		Node    int32        `json:"node"`
 		Address string       `json:"address"`
@@ -81,31 +80,21 @@ new, empty one. That gives up the replicas on the old disk: each is copied again
 from its leader, and the records of one that had no other replica are lost.`,
 		Example: `  odradek cluster disks readmit --node 2 /mnt/disk3
   odradek cluster disks readmit --node 2 --replaced /mnt/disk3`,
-		PreRunE: func(_ *cobra.Command, args []string) error {
-			// The working directory here says nothing about the broker's machine.
-			if r.Path = path.Clean(args[0]); !path.IsAbs(r.Path) {
-				return fmt.Errorf(`%q is not an absolute path; give it as "odradek cluster disks" shows it`, args[0])
-			}
-			return nil
-		},
+		PreRunE: func(_ *cobra.Command, args []string) error { return cleanPaths(args) },
 	}
 	node := nodeFlag(cmd, "node", "the `ID` of the directory's broker; not needed if there is only one")
 	cmd.Flags().BoolVar(&r.Replaced, "replaced", false, "the disk is a new, empty one: give up the replicas that the old one had")
 	cmd.Flags().Var(one(&r.Wait, duration), "wait", "give the broker `TIME` to recover the directory's logs (default 5m)")
 	yesFlag(cmd)
-	return remote(cmd, func(s *session, _ []string) error {
-		brokers, err := s.LiveBrokers(s.ctx, *node)
-		switch {
-		case err != nil:
-		case len(brokers) > 1:
-			err = mistakef("the cluster has several brokers; choose one with --node")
-		case r.Replaced:
-			err = s.confirm("give up the replicas that node %d had in %s", brokers[0].ID, r.Path)
+	return remote(cmd, func(s *session, args []string) error {
+		b, err := oneBroker(s, *node)
+		if r.Path = args[0]; err == nil && r.Replaced {
+			err = s.confirm("give up the replicas that node %d had in %s", b.ID, r.Path)
 		}
 		if err != nil {
 			return err
 		}
-		disk, err := s.ReadmitDisk(s.ctx, brokers[0], r)
+		disk, err := s.ReadmitDisk(s.ctx, b, r)
 		if err != nil {
 			return err
 		}

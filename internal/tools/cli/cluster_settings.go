@@ -46,10 +46,7 @@ or is static: from its file, variables or flags.
 			return err
 		}
 		if len(edits) > 0 {
-			if err := alterBrokers(s, brokers[0].ID, *node, edits); err != nil {
-				return err
-			}
-			return s.show(slices.Sorted(maps.Keys(edits)), func() { s.say("Altered %s.", count(len(edits), "setting")) })
+			return alterBrokers(s, brokers[0].ID, *node, edits)
 		}
 		settings, err := s.Settings(s.ctx, admin.OfNode(brokers[0].ID), names...)
 		if err != nil {
@@ -86,7 +83,15 @@ func alterBrokers(s *session, asked, node int32, edits admin.Edits) error {
 			return err
 		}
 	}
-	return s.AlterSettings(s.ctx, admin.OfNode(node), edits)
+	return alterSettings(s, admin.OfNode(node), edits)
+}
+
+// alterSettings prints only names, since a value may be a secret.
+func alterSettings(s *session, of admin.Resource, edits admin.Edits) error {
+	if err := s.AlterSettings(s.ctx, of, edits); err != nil {
+		return err
+	}
+	return s.show(slices.Sorted(maps.Keys(edits)), func() { s.say("Altered %s.", count(len(edits), "setting")) })
 }
 
 func logLevelCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 
 func groupCommand() *cobra.Command {
 	return family("group", "List, describe, seek and delete consumer groups",
-		groupListCommand(), groupDescribeCommand(), groupSeekCommand(), groupDeleteCommand())
+		groupListCommand(), groupDescribeCommand(), groupSeekCommand(), groupSettingsCommand(), groupDeleteCommand())
 }
 
 func groupListCommand() *cobra.Command {
@@ -117,14 +117,55 @@ partition counts as its start, and --by stops at either end.
 	}).completeGroups()
 }
 
-func groupDeleteCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "delete GROUP...", Short: "Delete groups that have no members, with their offsets", Example: "  odradek group delete billing"}
-	yesFlag(cmd)
-	return remote(cmd, func(s *session, names []string) error {
-		if err := s.confirm("delete %s (%s) with all offsets", count(len(names), "group"), admin.Some(names)); err != nil {
+func groupSettingsCommand() *cobra.Command {
+	var (
+		edit  editFlags
+		edits admin.Edits
+	)
+	cmd := &cobra.Command{
+		Use:     "settings GROUP",
+		Short:   "Show or change the settings of one group",
+		Example: "  odradek group settings billing --set consumer.session.timeout.ms=60000",
+		PreRunE: func(*cobra.Command, []string) (err error) {
+			edits, err = edit.edits()
+			return err
+		},
+	}
+	edit.add(cmd.Flags())
+	return remote(cmd, func(s *session, args []string) error {
+		if len(edits) > 0 {
+			return alterSettings(s, admin.OfGroup(args[0]), edits)
+		}
+		settings, err := s.Settings(s.ctx, admin.OfGroup(args[0]))
+		if err != nil {
 			return err
 		}
-		return each(s, names, func(name string) (string, error) { return name, s.DeleteGroup(s.ctx, name) },
-			func(name string) string { return "Deleted group " + name + "." })
+		return s.show(settings, func() { settingsTable(s.out, settings) })
+	}).completeGroups()
+}
+
+func groupDeleteCommand() *cobra.Command {
+	var topics []string
+	cmd := &cobra.Command{
+		Use:     "delete GROUP...",
+		Short:   "Delete groups that have no members, or only some of their offsets",
+		Example: "  odradek group delete billing\n  odradek group delete billing --topic orders",
+	}
+	cmd.Flags().VarP(commas(&topics, anyText), "topic", "t", "only the offsets in the topic `NAME`, which no member may subscribe to (repeatable)")
+	yesFlag(cmd)
+	return remote(cmd, func(s *session, names []string) error {
+		what, remove := "", func(name string) error { return s.DeleteGroup(s.ctx, name) }
+		if len(topics) > 0 {
+			partitions, err := s.Partitions(s.ctx, topics, nil)
+			if err != nil {
+				return err
+			}
+			what, remove = "the offsets in "+admin.Some(topics)+" of ", func(name string) error { return s.DeleteOffsets(s.ctx, name, partitions) }
+		}
+		if err := s.confirm("delete %s%s (%s) for good", what, count(len(names), "group"), admin.Some(names)); err != nil {
+			return err
+		}
+		return each(s, names, func(name string) (string, error) { return name, remove(name) },
+			func(name string) string { return "Deleted " + what + "group " + name + "." })
 	}).completeGroups()
 }

@@ -12,8 +12,8 @@ import (
 )
 
 func topicCommand() *cobra.Command {
-	return family("topic", "Create, list, describe, alter, trim and delete topics",
-		topicCreateCommand(), topicListCommand(), topicDescribeCommand(), topicAlterCommand(), topicTrimCommand(), topicDeleteCommand())
+	return family("topic", "Create, list, describe, alter, move, trim and delete topics",
+		topicCreateCommand(), topicListCommand(), topicDescribeCommand(), topicAlterCommand(), topicMoveCommand(), topicTrimCommand(), topicDeleteCommand())
 }
 
 func topicCreateCommand() *cobra.Command {

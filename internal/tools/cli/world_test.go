@@ -40,7 +40,7 @@ func stepOf(ts *testscript.TestScript) context.Context {
 }
 
 // cluster N [FILE] starts N nodes, with the settings in a file. A line NAME://PROTOCOL in that adds a
-// listener, and NODE:KEY=VALUE is for one node. It sets NODEn, DATAn and NAMEn for each.
+// listener, and NODE:KEY=VALUE is for one node. It sets NODEn, CONTROLLERn, DATAn and NAMEn for each.
 func startCluster(ts *testscript.TestScript, _ bool, args []string) {
 	count, err := strconv.Atoi(args[0])
 	ts.Check(err)
@@ -71,6 +71,7 @@ func startCluster(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv("ODRADEK_BOOTSTRAP_SERVER", strings.Join(cluster.Addrs(), ","))
 	for _, node := range cluster.Nodes {
 		ts.Setenv(fmt.Sprint("NODE", node.ID), node.Addr)
+		ts.Setenv(fmt.Sprint("CONTROLLER", node.ID), node.ControllerAddr)
 		ts.Setenv(fmt.Sprint("DATA", node.ID), node.DataDir)
 		for name, addr := range node.Listeners {
 			ts.Setenv(fmt.Sprint(name, node.ID), addr)
