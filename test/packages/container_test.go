@@ -36,15 +36,15 @@ type container struct {
 // newContainers lays out one for each host, which is a name and then its aliases.
 func newContainers(t *testing.T, hosts ...string) (all []*container) {
 	t.Helper()
-	names := "127.0.0.1 localhost\n"
+	names := []byte("127.0.0.1 localhost\n")
 	for i, host := range hosts {
-		names += fmt.Sprintf("%s%d %s\n", subnet, i+2, host)
+		names = fmt.Appendf(names, "%s%d %s\n", subnet, i+2, host)
 	}
 	for i, host := range hosts {
 		c := &container{t: t, name: strings.Split(strings.Fields(host)[0], ".")[0], ip: fmt.Sprint(subnet, i+2), root: t.TempDir()}
 		c.Child = process.NewChild(c.name, filepath.Join(t.TempDir(), "log"))
 		c.furnish()
-		c.write("/etc/hosts", names)
+		c.write("/etc/hosts", string(names))
 		shell(t, fmt.Sprintf(`ip netns add %[1]s; ip link add %[1]s type veth peer eth0 netns %[1]s; ip link set %[1]s master hub up
 			nsenter --net=/run/netns/%[1]s sh -ec 'ip address add %[2]s/24 dev eth0; ip link set eth0 up; ip link set lo up'`, c.name, c.ip))
 		t.Cleanup(func() {
@@ -101,10 +101,9 @@ func (c *container) start(args ...string) {
 	must(c.t, c.Spawn(c.command(args...)))
 }
 
-// awaitReady waits for the nth time that the container says so.
-func (c *container) awaitReady(n int) {
+func (c *container) awaitReady() {
 	c.t.Helper()
-	await(c.t, c.name, func() bool { return strings.Count(c.Log(), readyLine) == n || !c.Running() })
+	await(c.t, c.name, func() bool { return strings.Contains(c.Log(), readyLine) || !c.Running() })
 	if !c.Running() {
 		c.t.Fatal(c.name, "has exited")
 	}

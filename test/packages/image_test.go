@@ -37,7 +37,7 @@ func TestWithNoVariablesTheImageServesItsPortAndKeepsItsDataOnItsVolume(t *testi
 	next := newContainers(t, "next")[0]
 	shell(t, fmt.Sprintf("cp -R %s/var/lib/kafka/data %s/var/lib/kafka", c.root, next.root))
 	next.start()
-	next.awaitReady(1)
+	next.awaitReady()
 	wantIn(t, output(t, next.command("sh", "-ec", "kafka-topics.sh --bootstrap-server localhost:9092 --list; odradek consume t")), "early\nt\nhello\n")
 	wantIn(t, output(t, next.command("kafka-cluster.sh", "cluster-id", "--bootstrap-server", "localhost:9092")), "Cluster ID: ")
 }
@@ -55,7 +55,7 @@ func TestTheImageStartsAsTestcontainersStartsIt(t *testing.T) {
 		KAFKA_LOG_FLUSH_INTERVAL_MESSAGES=9223372036854775807 KAFKA_LOG4J_ROOT_LOGLEVEL=off`)
 	c.write("/tmp/testcontainers_start.sh", "#!/bin/bash\nexport KAFKA_ADVERTISED_LISTENERS=PLAINTEXT://localhost:32768,BROKER://3f2a9c:9093\nexec /etc/kafka/docker/run \n")
 	c.start("sh", "-c", "exec /tmp/testcontainers_start.sh")
-	c.awaitReady(1)
+	c.awaitReady()
 	wantIn(t, shell(t, "export ODRADEK_BOOTSTRAP_SERVER=localhost:32768; "+roundTrip+" --group g"), "hello")
 	if lines := strings.Count(c.Log(), "\n"); lines != 1 {
 		t.Errorf("a log that is off has %d lines", lines)
@@ -77,7 +77,7 @@ func TestTheImageTakesAMountedFileAndSecretsByTheirFileNames(t *testing.T) {
 	refusal, _ := c.command("/etc/kafka/docker/run", "KAFKA_SSL_KEYSTORE_FILENAME=absent").CombinedOutput()
 	wantIn(t, string(refusal), "KAFKA_SSL_KEYSTORE_FILENAME: cannot read /etc/kafka/secrets/absent")
 	c.start("/etc/kafka/docker/run", "KAFKA_SSL_KEYSTORE_FILENAME=node.p12")
-	c.awaitReady(1)
+	c.awaitReady()
 	wantIn(t, shell(t, "export ODRADEK_BOOTSTRAP_SERVER=localhost:9093 ODRADEK_TLS_CA="+c.root+"/ca.pem; "+roundTrip), "with 2 partitions", "hello")
 	if wantIn(t, c.Log(), "data=/tmp/elsewhere"); strings.Contains(c.Log(), "setting=") {
 		t.Error("a setting is not understood")
@@ -121,7 +121,7 @@ func TestTheComposeFileMakesAClusterThatOutlivesANode(t *testing.T) {
 		c.start()
 	}
 	for _, c := range nodes {
-		c.awaitReady(1)
+		c.awaitReady()
 		output(t, c.command("sh", "-c", services[c.name].Healthcheck.Test))
 	}
 	wantIn(t, shell(t, "odradek doctor; "+roundTrip), "node 3 at localhost:9094", "3 replicas")

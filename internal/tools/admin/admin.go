@@ -55,7 +55,7 @@ type Client struct {
 func Connect(ctx context.Context, opts Options) (*Client, error) {
 	for giveUp := time.Now().Add(opts.Wait); ; {
 		c, err := connectToAny(ctx, opts)
-		if err == nil || !IsUnreachable(err) || time.Now().After(giveUp) || !pause(ctx, retryPause) {
+		if err == nil || !IsUnreachable(err) || time.Now().After(giveUp) || !pause(ctx) {
 			return c, err
 		}
 	}
@@ -151,10 +151,10 @@ func (c *Client) needOdradek(what string) error {
 	return fmt.Errorf("Kafka's protocol has no way to %s, and %s is not an Odradek broker", what, c.opts.Servers[0]) //nolint:staticcheck // a name
 }
 
-// pause reports whether d passed before ctx was done.
-func pause(ctx context.Context, d time.Duration) bool {
+// pause reports whether retryPause passed before ctx was done.
+func pause(ctx context.Context) bool {
 	select {
-	case <-time.After(d):
+	case <-time.After(retryPause):
 		return true
 	case <-ctx.Done():
 		return false

@@ -52,7 +52,7 @@ func (c *Client) Relocate(ctx context.Context, node int32, replicas []Stored, to
 		case time.Since(active) > stallTime:
 			err = fmt.Errorf("node %d has given up moving %v; its log says why", node, left[0].PartitionID)
 		}
-		if !pause(ctx, retryPause) {
+		if !pause(ctx) {
 			err = context.Cause(ctx)
 		}
 	}

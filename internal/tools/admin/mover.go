@@ -70,7 +70,7 @@ func (c *Client) AwaitMoves(ctx context.Context, report func(Progress)) error {
 			p = meter.measure(moves, time.Now())
 			p.Done, p.Total = total-len(moves), total
 		}
-		if report(p); !pause(ctx, retryPause) {
+		if report(p); !pause(ctx) {
 			return context.Cause(ctx)
 		}
 	}
@@ -150,7 +150,7 @@ func (m *mover) run(ctx context.Context, report func(Progress)) error {
 		if report(p); p.Done == total {
 			return nil
 		}
-		if !pause(ctx, retryPause) {
+		if !pause(ctx) {
 			return context.Cause(ctx)
 		}
 	}

@@ -132,7 +132,7 @@ func (c *Client) listOffsets(ctx context.Context, partitions []Partition, timest
 	// A topic that was just created, or a leader that was just elected, may not be ready.
 	for giveUp := time.Now().Add(c.opts.Timeout); ; {
 		offsets, err := c.tryListOffsets(ctx, req)
-		if !kerr.IsRetriable(err) || time.Now().After(giveUp) || !pause(ctx, retryPause) {
+		if !kerr.IsRetriable(err) || time.Now().After(giveUp) || !pause(ctx) {
 			return offsets, err
 		}
 	}

@@ -67,7 +67,7 @@ func (c *Client) Abort(ctx context.Context, t Transaction) error {
 		if err == nil {
 			err = kerr.ErrorForCode(resp.ErrorCode)
 		}
-		if !errors.Is(err, kerr.ConcurrentTransactions) || time.Now().After(giveUp) || !pause(ctx, retryPause) {
+		if !errors.Is(err, kerr.ConcurrentTransactions) || time.Now().After(giveUp) || !pause(ctx) {
 			return about(err, "abort the transaction of %q", t.ID)
 		}
 	}

@@ -31,9 +31,10 @@ const (
 type (
 	// failure is an error of a command that was called correctly. Any other is a
 	// mistake in the arguments.
-	failure struct{ error }
-	// remoteFailure is one of a command that talks to a cluster.
-	remoteFailure struct{ error }
+	failure struct {
+		error
+		remote bool // the command talks to a cluster
+	}
 	// mistake is one in the arguments that shows only once a command runs.
 	mistake struct{ error }
 	// unsound is the verdict of a check that could be made.
@@ -41,8 +42,6 @@ type (
 )
 
 func (f failure) Unwrap() error { return f.error }
-
-func (f remoteFailure) Unwrap() error { return f.error }
 
 func mistakef(format string, args ...any) error { return mistake{fmt.Errorf(format, args...)} }
 
@@ -53,7 +52,8 @@ func Main() int {
 	if err == nil {
 		return 0
 	}
-	if !is[failure](err) || is[mistake](err) {
+	failed, ok := errors.AsType[failure](err)
+	if !ok || is[mistake](err) {
 		// cobra puts its suggestions on lines of their own.
 		complain(cmd.ErrOrStderr(), strings.NewReplacer("\n\nDid you mean this?\n\t", "; did you mean: ", "\n\t", ", ").Replace(err.Error()))
 		fmt.Fprintf(cmd.ErrOrStderr(), "Run '%s --help' for usage.\n", cmd.CommandPath())
@@ -62,7 +62,7 @@ func Main() int {
 	if errors.Is(err, errLogged) {
 		return exitFailure
 	}
-	status, advice := judge(err)
+	status, advice := judge(failed)
 	complain(cmd.ErrOrStderr(), err.Error()+advice)
 	return status
 }
@@ -123,14 +123,14 @@ func is[E error](err error) bool {
 }
 
 // judge returns the exit status for a failure, and any advice that fits all of its kind.
-func judge(err error) (status int, advice string) {
+func judge(err failure) (status int, advice string) {
 	if by, ok := errors.AsType[interruption](err); ok {
 		return exitSignalled + int(by.signal), ""
 	}
 	switch explained := is[*admin.ConnectError](err); {
 	case is[unsound](err):
 		return exitUnsound, ""
-	case !is[remoteFailure](err):
+	case !err.remote:
 	case admin.IsDenied(err) && explained:
 		return exitDenied, ""
 	case admin.IsDenied(err):

@@ -25,12 +25,12 @@ func standIn(cmd *cobra.Command, wait time.Duration, run func(*session, []string
 	inner := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := inner(cmd, args); err != nil {
-			return failure{errors.New(err.Error())}
+			return failure{error: errors.New(err.Error())}
 		}
 		return nil
 	}
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
-		return failure{fmt.Errorf(`%w; this is a stand-in for a part of Kafka's tool, and "odradek --help" shows what else there is`, err)}
+		return failure{error: fmt.Errorf(`%w; this is a stand-in for a part of Kafka's tool, and "odradek --help" shows what else there is`, err)}
 	})
 	return cmd
 }

@@ -70,7 +70,7 @@ KAFKA_* variables, --set, and the other flags.`,
 				run = serveTemporarily
 			}
 			if err := run(ctx, cfg, readyLine); err != nil {
-				return failure{log.lastWords(cfg.Logger, err)}
+				return failure{error: log.lastWords(cfg.Logger, err)}
 			}
 			return nil
 		},

@@ -44,10 +44,8 @@ func local(cmd *cobra.Command, run func(*session, []string) error) *session {
 		if by := context.Cause(s.ctx); errors.Is(err, context.Canceled) && by != nil {
 			err = by
 		}
-		if err != nil && s.connection != nil {
-			return failure{remoteFailure{err}}
-		} else if err != nil {
-			return failure{err}
+		if err != nil {
+			return failure{err, s.connection != nil}
 		}
 		return nil
 	}
