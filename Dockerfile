@@ -11,6 +11,7 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags=
 FROM alpine:3.22
 # Testcontainers and many health checks need bash. The user has the name and id that
 # apache/kafka's has, and its group may write for platforms that choose another id.
+# hadolint ignore=DL3018
 RUN apk add --no-cache bash \
     && adduser -D -u 1000 appuser \
     && install -d -o appuser -g root -m 775 /var/lib/kafka/data /etc/kafka/secrets /mnt/shared/config
