@@ -76,6 +76,7 @@ linters:
             - {pkg: github.com/odradek-mq/odradek/, desc: imports point down the list of layers in .golangci.yml}
           allow:
             - github.com/odradek-mq/odradek/internal/node
+            - github.com/odradek-mq/odradek/internal/monitor
             - github.com/odradek-mq/odradek/internal/server
             - github.com/odradek-mq/odradek/internal/api
             - github.com/odradek-mq/odradek/internal/coordinator
@@ -93,12 +94,13 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/quietlog
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         server:
           list-mode: lax
-          files: ["**/internal/server/**", "!$test"]
+          files: ["**/internal/server/**", "**/internal/monitor/**", "!$test"]
           deny: *module
           allow:
             - github.com/odradek-mq/odradek/internal/server
@@ -118,6 +120,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/quietlog
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
@@ -142,6 +145,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/quietlog
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
@@ -164,6 +168,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/quietlog
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
@@ -185,6 +190,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         membership:
@@ -205,6 +211,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         controller:
@@ -223,6 +230,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         quorum:
@@ -240,6 +248,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         peer:
@@ -263,6 +272,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         storage:
@@ -277,6 +287,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         auth-quota-and-clients:
@@ -291,6 +302,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         wire-and-batch:
@@ -302,6 +314,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/batch
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         config:
@@ -311,6 +324,7 @@ linters:
           allow:
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         vfs:
@@ -319,6 +333,7 @@ linters:
           deny: *module
           allow:
             - github.com/odradek-mq/odradek/internal/vfs
+            - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         reject:
@@ -330,7 +345,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/ids
         ids:
           list-mode: lax
-          files: ["**/internal/ids/**", "!$test"]
+          files: ["**/internal/ids/**", "**/internal/metrics/**", "!$test"]
           deny: *module
           allow:
             - github.com/odradek-mq/odradek/internal/ids

@@ -12,7 +12,7 @@ PLATFORMS ?=
 # Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
 TESTFLAGS ?=
 
-.PHONY: build dist packages cli-kafka oracle test race faults sim cluster cluster-secured volumes lint cross conformance conformance-kafka queue-kafka interop ecosystem franz-go fuzz bench
+.PHONY: build console dist packages cli-kafka oracle test race faults sim cluster cluster-secured volumes lint cross conformance conformance-kafka queue-kafka interop ecosystem franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek
@@ -47,6 +47,10 @@ volumes:
 
 packages:
 	go test -count=1 -timeout 30m -tags packages ./test/packages $(TESTFLAGS)
+
+console: build
+	test/console/install
+	npm --prefix test/console test --silent -- $(TESTFLAGS)
 
 lint:
 	.ci/lint

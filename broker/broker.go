@@ -17,10 +17,11 @@ import (
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/node"
 	"github.com/odradek-mq/odradek/internal/vfs"
+	"github.com/odradek-mq/odradek/internal/web"
 )
 
 // Config describes a node. The zero value listens on localhost:9092 and keeps
-// its data in ./odradek-data.
+// its data in ./odradek-data, with its console at 127.0.0.1:9680.
 //
 // The first six fields are sources of settings, from the weakest to the strongest.
 type Config struct {
@@ -72,7 +73,10 @@ type Topic struct {
 }
 
 // Node is a running broker.
-type Node struct{ node *node.Node }
+type Node struct {
+	node *node.Node
+	web  *web.Server
+}
 
 // Start recovers the node's data, or lays out a new directory, and returns once
 // the node serves clients. In a cluster that takes a majority of the voters, so start
@@ -87,20 +91,29 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n, err := node.Start(ctx, node.Options{
+	n := new(Node)
+	n.node, err = node.Start(ctx, node.Options{
 		Settings: settings, Topics: cfg.topics(),
 		FS: vfs.OS, Listen: new(net.ListenConfig).Listen, Dial: new(net.Dialer).DialContext, Now: time.Now,
 		Logger: logger, LogLevel: cfg.LogLevel,
+		Attach: func(starting *node.Node) (_ func(), err error) {
+			n.web, err = web.Start(starting, settings, logger)
+			return n.web.Close, err
+		},
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Node{n}, nil
+	return n, nil
 }
 
 // Addr returns the host:port to give to clients: the address that the first
 // listener for clients advertises.
 func (n *Node) Addr() string { return n.node.Addr() }
+
+// HTTPAddr returns the host:port of the console, the probes and the metrics, which the
+// setting http.listen gives. It is empty if that is off, or its default port was taken.
+func (n *Node) HTTPAddr() string { return n.web.Addr }
 
 // ID returns the node's id in its cluster.
 func (n *Node) ID() int32 { return int32(n.node.ID()) }

@@ -32,7 +32,7 @@ func (s *Service) Connect(ctx context.Context, conn *clients.Conn) *Client {
 	return &Client{
 		service: s,
 		request: Request{
-			Context: ctx, Caller: conn.Caller, Listener: conn.Listener, conn: conn, auditLog: s.auditLog,
+			Context: ctx, Caller: conn.Caller, Listener: conn.Listener, receipt: receipt{conn: conn, lane: s.Requests.Lane()}, auditLog: s.auditLog,
 			via: s.kindOf(conn.Listener), authorizer: s.Authorizer, done: ctx.Done(), mute: new(mute),
 		},
 	}
@@ -104,6 +104,7 @@ func (c *Client) Serve(frame []byte) (Reply, error) {
 	}
 	r.size = wire.SizeLen + len(frame)
 	r.conn.Asked(r.size)
+	r.began = r.lane.Now()
 	if !known {
 		return unsupportedAPIVersions(r, api.spec)
 	}
@@ -134,15 +135,16 @@ func (c *Client) route(kind wire.Kind) (*route, error) {
 // route is a row of the table, with what kmsg knows about its API.
 type route struct {
 	spec
+	place        int   // in the table
 	flexibleFrom int16 // above newest if no version is flexible
 }
 
-func newRoute(api spec) *route {
+func newRoute(place int, api spec) *route {
 	req := private.RequestForKey(api.key)
 	for !req.IsFlexible() && req.GetVersion() <= api.newest {
 		req.SetVersion(req.GetVersion() + 1)
 	}
-	return &route{spec: api, flexibleFrom: req.GetVersion()}
+	return &route{spec: api, place: place, flexibleFrom: req.GetVersion()}
 }
 
 func (r *route) serves(version int16) bool { return r.oldest <= version && version <= r.newest }

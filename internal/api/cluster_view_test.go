@@ -40,7 +40,7 @@ func TestMetadataShowsOnlyBrokersThatAreUnfencedAndOnTheClientsListener(t *testi
 		5: {"0 1 [1 7 8] [1 7] [7 8]", "5 -1 [1 7 8] [1 7] [7 8]", "5 -1 [1 7 8] [] [7 8]"},
 		6: {"0 1 [1 7 8] [1 7] [7 8]", "72 -1 [1 7 8] [1 7] [7 8]", "5 -1 [1 7 8] [] [7 8]"},
 	} {
-		q := metadataQuery{r: &Request{Version: version, api: new(route)}, req: &kmsg.MetadataRequest{}, view: mixedView(t, 1)}
+		q := metadataQuery{r: &Request{Version: version, receipt: receipt{api: new(route)}}, req: &kmsg.MetadataRequest{}, view: mixedView(t, 1)}
 		var got []string
 		for _, p := range q.byName("t").Partitions {
 			if version == 0 {

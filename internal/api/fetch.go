@@ -69,7 +69,7 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 		service:       s,
 		correlationID: r.correlationID,
 		version:       r.Version,
-		conn:          r.conn,
+		receipt:       r.receipt,
 		meter:         meter,
 		mute:          r.mute,
 		reader:        who,
@@ -244,7 +244,7 @@ func refuseFetch(r *Request, resp wire.FetchResponse) Reply {
 	var out wire.Replies
 	r.chargeTime()
 	resp.ThrottleMillis = r.throttleMillis()
-	r.conn.Answered(kmsg.Fetch, firstFetchError(&resp))
+	r.answered(firstFetchError(&resp))
 	out.AppendFetch(r.correlationID, r.Version, &resp)
 	return encoded(out.Bytes)
 }

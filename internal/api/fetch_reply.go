@@ -5,10 +5,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/api/fetchsession"
-	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/reject"
@@ -38,7 +36,7 @@ type fetchReply struct {
 	service       *Service
 	correlationID int32
 	version       int16
-	conn          *clients.Conn
+	receipt
 
 	meter    *quota.Meter
 	mute     *mute
@@ -77,6 +75,11 @@ func (f *fetchReply) AppendTo(ctx context.Context, out *wire.Replies) {
 		f.withhold(out)
 		return
 	}
+	for i := range f.ranges {
+		if n := f.ranges[i].Len(); n > 0 {
+			f.service.Traffic.Read(f.session.Wants[i].Name, n)
+		}
+	}
 	resp := f.service.sessions.End(f.session, f.results, f.service.Now())
 	if resp.ErrorCode != 0 {
 		f.release()
@@ -93,7 +96,7 @@ func (f *fetchReply) AppendTo(ctx context.Context, out *wire.Replies) {
 	if f.isFollower() {
 		resp.Endpoints = nil // as in Kafka, whose replicas know them
 	}
-	f.conn.Answered(kmsg.Fetch, firstFetchError(&resp))
+	f.answered(firstFetchError(&resp))
 	out.AppendFetch(f.correlationID, f.version, &resp)
 }
 
@@ -123,6 +126,7 @@ func (f *fetchReply) withhold(out *wire.Replies) {
 	f.mute.extend(f.throttle)
 	resp := f.service.sessions.Withhold(f.session)
 	resp.ThrottleMillis = int32(f.throttle.Milliseconds())
+	f.answered(resp.ErrorCode)
 	out.AppendFetch(f.correlationID, f.version, &resp)
 }
 

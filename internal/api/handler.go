@@ -62,7 +62,7 @@ func decode[Req kmsg.Request](version int16, body []byte) (Req, error) {
 // encode makes a Reply of resp. It cannot be left for later, since resp may
 // share bytes with the request's frame.
 func encode(r *Request, resp kmsg.Response) (Reply, error) {
-	r.conn.Answered(r.api.key, wire.FirstErrorCode(resp))
+	r.answered(wire.FirstErrorCode(resp))
 	resp.SetVersion(r.Version)
 	if throttled, ok := resp.(kmsg.SetThrottleResponse); ok {
 		throttled.SetThrottle(r.throttleMillis())

@@ -48,6 +48,7 @@ func (s *Service) produce(r *Request, body []byte) (Reply, error) {
 		r.waiveTime() // as in Kafka
 		// Closing the connection is the only way to tell such a producer.
 		defer p.recycle()
+		p.answered(p.firstError)
 		return nil, p.firstFailure()
 	}
 	r.chargeTime()
@@ -170,7 +171,11 @@ func (p *produceReply) appendBatch(w *write) (replica.Appended, error) {
 	if err != nil {
 		return notAppended(), err
 	}
-	return partition.Append(w.records, p.req.Acks, &p.allowance, w.guard)
+	appended, err := partition.Append(w.records, p.req.Acks, &p.allowance, w.guard)
+	if err == nil {
+		p.service.Traffic.Written(w.topic.Name, len(w.records), batch.Batch(w.records).Count())
+	}
+	return appended, err
 }
 
 func (p *produceReply) partition(w *write) (*replica.Partition, error) {

@@ -7,10 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/batch"
-	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/replica"
@@ -35,7 +33,7 @@ type produceReply struct {
 	service       *Service
 	correlationID int32
 	version       int16
-	conn          *clients.Conn
+	receipt
 
 	req          wire.ProduceRequest
 	resp         wire.ProduceResponse
@@ -54,7 +52,7 @@ func (s *Service) newProduceReply(r *Request) *produceReply {
 	if !ok {
 		p = new(produceReply)
 	}
-	p.service, p.correlationID, p.version, p.conn = s, r.correlationID, r.Version, r.conn
+	p.service, p.correlationID, p.version, p.receipt = s, r.correlationID, r.Version, r.receipt
 	p.allowance.Done = r.done
 	return p
 }
@@ -136,7 +134,7 @@ func (p *produceReply) AppendTo(ctx context.Context, out *wire.Replies) {
 			p.fail(&p.resp.Partitions[p.committed], err) // as in Kafka, the offset stays
 		}
 	}
-	p.conn.Answered(kmsg.Produce, p.firstError)
+	p.answered(p.firstError)
 	out.AppendProduce(p.correlationID, p.version, &p.resp)
 	p.recycle()
 }

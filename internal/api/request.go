@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/auth"
-	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
 	"github.com/odradek-mq/odradek/internal/quota"
 )
@@ -23,10 +22,9 @@ type Request struct {
 	// Throttle is how long the client is told to hold back, in the reply.
 	Throttle time.Duration
 
-	conn          *clients.Conn
+	receipt
 	correlationID int32
 	via           listenerKinds // the one that Listener is of
-	api           *route
 	authorizer    auth.Authorizer
 	auditLog      *auditLog
 

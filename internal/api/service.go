@@ -24,6 +24,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/coordinator/group"
 	"github.com/odradek-mq/odradek/internal/coordinator/txn"
 	"github.com/odradek-mq/odradek/internal/membership"
+	"github.com/odradek-mq/odradek/internal/metrics"
 	"github.com/odradek-mq/odradek/internal/quietlog"
 	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/replica"
@@ -42,6 +43,9 @@ type Options struct {
 	Quotas *quota.Manager
 	// Clients returns the connections that have logged in.
 	Clients func() []*clients.Conn
+	// Requests and Traffic are nil if nothing is to be counted.
+	Requests *metrics.Requests
+	Traffic  *metrics.Topics
 	// Resolve returns the addresses of a host name, or the one that it spells.
 	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
 	Logger  *slog.Logger
@@ -76,10 +80,18 @@ func New(opts Options) *Service {
 		auditLog:  newAuditLog(opts.Logger),
 		notices:   quietlog.New(opts.Logger),
 	}
-	for _, api := range table() {
-		s.routes[api.key] = newRoute(api)
+	for place, api := range table() {
+		s.routes[api.key] = newRoute(place, api)
 	}
 	return s
+}
+
+// Keys returns the APIs that are served, in the order that Options.Requests needs.
+func Keys() (keys []kmsg.Key) {
+	for _, api := range table() {
+		keys = append(keys, api.key)
+	}
+	return keys
 }
 
 // maxWait caps how long a request may ask to wait, if idle connections are

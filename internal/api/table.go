@@ -78,6 +78,7 @@ func table() []spec {
 		{private.ReadmitDisk, 0, 0, brokers, smallFrame, rule{auth.Alter, auth.Cluster}, handle((*Service).readmitDisk)},
 		{private.ListClients, 0, 0, brokers, smallFrame, rule{auth.Describe, auth.Cluster}, handle((*Service).listClients)},
 		{private.ListRebalances, 0, 0, brokers, smallFrame, rule{auth.Describe, auth.Group}, handle((*Service).listRebalances)},
+		{private.DescribeTraffic, 0, 0, brokers, smallFrame, rule{auth.Describe, auth.Topic}, handle((*Service).describeTraffic)},
 	}
 }
 

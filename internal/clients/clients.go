@@ -12,9 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/metrics"
 )
 
 // Conn is one client's connection. Its exported fields do not change once it is in a Registry.
@@ -37,13 +36,7 @@ type Facts struct {
 	Software, Version string
 	// Errors counts the replies that had an error code anywhere in them.
 	Errors    int64
-	LastError Failure
-}
-
-// Failure is an error code in the reply to one API.
-type Failure struct {
-	API  kmsg.Key
-	Code int16
+	LastError metrics.Failure
 }
 
 // Traffic counts what has crossed a connection, without the overhead of TLS.
@@ -59,14 +52,14 @@ func (c *Conn) Asked(size int) {
 func (c *Conn) Sent(size int) { c.sent.Add(int64(size)) }
 
 // Answered takes the first error code of a reply, or 0 if it has none.
-func (c *Conn) Answered(api kmsg.Key, code int16) {
-	if code == 0 {
+func (c *Conn) Answered(outcome metrics.Failure) {
+	if outcome.Code == 0 {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.slow.Errors++
-	c.slow.LastError = Failure{api, code}
+	c.slow.LastError = outcome
 }
 
 // SetClientID notes the id in the client's latest request.

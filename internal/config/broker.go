@@ -57,6 +57,7 @@ type Broker struct {
 	Transactions  Transactions
 	Authorization Authorization
 	Quotas        Quotas
+	HTTP          HTTP
 
 	static   map[string]string // every setting that was given, as it was written
 	jaasFile jaasFile

@@ -3,7 +3,7 @@ package config
 // brokerKeys is every broker setting.
 var brokerKeys = [...][]key{
 	nodeKeys, diskKeys, clusterKeys, coordinatorKeys, transactionKeys, topicDefaultKeys,
-	gateKeys, tlsKeys, saslKeys, aclKeys, quotaKeys, refusedKeys, idleKeys,
+	gateKeys, tlsKeys, saslKeys, aclKeys, quotaKeys, httpKeys, refusedKeys, idleKeys,
 }
 
 // nodeKeys is the honoured settings that concern the node as a whole.

@@ -57,6 +57,7 @@ func Load(src Sources) (*Broker, []Notice, error) {
 	ld.checkGates()
 	ld.loadAuthorization()
 	ld.loadQuotas()
+	ld.loadHTTP()
 	ld.checkLimits()
 	ld.checkGroups()
 	ld.noteShadowed()

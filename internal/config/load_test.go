@@ -77,6 +77,7 @@ func TestNoSettingsGiveALoopbackNode(t *testing.T) {
 	b, notices := mustLoad(t, Sources{})
 	expect(t, "notices", notices, nil)
 	expect(t, "settings", b, &Broker{
+		HTTP:           HTTP{Listen: "127.0.0.1:9680", MetricsLimit: 10_000},
 		Quotas:         Quotas{Window: QuotaWindow{11, time.Second}, ControllerWindow: QuotaWindow{11, time.Second}},
 		NodeID:         1,
 		Roles:          Roles{Broker: true, Controller: true},

@@ -152,6 +152,8 @@ func (l *loop) observe() error {
 		l.ledTerm = l.status.Term
 	}
 	l.leader.Store(uint64(l.status.Leader))
+	l.lastTerm.Store(l.status.Term)
+	l.lastApplied.Store(l.status.Applied)
 	l.mesh.SetView(mesh.View{Image: l.quorum.Image(), Applied: l.status.Applied, Leads: leads, LedTerm: l.ledTerm})
 	l.feed.reach(l.status.Applied)
 

@@ -76,7 +76,8 @@ type Member struct {
 
 	image    atomic.Pointer[metadata.Image]
 	settings atomic.Pointer[config.Live]
-	leader   atomic.Uint64 // Raft's
+	// These are Raft's.
+	leader, lastTerm, lastApplied atomic.Uint64
 
 	// requests is unbuffered: those who wait are parked in their own goroutines.
 	requests chan *request
@@ -160,6 +161,9 @@ func (m *Member) Controller() ids.NodeID {
 	}
 	return ids.NoNode
 }
+
+// Position returns the term of the metadata log, and the last entry that the node has applied.
+func (m *Member) Position() (term, applied uint64) { return m.lastTerm.Load(), m.lastApplied.Load() }
 
 // fail ends the Member's part in the cluster.
 func (m *Member) fail(err error) {

@@ -32,7 +32,7 @@ import (
 // address must be a *net.TCPAddr.
 type ListenFunc func(ctx context.Context, network, address string) (net.Listener, error)
 
-// Options are a node's settings and its surroundings. Topics, LogLevel and Intercept are optional.
+// Options are a node's settings and its surroundings. Topics and those from LogLevel on are optional.
 type Options struct {
 	Settings *config.Broker
 	Topics   []Topic // made before the node serves, unless they exist
@@ -45,6 +45,8 @@ type Options struct {
 	// LogLevel is the one that Logger obeys, if clients may change it.
 	LogLevel *slog.LevelVar
 
+	// Attach is called before the logs are recovered, and what it returns once all else has stopped.
+	Attach func(*Node) (detach func(), err error)
 	// Intercept stands between each client and the node, for a test's faults.
 	Intercept func(ctx context.Context, n *Node, next server.Handler) server.Handler
 }
@@ -64,6 +66,9 @@ type Node struct {
 
 	// broker is nil until the node has registered as a broker.
 	broker atomic.Pointer[brokerParts]
+
+	// serving is nil until the node serves clients.
+	serving atomic.Pointer[serving]
 
 	// closers undo the steps of the start, and run in reverse.
 	closers []func() error

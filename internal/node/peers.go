@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/peer"
@@ -18,7 +19,7 @@ func (n *Node) servePeer(ctx context.Context, listener string, caller auth.Calle
 	switch broker := n.broker.Load(); {
 	case call.Purpose == peer.Quorum:
 		n.member.Serve(ctx, call)
-	case call.Purpose != peer.Replication && call.Purpose != peer.Repair && call.Purpose != peer.Transactions:
+	case !slices.Contains([]peer.Purpose{peer.Replication, peer.Repair, peer.Transactions, peer.Ends}, call.Purpose):
 		call.Refuse(fmt.Errorf("its release has no stream for %.40q", call.Purpose))
 	case broker == nil:
 		call.Refuse(errors.New("it has not registered as a broker"))

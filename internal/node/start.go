@@ -14,6 +14,8 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership"
 	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/metrics"
+	"github.com/odradek-mq/odradek/internal/monitor"
 	"github.com/odradek-mq/odradek/internal/quota"
 	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/server"
@@ -82,6 +84,13 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 	if err = n.openGates(); err != nil {
 		return p, err
 	}
+	if n.opts.Attach != nil {
+		detach, err := n.opts.Attach(n)
+		if err != nil {
+			return p, err
+		}
+		n.onStop(infallible(detach))
+	}
 	if p.dirs, err = n.openDirs(ctx, node); err != nil {
 		return p, err
 	}
@@ -148,6 +157,12 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	n.onStop(p.member.Close)
 	n.onStop(infallible(p.server.Close))
 
+	sources := monitor.Sources{
+		Settings: settings, Member: p.member, Replicas: replicas, Groups: groups, Transactions: transactions, Gates: n.gates, Clients: p.server.Clients,
+	}
+	if settings.HTTP.On() {
+		sources.Requests, sources.Traffic = metrics.NewRequests(api.Keys()), new(metrics.Topics)
+	}
 	callable := &brokerParts{replicas: replicas, transactions: transactions}
 	disks := p.dirs.Status()
 	broker := membership.Broker{
@@ -158,6 +173,7 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 		replicas.Apply(change)
 		groups.Apply(change)
 		transactions.Apply(change)
+		forgetDeleted(sources.Traffic, change)
 		n.broker.Store(callable)
 	})
 	if err != nil {
@@ -175,8 +191,18 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	n.service = api.New(api.Options{
 		Member: p.member, Replicas: replicas, Groups: groups, Transactions: transactions,
 		Authorizer: n.authorizer(), Quotas: p.quotas, Vet: n.gates.Vet, Clients: p.server.Clients, Resolve: resolve,
+		Requests: sources.Requests, Traffic: sources.Traffic,
 		Settings: settings, Now: n.opts.Now, Logger: logger, LogLevel: n.opts.LogLevel,
 	})
 	p.server.Open(n.service)
+	n.serving.Store(&serving{sources, p.listeners})
 	return nil
+}
+
+func forgetDeleted(traffic *metrics.Topics, change metadata.Change) {
+	for _, id := range change.Topics {
+		if topic := change.Before.TopicByID(id); topic != nil && change.After.TopicByID(id) == nil {
+			traffic.Forget(topic.Name)
+		}
+	}
 }

@@ -49,6 +49,8 @@ const (
 	Repair Purpose = "repair"
 	// Transactions carries markers, and questions to the coordinators of transactions.
 	Transactions Purpose = "transactions"
+	// Ends carries where the partitions end that a broker leads, for the lag of another's groups.
+	Ends Purpose = "ends"
 )
 
 // DialFunc connects, as net.Dialer.DialContext does.

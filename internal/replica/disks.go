@@ -10,6 +10,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metrics"
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
 	"github.com/odradek-mq/odradek/internal/vfs"
@@ -180,6 +181,8 @@ type DirInfo struct {
 	Full, Cordoned bool
 	Space          vfs.Space
 	Logs           []LogInfo
+	// Syncs is how long those have taken since it was last admitted.
+	Syncs metrics.Distribution
 }
 
 // LogInfo describes a log.
@@ -210,7 +213,7 @@ func (m *Manager) LogDir(path string) (DirInfo, error) {
 }
 
 func (m *Manager) describeDir(dir *logdir.Dir) DirInfo {
-	info := DirInfo{Path: absolute(dir.Path()), ID: dir.ID(), Cordoned: m.opts.Dirs.Cordoned(dir)}
+	info := DirInfo{Path: absolute(dir.Path()), ID: dir.ID(), Cordoned: m.opts.Dirs.Cordoned(dir), Syncs: dir.Syncs()}
 	if info.Space, info.Err = dir.Space(); info.Err == nil {
 		info.Full, info.Logs = dir.Full(), describeLogs(dir)
 	} else if cause := dir.Cause(); cause != nil {

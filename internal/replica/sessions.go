@@ -14,9 +14,12 @@ import (
 
 // ServePeer answers another replica's call, and returns when its stream ends.
 func (m *Manager) ServePeer(ctx context.Context, call *peer.Call) {
-	if call.Purpose == peer.Repair {
+	switch call.Purpose {
+	case peer.Repair:
 		m.donate(call)
-	} else {
+	case peer.Ends:
+		m.tellEnds(call)
+	default:
 		m.serveFollower(ctx, call)
 	}
 }

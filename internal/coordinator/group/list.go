@@ -7,6 +7,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/coordinator"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
+	"github.com/odradek-mq/odradek/internal/coordinator/group/offsets"
 )
 
 // Listed is one group of a listing.
@@ -42,6 +43,24 @@ func (s *Service) Rebalances(groupID string) *coordinator.Reply[[]kind.Rebalance
 	return do(s, groupID, func(st *state, _ *coordinator.Op) ([]kind.Rebalance, error) {
 		return st.env.Rebalances.Of(groupID), nil
 	})
+}
+
+// Progress is how far a group has come.
+type Progress struct {
+	ID      string
+	Members int
+	Offsets []offsets.TopicOffsets
+}
+
+// Progress returns that of the groups which are loaded, in no order. It waits for no commit, so it
+// is no answer for a client.
+func (s *Service) Progress() (all []Progress) {
+	s.shards.Tell(func(st *state, _ *coordinator.Op) {
+		for id, g := range st.groups.All() {
+			all = append(all, Progress{id, g.Len(), st.offsets.FetchAll(id)})
+		}
+	})
+	return all
 }
 
 // filter is a set of names in lower case.

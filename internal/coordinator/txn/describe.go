@@ -2,6 +2,7 @@ package txn
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 
@@ -42,6 +43,20 @@ func (s *Service) Describe(id string) *coordinator.Reply[Description] {
 		described.Partitions = m.partitions(id)
 		return described, nil
 	})
+}
+
+// Open returns how many transactions the loaded shards have that are not complete, and when the
+// oldest began, or math.MaxInt64. It waits for no commit, so it is no answer for a client.
+func (s *Service) Open() (count int, oldestMs int64) {
+	oldestMs = math.MaxInt64
+	s.shards.Tell(func(m *machine, _ *coordinator.Op) {
+		for _, i := range m.identities.All() {
+			if i.state == Ongoing || i.state == PrepareCommit || i.state == PrepareAbort {
+				count, oldestMs = count+1, min(oldestMs, i.startMs)
+			}
+		}
+	})
+	return count, oldestMs
 }
 
 // Filter chooses among ids. A list or Pattern that is empty lets all pass.

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
+	"github.com/odradek-mq/odradek/internal/metrics"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -82,7 +84,18 @@ func (f *file) Truncate(size int64) error {
 	return f.volume.do(f.volume.check, func() error { return f.inner.Truncate(size) })
 }
 
-func (f *file) Sync() error { return f.volume.do(f.volume.checkSync, f.inner.Sync) }
+func (f *file) Sync() error {
+	began := time.Now()
+	err := f.volume.do(f.volume.checkSync, f.inner.Sync)
+	f.volume.syncs.Observe(time.Since(began))
+	return err
+}
+
+// Syncs returns how long those of files have taken.
+func (v *Volume) Syncs() (d metrics.Distribution) {
+	d.Add(&v.syncs)
+	return d
+}
 
 func (f *file) StartWriteback(off, n int64) {
 	_ = f.volume.do(f.volume.check, func() error { // the next Sync reports an offline volume

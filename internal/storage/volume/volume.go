@@ -23,6 +23,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/odradek-mq/odradek/internal/metrics"
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
@@ -51,6 +52,7 @@ type Volume struct {
 	opts     Options
 	watchdog watchdog
 	reserve  reserve
+	syncs    metrics.Histogram
 	anchor   atomic.Pointer[string]
 
 	failure atomic.Pointer[failure]

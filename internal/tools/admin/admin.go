@@ -32,8 +32,8 @@ const (
 // Options say how to reach a cluster.
 type Options struct {
 	Servers []string // host:port
-	// Secure has what TLS and SASL need, and the client's id.
-	Secure []kgo.Opt
+	// Kgo has what TLS and SASL need, and whatever else every connection is to have.
+	Kgo []kgo.Opt
 	// Timeout bounds each request, with its retries.
 	Timeout time.Duration
 	// Wait is how long to go on trying servers that cannot be reached.
@@ -108,7 +108,7 @@ func (c *Client) NewKgo(opts ...kgo.Opt) (*kgo.Client, error) {
 		kgo.SeedBrokers(c.opts.Servers...), kgo.ClientID(private.Software), kgo.SoftwareNameAndVersion(private.Software, c.opts.Version),
 		kgo.MaxVersions(versions), kgo.DisableClientMetrics(), kgo.MetadataMinAge(10 * time.Millisecond),
 		kgo.DialTimeout(silence), kgo.RequestTimeoutOverhead(max(silence, time.Second)), kgo.RetryTimeout(c.opts.Timeout),
-	}, c.opts.Secure, opts)...)
+	}, c.opts.Kgo, opts)...)
 }
 
 // Close ends the connections.

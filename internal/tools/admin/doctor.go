@@ -73,7 +73,7 @@ type sighting struct {
 // visit tries the suspects in turn, to learn which node is there.
 func visit(ctx context.Context, opts Options, address string, suspects []Broker) (sighting, error) {
 	s, watch := sighting{node: AnyNode}, new(certificateWatch)
-	opts.Secure = append(slices.Clone(opts.Secure), kgo.WithHooks(watch))
+	opts.Kgo = append(slices.Clone(opts.Kgo), kgo.WithHooks(watch))
 	c, err := connect(ctx, opts, address)
 	if err != nil {
 		return s, err

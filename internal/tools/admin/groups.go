@@ -98,13 +98,31 @@ func (c *Client) DescribeGroup(ctx context.Context, name string) (Group, error) 
 
 func (c *Client) groupLag(ctx context.Context, name string) (Group, error) {
 	all, err := c.kadm.Lag(ctx, name)
-	lag := all[name]
-	if err = cmp.Or(err, lag.Error()); err != nil {
+	if err != nil {
+		return Group{}, err
+	}
+	return groupOf(all[name])
+}
+
+// Lags returns those of some groups that can be described, without their Rebalances.
+func (c *Client) Lags(ctx context.Context, names []string) map[string]Group {
+	groups := map[string]Group{}
+	all, _ := c.kadm.Lag(ctx, names...) // DescribeGroup says why one is missing
+	for name, lag := range all {
+		if g, err := groupOf(lag); err == nil {
+			groups[name] = g
+		}
+	}
+	return groups
+}
+
+func groupOf(lag kadm.DescribedGroupLag) (Group, error) {
+	if err := lag.Error(); err != nil {
 		return Group{}, err
 	} else if lag.State == "Dead" { // as brokers before Kafka 4 say it
 		return Group{}, kerr.GroupIDNotFound
 	}
-	g := Group{Name: name, State: lag.State, Assignor: lag.Protocol, Coordinator: lag.Coordinator.NodeID, Members: []Member{}, Partitions: []GroupPartition{}}
+	g := Group{Name: lag.Group, State: lag.State, Assignor: lag.Protocol, Coordinator: lag.Coordinator.NodeID, Members: []Member{}, Partitions: []GroupPartition{}}
 	owned := map[string]int{}
 	for _, l := range lag.Lag.Sorted() {
 		p := GroupPartition{PartitionID: PartitionID{l.Topic, l.Partition}}

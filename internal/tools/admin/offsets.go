@@ -34,6 +34,12 @@ const (
 	atTime // in milliseconds
 )
 
+// AtOffset is the same offset in each partition.
+func AtOffset(offset int64) Position { return Position{atOffset, offset} }
+
+// BeforeEnd is so many offsets before the end of each partition.
+func BeforeEnd(offsets int64) Position { return Position{beforeEnd, offsets} }
+
 // PositionForms says what ParsePosition takes.
 const PositionForms = `start, end, an offset, -N for N before the end, an age such as 90m or 2d,
 or a time such as 2026-01-31, 2026-01-31T18:30 (both local), 2026-01-31T18:30:00Z or @MILLISECONDS`
@@ -44,7 +50,7 @@ func ParsePosition(s string, now time.Time) (Position, error) {
 	case "start", "earliest", "beginning":
 		return Position{}, nil
 	case "end", "latest":
-		return Position{beforeEnd, 0}, nil
+		return BeforeEnd(0), nil
 	}
 	for prefix, kind := range map[string]positionKind{"": atOffset, "-": beforeEnd, "@": atTime} {
 		digits, ok := strings.CutPrefix(s, prefix)

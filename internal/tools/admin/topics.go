@@ -49,6 +49,19 @@ func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 	return aboutTopic(cmp.Or(err, refused(all[name].Err, all[name].ErrMessage)), name)
 }
 
+// TopicSizes returns the bytes of one copy of each topic.
+func (c *Client) TopicSizes(ctx context.Context) (map[string]int64, error) {
+	cluster, err := c.look(ctx, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	sizes := map[string]int64{}
+	for _, p := range cluster.Partitions {
+		sizes[p.Topic] += cluster.Size(p)
+	}
+	return sizes, nil
+}
+
 // TopicDetail is all that there is to say of a topic.
 type TopicDetail struct {
 	Name       string            `json:"name"`

@@ -37,6 +37,7 @@ func runScripts(t *testing.T, dir string) {
 		Setup: func(env *testscript.Env) error {
 			// No script may fall back on the default, where somebody's broker may be.
 			env.Setenv("ODRADEK_BOOTSTRAP_SERVER", "not-started")
+			env.Setenv("KAFKA_HTTP_LISTEN", "off")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Setenv("TZ", "UTC")
 			env.Values[worldKey{}] = new(world)

@@ -67,20 +67,20 @@ func (c *connection) options(s *session) (opts admin.Options, err error) {
 		opts.Servers = []string{defaultServer}
 	}
 	if settings.ID != "" {
-		opts.Secure = append(opts.Secure, kgo.ClientID(settings.ID))
+		opts.Kgo = append(opts.Kgo, kgo.ClientID(settings.ID))
 	}
 	if settings.TLS != nil {
 		secured, err := certs.ClientConfig(settings.TLS)
 		if err != nil {
 			return opts, mistake{err}
 		}
-		opts.Secure = append(opts.Secure, kgo.DialTLSConfig(secured))
+		opts.Kgo = append(opts.Kgo, kgo.DialTLSConfig(secured))
 	}
 	if settings.Login == nil {
 		return opts, nil
 	}
 	login, err := logIn(s, settings.Login)
-	opts.Secure = append(opts.Secure, login)
+	opts.Kgo = append(opts.Kgo, login)
 	return opts, err
 }
 

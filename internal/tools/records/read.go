@@ -35,6 +35,10 @@ type Query struct {
 	Uncommitted bool
 	// Count, unless it is 0, is the most to read.
 	Count int64
+	// Each, unless it is 0, is the most to read of each partition. It is not for use with Follow or a Group.
+	Each int
+	// Keep, unless it is nil, says which records are emitted and counted.
+	Keep func(*kgo.Record) bool
 }
 
 // Read gives records to emit, each partition's in order, until there are no more or ctx is done.
@@ -43,7 +47,10 @@ func Read(ctx context.Context, c *admin.Client, q Query, emit func([]*kgo.Record
 	if err != nil {
 		return err
 	}
-	r := &reader{Query: q, admin: c, spans: spans, next: map[admin.PartitionID]int64{}, isolation: kgo.ReadCommitted()}
+	r := &reader{
+		Query: q, admin: c, spans: spans, isolation: kgo.ReadCommitted(),
+		next: map[admin.PartitionID]int64{}, kept: map[admin.PartitionID]int{},
+	}
 	if q.Uncommitted {
 		r.isolation = kgo.ReadUncommitted()
 	}
@@ -75,6 +82,7 @@ type reader struct {
 	isolation kgo.IsolationLevel
 	spans     map[admin.PartitionID]admin.Span
 	emitted   int64
+	kept      map[admin.PartitionID]int
 
 	mu sync.Mutex
 	// next has the offset to come in each of the reader's partitions, or unknown.
@@ -87,6 +95,9 @@ const unknown = -1
 func (r *reader) alone() kgo.Opt {
 	offsets := map[string]map[int32]kgo.Offset{}
 	for id, span := range r.spans {
+		if !r.Follow && span.Within() == span.End {
+			continue
+		}
 		if offsets[id.Topic] == nil {
 			offsets[id.Topic] = map[int32]kgo.Offset{}
 		}
@@ -103,6 +114,9 @@ func (r *reader) run(ctx context.Context, client *kgo.Client, emit func([]*kgo.R
 		fetches := client.PollFetches(poll)
 		cancel()
 		wanted, taken := r.take(fetches.Records())
+		if r.Each > 0 {
+			client.PauseFetchPartitions(r.finished(fetches))
+		}
 		if err := emit(wanted); err != nil {
 			return err
 		}
@@ -149,11 +163,26 @@ func (r *reader) take(records []*kgo.Record) (wanted, taken []*kgo.Record) {
 		if r.next[id] = record.Offset + 1; !r.Follow && record.Offset >= r.spans[id].End {
 			continue
 		}
-		if taken = append(taken, record); !record.Attrs.IsControl() {
-			wanted, r.emitted = append(wanted, record), r.emitted+1
+		if taken = append(taken, record); record.Attrs.IsControl() || r.Keep != nil && !r.Keep(record) {
+			continue
+		}
+		wanted, r.emitted = append(wanted, record), r.emitted+1
+		if r.kept[id]++; r.kept[id] == r.Each {
+			r.spans[id] = admin.Span{End: r.next[id]}
 		}
 	}
 	return wanted, taken
+}
+
+// finished returns those of the fetched partitions that have reached their end.
+func (r *reader) finished(fetches kgo.Fetches) map[string][]int32 {
+	left, done := r.unfinished(), map[string][]int32{}
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		if _, more := left[admin.PartitionID{Topic: p.Topic, Index: p.Partition}]; !more && len(p.Records) > 0 {
+			done[p.Topic] = append(done[p.Topic], p.Partition)
+		}
+	})
+	return done
 }
 
 // unfinished returns the offset to come in each partition that has not reached its end.

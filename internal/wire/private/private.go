@@ -14,14 +14,17 @@ import (
 
 // The keys follow peer.Key, far above Kafka's.
 const (
-	ListDisks      kmsg.Key = 32001
-	ReadmitDisk    kmsg.Key = 32002
-	ListClients    kmsg.Key = 32003
-	ListRebalances kmsg.Key = 32004
+	ListDisks       kmsg.Key = 32001
+	ReadmitDisk     kmsg.Key = 32002
+	ListClients     kmsg.Key = 32003
+	ListRebalances  kmsg.Key = 32004
+	DescribeTraffic kmsg.Key = 32005
 )
 
 // Keys returns all of these APIs.
-func Keys() []kmsg.Key { return []kmsg.Key{ListDisks, ReadmitDisk, ListClients, ListRebalances} }
+func Keys() []kmsg.Key {
+	return []kmsg.Key{ListDisks, ReadmitDisk, ListClients, ListRebalances, DescribeTraffic}
+}
 
 // Software is the name by which a client asks ApiVersions to list these APIs too.
 // Others are spared them, since some size a table by the highest key.
@@ -38,6 +41,8 @@ func RequestForKey(key kmsg.Key) kmsg.Request {
 		return new(ListClientsRequest)
 	case ListRebalances:
 		return new(ListRebalancesRequest)
+	case DescribeTraffic:
+		return new(DescribeTrafficRequest)
 	}
 	return key.Request()
 }
@@ -53,6 +58,8 @@ func NameForKey(key kmsg.Key) string {
 		return "ListClients"
 	case ListRebalances:
 		return "ListRebalances"
+	case DescribeTraffic:
+		return "DescribeTraffic"
 	}
 	return key.Name()
 }

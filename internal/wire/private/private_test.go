@@ -25,6 +25,8 @@ func samples() []message {
 		&private.ListDisksResponse{Outcome: outcome, Disks: []private.Disk{disk, {State: private.Offline, TotalBytes: -1}}},
 		&private.ReadmitDiskRequest{Path: strings.Repeat("x", 1<<16), Replaced: true, TimeoutMillis: 8},
 		&private.ReadmitDiskResponse{Outcome: outcome, WasOnline: true, Disk: disk},
+		new(private.DescribeTrafficRequest),
+		&private.DescribeTrafficResponse{Outcome: outcome, Topics: []private.Traffic{{Topic: "t", BytesIn: 1, RecordsIn: 2, BytesOut: 3}}},
 		new(private.ListClientsRequest),
 		&private.ListClientsResponse{Outcome: outcome, Clients: []private.Client{{
 			Listener: "a", Address: "b", Principal: "c", ClientID: "d", Software: "e", Version: "f",

@@ -72,6 +72,8 @@ const (
 type Group interface {
 	ID() string
 	Summary() Summary
+	// Len returns the number of members.
+	Len() int
 
 	// Resume is called once if the group came from the log, to set its timers.
 	Resume(op *coordinator.Op)
