@@ -18,10 +18,11 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func newConfig(t *testing.T) broker.Config {
 	return broker.Config{
-		DataDir: t.TempDir(),
-		Listen:  "localhost:0",
-		Topics:  []broker.Topic{{Name: "t"}},
-		Logger:  slog.New(slog.NewTextHandler(t.Output(), nil)),
+		DataDir:  t.TempDir(),
+		Listen:   "localhost:0",
+		Settings: map[string]string{"http.listen": "localhost:0"},
+		Topics:   []broker.Topic{{Name: "t"}},
+		Logger:   slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}
 }
 

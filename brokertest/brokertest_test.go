@@ -150,6 +150,7 @@ func TestMisuseFailsTheTestAndSaysWhy(t *testing.T) {
 	}
 	for want, test := range map[string]func(*fakeT){
 		"num.partitions":                with("num.partitions", "none"),
+		"serve no HTTP":                 with("http.listen", "localhost:0"),
 		"chooses its own":               with("listeners", "PLAINTEXT://:9092"),
 		`topic name "a/b" is not valid`: func(t *fakeT) { brokertest.Start(t, brokertest.WithTopic("a/b", 1)) },
 		"there is no node 1:":           func(t *fakeT) { brokertest.Start(t).Kill(1) },

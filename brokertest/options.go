@@ -28,7 +28,7 @@ func WithNodes(n int) Option {
 }
 
 // WithSettings sets broker properties by Kafka's names, such as "num.partitions",
-// on every node. The cluster chooses its own addresses, so "listeners" is not allowed.
+// on every node. The cluster chooses its own addresses, so "listeners" is not allowed, nor is "http.*".
 func WithSettings(settings map[string]string) Option {
 	return func(o *options) { maps.Copy(o.settings, settings) }
 }
@@ -79,6 +79,11 @@ func newOptions(opts []Option) (*options, error) {
 	for i := range o.nodes {
 		if _, ok := o.settingsOf(i)["listeners"]; ok {
 			return nil, errors.New(`"listeners" cannot be set: the cluster chooses its own addresses, which Addrs returns`)
+		}
+		for name := range o.settingsOf(i) {
+			if strings.HasPrefix(name, "http.") {
+				return nil, fmt.Errorf("%q cannot be set: these nodes serve no HTTP, unlike those of package broker", name)
+			}
 		}
 	}
 	topics := make([]node.Topic, len(o.topics))

@@ -1,5 +1,5 @@
 # Three nodes, for clients on this machine at localhost:9092, :9093 and :9094, and for other
-# services in this file at kafka-1:19092 and so on.
+# services in this file at kafka-1:19092 and so on. The console is at http://localhost:9680.
 #
 #   docker build -t odradek .
 #   docker compose -f packaging/compose.yaml up --wait
@@ -24,11 +24,12 @@ x-settings: &settings
   KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
   KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
   KAFKA_LOG_DIRS: /var/lib/kafka/data
+  KAFKA_HTTP_LISTEN: ":9680"
 
 services:
   kafka-1:
     <<: *node
-    ports: ["127.0.0.1:9092:9092"]
+    ports: ["127.0.0.1:9092:9092", "127.0.0.1:9680:9680"]
     volumes: ["data-1:/var/lib/kafka/data"]
     environment:
       <<: *settings

@@ -82,15 +82,21 @@ spec:
             - {name: KAFKA_CONTROLLER_LISTENER_NAMES, value: CONTROLLER}
             - name: KAFKA_CONTROLLER_QUORUM_BOOTSTRAP_SERVERS
               value: odradek-0.odradek-nodes:9093,odradek-1.odradek-nodes:9093,odradek-2.odradek-nodes:9093
+            - {name: KAFKA_HTTP_METRICS_LISTEN, value: ":9681"}
             - {name: ODRADEK_LOG_FORMAT, value: json}
           ports:
             - {name: kafka, containerPort: 9092}
             - {name: controller, containerPort: 9093}
+            - {name: metrics, containerPort: 9681}
           # An update or an eviction takes the next node only once this one is back in sync.
           readinessProbe:
-            exec:
-              command: [bash, -c, 'odradek cluster health --node "${HOSTNAME##*-}" >/dev/null']
-            timeoutSeconds: 15
+            httpGet: {path: /readyz, port: 9681}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: 9681}
+            timeoutSeconds: 5
+            failureThreshold: 6
           resources:
             requests: {cpu: 500m, memory: 512Mi}
           securityContext:

@@ -37,7 +37,7 @@ var reasons = [...]string{
 	ownDesign:       "it tunes a part of Kafka that Odradek builds another way",
 	noDelegation:    "it tunes delegation tokens, which this release lacks",
 	noKerberos:      "it tunes Kerberos, which this release lacks",
-	noMetrics:       "it tunes metrics, which this release lacks",
+	noMetrics:       "it tunes Kafka's metrics, and Odradek has its own",
 	noShareGroups:   "it tunes share groups, which this release lacks",
 	noStreamsGroups: "it tunes streams groups, which this release lacks",
 	noTiering:       "it tunes tiered storage, which this release lacks",

@@ -72,7 +72,10 @@ func (s *Server) entrance() (console.Entrance, error) {
 	}, nil
 }
 
-func (s *Server) warnOfExposure(encrypted bool) {
+func (s *Server) warnOfExposure(encrypted, withMetrics bool) {
+	if withMetrics && s.settings.Authorization.Enabled {
+		s.logger.Warn("anyone who can reach the console may read the metrics, which name all topics and groups: set http.metrics.listen")
+	}
 	switch listener, err := s.consoleListener(); {
 	case err != nil:
 	case !listener.Protocol.UsesSASL():

@@ -23,9 +23,7 @@ const (
 // every program that embeds a broker, and it shows the command line, which may have a password.
 func profiles(enabled bool) http.Handler {
 	if !enabled {
-		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			http.Error(w, "profiles are off; start the node with http.pprof=true", http.StatusNotFound)
-		})
+		return absent("profiles are off; start the node with http.pprof=true")
 	}
 	runtime.SetMutexProfileFraction(mutexFraction)
 	runtime.SetBlockProfileRate(int(blockRate))

@@ -84,6 +84,11 @@ func (s *Server) serveAll(metrics http.Handler) error {
 		return nil
 	}
 	guarded := http.NewServeMux()
+	// Metrics name every topic and group, whatever the ACLs say.
+	withMetrics := settings.MetricsListen == "" || !s.settings.Authorization.Enabled
+	if !withMetrics {
+		metrics = absent("on a cluster with ACLs, the metrics are only at http.metrics.listen")
+	}
 	guarded.Handle("GET /metrics", metrics)
 	guarded.Handle("/debug/pprof/", profiles(settings.Profiles))
 	console := s.console()
@@ -100,7 +105,7 @@ func (s *Server) serveAll(metrics http.Handler) error {
 	s.serve(socket, secured, mux)
 	s.logger.Info("serving the console", "url", scheme+"://"+s.Addr)
 	if at, _ := netip.ParseAddrPort(s.Addr); !at.Addr().IsLoopback() {
-		s.warnOfExposure(secured != nil)
+		s.warnOfExposure(secured != nil, withMetrics)
 	}
 	return nil
 }
@@ -119,6 +124,10 @@ func (s *Server) serve(socket net.Listener, secured *tls.Config, handler http.Ha
 			s.logger.Error("HTTP is no longer served", "on", socket.Addr().String(), "error", err)
 		}
 	})
+}
+
+func absent(reason string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, reason, http.StatusNotFound) })
 }
 
 // Close ends every connection.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -129,12 +130,25 @@ func TestTheComposeFileMakesAClusterThatOutlivesANode(t *testing.T) {
 	wantIn(t, output(t, nodes[1].command("odradek", "consume", "t", "-b", "kafka-3:19092")), "hello")
 }
 
+type probe struct {
+	Get struct {
+		Path string
+		Port int
+	} `yaml:"httpGet"`
+}
+
+func (p probe) passes(c *container) bool {
+	resp, err := http.Get(fmt.Sprintf("http://%s:%d%s", c.ip, p.Get.Port, p.Get.Path))
+	return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
+}
+
 func TestTheStatefulSetTakesIDsAndAddressesFromHostNamesAndGrows(t *testing.T) {
 	type pod struct {
 		Containers []struct {
 			Command []string
 			Env     []struct{ Name, Value string }
-			Probe   struct{ Exec struct{ Command []string } } `yaml:"readinessProbe"`
+			Ready   probe `yaml:"readinessProbe"`
+			Live    probe `yaml:"livenessProbe"`
 		}
 	}
 	all := documents[struct {
@@ -146,7 +160,7 @@ func TestTheStatefulSetTakesIDsAndAddressesFromHostNamesAndGrows(t *testing.T) {
 		hosts = append(hosts, fmt.Sprintf("odradek-%d.odradek-nodes.default.svc.cluster.local odradek-%[1]d.odradek-nodes odradek-%[1]d", i))
 	}
 	pods := newContainers(t, hosts...)
-	ready := func(c *container) bool { return c.command(spec.Probe.Exec.Command...).Run() == nil }
+	ready := spec.Ready.passes
 	for _, some := range [][]*container{pods[:3], pods[3:]} {
 		for _, c := range some {
 			for _, variable := range spec.Env {
@@ -155,7 +169,11 @@ func TestTheStatefulSetTakesIDsAndAddressesFromHostNamesAndGrows(t *testing.T) {
 			if ready(c) {
 				t.Error("a pod that has not started is ready")
 			}
-			c.start(spec.Command...)
+			if c.start(spec.Command...); c == pods[0] {
+				if await(t, "life", func() bool { return spec.Live.passes(c) }); ready(c) {
+					t.Error("a pod without its cluster is ready")
+				}
+			}
 		}
 		for _, c := range some {
 			await(t, c.name, func() bool { return ready(c) })

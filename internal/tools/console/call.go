@@ -74,7 +74,7 @@ type problem struct {
 	Message string `json:"error"`
 }
 
-func (p problem) Error() string { return p.Message } //nolint:errname // it is also a reply
+func (p problem) Error() string { return p.Message }
 
 func problemOf(err error) problem {
 	p := problem{http.StatusUnprocessableEntity, err.Error()}
@@ -85,7 +85,7 @@ func problemOf(err error) problem {
 	}
 	switch {
 	case admin.IsDenied(err):
-		p.Status = http.StatusForbidden
+		return problem{http.StatusForbidden, denial(err)}
 	case errors.Is(err, kerr.UnknownTopicOrPartition), errors.Is(err, kerr.GroupIDNotFound):
 		p.Status = http.StatusNotFound
 	case errors.Is(err, context.DeadlineExceeded):
@@ -94,6 +94,18 @@ func problemOf(err error) problem {
 		p.Status = http.StatusServiceUnavailable
 	}
 	return p
+}
+
+func denial(err error) string {
+	for code, what := range map[error]string{
+		kerr.ClusterAuthorizationFailed: "the cluster", kerr.TopicAuthorizationFailed: "the topic",
+		kerr.GroupAuthorizationFailed: "the group", kerr.TransactionalIDAuthorizationFailed: "the transactional id",
+	} {
+		if errors.Is(err, code) {
+			return "this needs a right on " + what + " that you do not have"
+		}
+	}
+	return "the cluster no longer takes your credentials"
 }
 
 func bodyOf[T any](r *http.Request) (body T, _ error) {

@@ -77,7 +77,7 @@ func (c *Console) open(ctx context.Context, entrance Entrance, key, user string,
 		return nil, errHostBound
 	}
 	// A connection outlives its credentials, so only a new one can tell.
-	s := &session{user: user, client: client, valid: func(ctx context.Context) bool {
+	s := &session{user: user, client: client, release: client.Close, valid: func(ctx context.Context) bool {
 		again, err := admin.Connect(ctx, opts)
 		if err == nil {
 			again.Close()
@@ -86,7 +86,7 @@ func (c *Console) open(ctx context.Context, entrance Entrance, key, user string,
 	}}
 	added, err := c.sessions.add(key, s)
 	if added != s {
-		client.Close()
+		s.release()
 	}
 	return added, err
 }

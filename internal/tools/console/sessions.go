@@ -26,6 +26,8 @@ type session struct {
 	client *admin.Client
 	// valid reports whether the credentials still hold.
 	valid func(context.Context) bool
+	// release is called once it has ended.
+	release func()
 
 	life context.Context
 	end  context.CancelFunc
@@ -61,7 +63,7 @@ func (all *sessions) find(key string) *session {
 	return s
 }
 
-// add returns the session that the key then has. If that is not s, the caller still owns its client.
+// add returns the session that the key then has. If that is not s, the caller has to release s.
 func (all *sessions) add(key string, s *session) (*session, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -79,7 +81,7 @@ func (all *sessions) add(key string, s *session) (*session, error) {
 	all.watchers.Go(func() {
 		s.watch()
 		all.remove(key, s)
-		s.client.Close()
+		s.release()
 	})
 	return s, nil
 }

@@ -16,5 +16,7 @@ export const settingsTable = () => new Table({
   ],
 });
 
+const sources = ["topic", "node", "cluster", "static", "default"];
+
 /** @param {Setting[]} settings */
-export const changedFirst = (settings) => settings.toSorted((a, b) => Number(a.source === "default") - Number(b.source === "default"));
+export const changedFirst = (settings) => settings.toSorted((a, b) => sources.indexOf(a.source) - sources.indexOf(b.source));

@@ -29,8 +29,7 @@ export class Table {
   constructor({ name, columns, none, filter, tools }) {
     this.columns = columns;
     this.none = none;
-    const label = `Filter ${name.toLowerCase()}`;
-    this.filter = h("input", { type: "search", placeholder: label, "aria-label": label, oninput: () => this.#turn(-this.#page) });
+    this.filter = h("input", { type: "search", placeholder: "Filter", "aria-label": `Filter ${name}`, oninput: () => this.#turn(-this.#page) });
     this.heads = columns.map((column) => h("th", { scope: "col", class: column.kind }, button(column.title, () => this.#sort(column))));
     this.table = h("table", { "aria-label": name }, h("thead", {}, h("tr", {}, this.heads)), this.#body);
     this.element = h("div", { class: "card table" },

@@ -33,8 +33,9 @@ export function records({ name, query, signal }) {
     history.replaceState(null, "", `${route("topics", name)}?${new URLSearchParams(Object.entries(wanted).filter(([, value]) => value))}`);
     /** @type {Found} */
     let found = { records: [], scanned: 0, matched: 0, skipped: [], done: false };
+    let begun = false;
     const draw = (/** @type {boolean} */ running) => {
-      none = () => nothing(wanted, running, found.done);
+      none = () => (running && !begun ? empty("Reading…") : nothing(wanted, running, found.done));
       stop.hidden = !running;
       patch(status, progress(wanted, found, running));
       table.show(found.records);
@@ -45,6 +46,7 @@ export function records({ name, query, signal }) {
       for await (const more of findRecords({ topic: name, ...wanted }, AbortSignal.any([signal, own.signal]))) {
         const all = [...found.records, ...more.records].sort(byTime);
         found = { ...more, records: (["newest", "live"].includes(wanted.from) ? all.reverse() : all).slice(0, Number(wanted.count)) };
+        begun = true;
         draw(true);
       }
     } catch (error) {
