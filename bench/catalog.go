@@ -14,6 +14,8 @@ type load struct {
 	setup
 	// kills is set for a load that replaces processes, so that warming them is in vain.
 	kills bool
+	// ownOnly is set for a load that only Odradek can run.
+	ownOnly bool
 	// baseline, if set, is the one-node load that Odradek's cost is compared with.
 	baseline string
 	// round runs the load once, for about the given time where it has a choice.
@@ -33,6 +35,8 @@ type setup struct {
 	replicated bool
 	// secured has an authorizer, and a listener for each kind of door.
 	secured bool
+	// unwatched turns Odradek's metrics off.
+	unwatched bool
 }
 
 // The shape of a replicated setup.
@@ -82,6 +86,7 @@ var (
 	reloadedMemory = figure{name: "idle memory after a restart", unit: "MiB"}
 
 	checkedCPU    = figure{name: "CPU, of a super user's", unit: "%", absolute: true}
+	watchedCPU    = figure{name: "CPU, of that without", unit: "%", absolute: true}
 	heldWriteRate = figure{name: "its rate", unit: "MB/s", absolute: true}
 	otherRate     = figure{name: "another's rate, of that when alone", unit: "%", absolute: true}
 
@@ -118,6 +123,7 @@ func catalog() []load {
 		{name: "acls", setup: secured, round: small.aclRound},
 		{name: "bulk-tls", setup: secured, round: bulk.via(door{tls: true}).perByteAndBack},
 		{name: "quota", setup: secured, round: quotaRound(bulk, small)},
+		{name: "metrics", setup: cold, ownOnly: true, round: small.metricsRound},
 		{name: "commits", setup: grouped, round: commitsRound},
 		{name: "settle", setup: grouped, round: protocol(consumerProtocol).settleRound},
 		{name: "settle-classic", setup: grouped, round: protocol(classicProtocol).settleRound},
@@ -204,6 +210,7 @@ func rows() []row {
 		{title: acls, load: "acls", figure: checkedCPU},
 		{title: quota, load: "quota", figure: heldWriteRate},
 		{title: quota, load: "quota", figure: otherRate},
+		{title: "Small, with metrics", load: "metrics", figure: watchedCPU},
 		{title: failover, load: "failover", figure: worsePause, first: 3, goal: 8},
 		{title: failover, load: "failover", figure: brokerPause},
 		{title: failover, load: "failover", figure: controllerPause},

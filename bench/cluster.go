@@ -23,6 +23,7 @@ const topicPrefix = "bench"
 // topic has a replica on each node.
 type cluster struct {
 	*process.Cluster
+	of  contender
 	dir string
 	// conns has a connection to each node, for requests that are not measured.
 	conns []*traffic.Conn
@@ -48,7 +49,7 @@ func newCluster(ctx context.Context, of contender, s setup, scratch string) (*cl
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{dir: dir, lasting: map[int]traffic.Topic{}}
+	c := &cluster{of: of, dir: dir, lasting: map[int]traffic.Topic{}}
 	program := of.program
 	if s.cold {
 		program = func(ctx context.Context, config, data string) (*exec.Cmd, error) {

@@ -79,6 +79,9 @@ func (c contender) settings(s setup) map[string]string {
 	if s.secured {
 		maps.Copy(settings, c.suite)
 	}
+	if s.unwatched {
+		settings["http.listen"] = "off"
+	}
 	if !s.cold {
 		// Kafka would keep a deleted topic's files for a minute, and so through the next rounds.
 		settings["log.segment.delete.delay.ms"] = "250"

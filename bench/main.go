@@ -81,7 +81,7 @@ func parseFlags(args []string) (options, error) {
 // runs reports whether a broker is put under a load: Odradek also runs the
 // baselines of those that were chosen.
 func (o options) runs(broker string, l load) bool {
-	return slices.ContainsFunc(catalog(), func(chosen load) bool {
+	return (broker == odradekName || !l.ownOnly) && slices.ContainsFunc(catalog(), func(chosen load) bool {
 		return slices.Contains(o.loads, chosen.name) && (l.name == chosen.name || l.name == chosen.baseline && broker == odradekName)
 	})
 }

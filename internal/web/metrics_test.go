@@ -120,7 +120,7 @@ func TestAnyGroupsNameStaysOneLabel(t *testing.T) {
 func BenchmarkScrape(b *testing.B) {
 	for _, topics := range []int{10, 10_000} {
 		b.Run(fmt.Sprint(topics, " topics"), func(b *testing.B) {
-			s, each := start(b, map[string]string{"durability": "buffered"}), 10_000/topics
+			s, each := start(b, nil), 10_000/topics
 			_, admin := s.client()
 			var names []string
 			var offsets kadm.Offsets
