@@ -82,7 +82,8 @@ func FromJSON(line []byte) (*kgo.Record, error) {
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(&j); err != nil {
-		return nil, fmt.Errorf(`want a record on each line, such as {"key":"k","value":"v"}: %w`, err)
+		// Wrapped, an unexpected EOF would pass for a broker that hung up.
+		return nil, errors.New(`want a record on each line, such as {"key":"k","value":"v"}: ` + err.Error())
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return nil, errors.New("something follows the record; want one on each line")
