@@ -52,7 +52,7 @@ func runScripts(t *testing.T, dir string) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "await": await, "eventually": eventually, "signal": sendSignal, "exits": exits, "tree": tree,
 			"cluster": startCluster, "node": changeNode, "impostor": impostor, "certificates": certificates,
-			"topics": topics, "produce": produce, "transaction": transaction,
+			"topics": topics, "produce": produce, "transaction": transaction, "hang": hang,
 		},
 	})
 }

@@ -2,9 +2,11 @@ package cli_test
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"flag"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"net"
 	"os"
@@ -14,7 +16,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/odradek-mq/odradek/internal/auth/certs/mint"
 	"github.com/odradek-mq/odradek/test/kafka"
@@ -113,6 +118,21 @@ func transaction(ts *testscript.TestScript, _ bool, args []string) {
 	if args[3] != "open" {
 		ts.Check(client.EndTransaction(ctx, args[3] == "commit"))
 	}
+}
+
+// hang TOPIC opens a transaction in partition 0 of which no coordinator knows. It needs verification to be off.
+func hang(ts *testscript.TestScript, _ bool, args []string) {
+	const transactional, crcAt = 0x10, 17
+	ctx, client := connect(ts, ts.Getenv("NODE1"), kgo.MaxVersions(kversion.V3_7_0()))
+	record := (&kmsg.Record{Length: 6}).AppendTo(nil)
+	batch := (&kmsg.RecordBatch{Length: int32(49 + len(record)), Magic: 2, Attributes: transactional, ProducerID: 77, NumRecords: 1, Records: record}).AppendTo(nil)
+	binary.BigEndian.PutUint32(batch[crcAt:], crc32.Checksum(batch[crcAt+4:], crc32.MakeTable(crc32.Castagnoli)))
+	req := kmsg.ProduceRequest{TransactionID: new("unknown"), Topics: []kmsg.ProduceRequestTopic{
+		{Topic: args[0], Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch}}},
+	}}
+	resp, err := req.RequestWith(ctx, client.SeedBrokers()[0])
+	ts.Check(err)
+	ts.Check(kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode))
 }
 
 func connect(ts *testscript.TestScript, addr string, opts ...kgo.Opt) (context.Context, *kgo.Client) {
