@@ -92,6 +92,17 @@ func byTopic(partitions []controller.NamedPartition) map[string][]int32 {
 	return grouped
 }
 
+// Voters returns the addresses of the old voters, the survivor's too.
+func (r *Recovery) Voters() map[ids.NodeID]string {
+	voters := map[ids.NodeID]string{}
+	for member := range r.remains.Image.Members() {
+		if member.Voter {
+			voters[member.Node] = member.Endpoint.Address()
+		}
+	}
+	return voters
+}
+
 // Apply replaces the metadata log, and returns the path of a copy of the old one.
 func (r *Recovery) Apply() (backup string, _ error) {
 	info, err := vfs.OS.Stat(filepath.Join(r.dir, quorum.Subdir))

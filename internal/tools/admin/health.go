@@ -79,6 +79,9 @@ func (h *Health) judgeNode(n Node) {
 	case n.Drained:
 		h.warn(`node %d is drained; "odradek cluster drain %[1]d --undo" lets it lead again`, n.ID)
 	}
+	if n.opaque {
+		h.warn("node %d has topics that you may not describe, and they are not judged", n.ID)
+	}
 	if n.Cordoned {
 		h.warn("node %d takes no new replicas, since its directories are cordoned or offline", n.ID)
 	}
@@ -157,6 +160,9 @@ func (c *Cluster) nodeHealth(n Node) NodeHealth {
 		case len(others) < c.MinISR(p):
 			needed = append(needed, p.PartitionID)
 		}
+	}
+	if n.opaque {
+		h.Risks = append(h.Risks, "it has topics that you may not describe")
 	}
 	if len(last) > 0 {
 		h.Risks = append(h.Risks, "it has the only copy in sync of "+Some(last))

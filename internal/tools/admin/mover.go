@@ -37,7 +37,8 @@ type Progress struct {
 // the bytes a second that each node may receive, or 0 for any number.
 //
 // It waits for as long as something is in the way. If ctx ends or a move is refused, it cancels
-// those that are under way, and what has been moved stays. Either way it removes the throttle.
+// those that are under way, and what has been moved stays. Either way it removes the throttle,
+// unless others have begun moves in place of these.
 func (c *Client) Move(ctx context.Context, moves []plan.Move, throttle int64, report func(Progress)) error {
 	t, err := c.readThrottle(ctx)
 	if err != nil {
@@ -46,6 +47,9 @@ func (c *Client) Move(ctx context.Context, moves []plan.Move, throttle int64, re
 	m := &mover{client: c, throttle: t, rate: throttle, waiting: moves, flights: map[PartitionID]*flight{}}
 	err = m.run(ctx, report)
 	ctx = context.WithoutCancel(ctx)
+	if errors.Is(err, ErrMovedElsewhere) && m.yield(ctx) {
+		return errors.Join(err, c.cancel(ctx, m.flying()))
+	}
 	err = errors.Join(err, c.cancel(ctx, m.flying()), t.refresh(ctx), t.remove(ctx))
 	if err == nil {
 		_, err = c.Elect(ctx, m.landed, false) // a replica that cannot lead yet gets its turn later
@@ -128,6 +132,18 @@ func (m *mover) flying() (moves []plan.Move) {
 		moves = append(moves, f.Move)
 	}
 	return moves
+}
+
+// yield drops the flights that others have replaced, and reports whether others are moving anything.
+func (m *mover) yield(ctx context.Context) (others bool) {
+	moving, _ := m.client.reassignments(ctx, m.client.kgo) // without an answer, all are taken for ours
+	for id, p := range moving {
+		if f := m.flights[id]; f == nil || !slices.Equal(p.Target(), f.To) {
+			delete(m.flights, id)
+			others = true
+		}
+	}
+	return others
 }
 
 func (m *mover) run(ctx context.Context, report func(Progress)) error {

@@ -33,6 +33,25 @@ func (c *Cluster) Layout() (nodes []plan.Node, partitions []plan.Partition) {
 	return nodes, partitions
 }
 
+// CheckMoves refuses those that could neither end nor be cancelled.
+func (c *Cluster) CheckMoves(moves []plan.Move) error {
+	leaderless := map[PartitionID]bool{}
+	for _, p := range c.Partitions {
+		leaderless[p.PartitionID] = p.Leader == NoLeader
+	}
+	var stuck []PartitionID
+	for _, m := range moves {
+		if leaderless[idOf(m)] {
+			stuck = append(stuck, idOf(m))
+		}
+	}
+	if len(stuck) > 0 {
+		return fmt.Errorf(`there is no leader to copy from: %s
+bring back a node that has them; or give their records up, by deleting the topic or with an empty node of that id and "odradek cluster elect --unclean"`, Some(stuck))
+	}
+	return nil
+}
+
 // MoveState is a move that is under way.
 type MoveState struct {
 	plan.Move

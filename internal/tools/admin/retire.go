@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -25,6 +26,21 @@ func (c *Client) Cordon(ctx context.Context, node int32) (undo func() error, _ e
 		return about(c.AlterSettings(ctx, OfNode(node), before), "node %d still has %s=*, and takes no new replicas", node, cordonKey)
 	}
 	return undo, about(c.AlterSettings(ctx, OfNode(node), Edits{cordonKey: new("*")}), "cordon node %d", node)
+}
+
+// CheckRetirement says what would keep a node from being retired once its known replicas have moved.
+func (c *Cluster) CheckRetirement(node Node) error {
+	voters, up := c.voters()
+	if node.Up {
+		up--
+	}
+	switch {
+	case slices.ContainsFunc(c.Nodes, func(n Node) bool { return n.opaque }):
+		return fmt.Errorf("there are topics that you may not describe, and they would be left on node %d; use a user who may describe all", node.ID)
+	case node.Voter && voters > 1 && 2*up <= voters-1:
+		return fmt.Errorf("the voters that are up would have no majority without node %d; first start or decommission those that are down", node.ID)
+	}
+	return nil
 }
 
 // Retire takes a node that has no replicas out of the quorum and off the list of brokers.

@@ -51,6 +51,8 @@ type Node struct {
 	Bytes    int64 `json:"bytes"`
 
 	disks []Disk
+	// opaque says that it has replicas of topics that the user may not describe.
+	opaque bool
 }
 
 // Node returns the one with an id, or nil.
@@ -96,7 +98,25 @@ func (c *Client) Survey(ctx context.Context) (*Cluster, error) {
 		return nil, err
 	}
 	cluster.addQuorum(quorum)
+	c.markOpaque(ctx, cluster)
 	return cluster, c.addSettings(ctx, cluster)
+}
+
+// markOpaque goes by the disks, which list all topics. One that the metadata lacks may also be new, or just deleted.
+func (c *Client) markOpaque(ctx context.Context, cluster *Cluster) {
+	known, others := map[string]bool{}, map[int32][]string{}
+	for _, p := range cluster.Partitions {
+		known[p.Topic] = true
+	}
+	for r := range cluster.sizes {
+		if !known[r.Topic] {
+			others[r.node] = append(others[r.node], r.Topic)
+		}
+	}
+	for node, names := range others {
+		_, err := c.Topics(ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
+		cluster.Node(node).opaque = IsDenied(err)
+	}
 }
 
 // look returns the brokers, and the named topics that exist or else all.

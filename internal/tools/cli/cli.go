@@ -10,7 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -58,6 +60,9 @@ func Main() int {
 		complain(cmd.ErrOrStderr(), strings.NewReplacer("\n\nDid you mean this?\n\t", "; did you mean: ", "\n\t", ", ").Replace(err.Error()))
 		fmt.Fprintf(cmd.ErrOrStderr(), "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return exitUsage
+	}
+	if output, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(output, syscall.EPIPE) {
+		return exitSignalled + int(syscall.SIGPIPE)
 	}
 	if errors.Is(err, errLogged) {
 		return exitFailure

@@ -60,12 +60,15 @@ func (d *decommission) plan() (err error) {
 		return fmt.Errorf("node %d is the only one; to end the cluster, stop it", d.id)
 	}
 	d.node = *node
+	if err := d.cluster.CheckRetirement(d.node); err != nil {
+		return err
+	}
 	nodes, partitions := d.cluster.Layout()
 	d.moves, err = plan.Vacate(nodes, partitions, d.id)
 	if full, ok := errors.AsType[*plan.NoRoomError](err); ok && full.Closed == nil {
 		return fmt.Errorf(`%w; add a node, or run "odradek topic alter %s --replicas %d"`, err, full.Topic, max(full.Nodes, 1))
 	}
-	return err
+	return errors.Join(err, d.cluster.CheckMoves(d.moves))
 }
 
 func (d *decommission) run() (err error) {

@@ -1,8 +1,12 @@
 package cli
 
 import (
+	"context"
+	"fmt"
 	"maps"
+	"net"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -41,6 +45,9 @@ Do not use it while the other voters can be brought back: they would be a second
 		if err := s.show(r, func() { writeLosses(s, r) }); err != nil || *dryRun {
 			return err
 		}
+		if err := checkQuorumIsGone(s.ctx, r); err != nil {
+			return err
+		}
 		if err := s.confirm("make node %d the only voter, and give up all that only the lost nodes had", r.Survivor); err != nil {
 			return err
 		}
@@ -50,6 +57,22 @@ Do not use it while the other voters can be brought back: they would be a second
 		}
 		return err
 	}).cmd
+}
+
+func checkQuorumIsGone(ctx context.Context, r *offline.Recovery) error {
+	const patience = 2 * time.Second
+	var alive []ids.NodeID
+	voters := r.Voters()
+	for _, node := range slices.Sorted(maps.Keys(voters)) {
+		if conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", voters[node]); err == nil {
+			alive = append(alive, node)
+			_ = conn.Close() // nothing was written
+		}
+	}
+	if 2*len(alive) > len(voters) {
+		return fmt.Errorf("the voters %s answer, and a recovery would make a second cluster; if they have lost their data, stop them first", joined(alive))
+	}
+	return ctx.Err()
 }
 
 func writeLosses(s *session, r *offline.Recovery) {

@@ -3,7 +3,9 @@ package cli
 import (
 	"bufio"
 	"io"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -43,6 +45,7 @@ each record, in the form that "odradek produce --json" reads.
 		if q.Partitions, err = s.Partitions(s.ctx, topics, indexes); err != nil {
 			return err
 		}
+		signal.Ignore(syscall.SIGPIPE) // which would leave a dead member in the group
 		p := format.printer(s)
 		err = records.Read(s.ctx, s.Client, q, func(batch []*kgo.Record) error {
 			for _, record := range batch {

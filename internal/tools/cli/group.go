@@ -103,6 +103,9 @@ partition counts as its start, and --by stops at either end.
 		if err != nil {
 			return err
 		}
+		if !slices.ContainsFunc(shifts, func(s admin.Shift) bool { return s.From != nil }) {
+			s.warn("group %s has no offsets there; if it is not meant to be new, check its name", seek.Group)
+		}
 		if err := s.show(shifts, func() { shiftsTable(s.out, shifts) }); err != nil || *dryRun {
 			return err
 		}

@@ -60,10 +60,20 @@ func (f *moveFlags) survey(s *session) (*admin.Cluster, error) {
 
 // carryOut shows a plan to people, and runs it if they agree.
 func (f *moveFlags) carryOut(s *session, cluster *admin.Cluster, moves []plan.Move) error {
+	if err := cluster.CheckMoves(moves); err != nil {
+		return err
+	}
 	if f.writePlan(s, cluster, moves); *f.dryRun || len(moves) == 0 {
 		return nil
 	}
-	if err := s.confirm("move %s", count(len(moves), "partition")); err != nil {
+	what, dropped := count(len(moves), "partition"), 0
+	for _, m := range moves {
+		dropped += max(len(m.From)-len(m.To), 0)
+	}
+	if dropped > 0 {
+		what += fmt.Sprintf(", which leaves %d fewer copies", dropped)
+	}
+	if err := s.confirm("move %s", what); err != nil {
 		return err
 	}
 	return f.move(s, moves)

@@ -90,6 +90,8 @@ func (p *producing) run(s *session, topic string) error {
 	inputErr := p.feed(s, w)
 	if err = w.Close(); errors.Is(err, kerr.MessageTooLarge) {
 		err = fmt.Errorf("%w\nraise the topic's max.message.bytes to write it", err)
+	} else if errors.Is(err, records.ErrNoPartition) && p.partition == records.AnyPartition {
+		err = fmt.Errorf("%w\n--repartition chooses each record's partition anew", err)
 	}
 	if err != nil {
 		return fmt.Errorf("%w\n%s acknowledged; others may have been written too", err, count(w.Count(), "record"))

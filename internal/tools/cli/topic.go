@@ -163,7 +163,9 @@ func topicDeleteCommand() *cobra.Command {
 		}
 		names = nil
 		for _, topic := range found {
-			names = append(names, topic.Name)
+			if names = append(names, topic.Name); topic.Internal {
+				s.warn("%s is the cluster's own: the offsets of all groups, or the state of all transactions, go with it", topic.Name)
+			}
 		}
 		if names = slices.Compact(names); len(names) > 0 {
 			if err := s.confirm("delete %s (%s) with all records", count(len(names), "topic"), admin.Some(names)); err != nil {

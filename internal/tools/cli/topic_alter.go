@@ -91,12 +91,22 @@ func (a *alteration) run(s *session, topic string) error {
 	return s.show(moves, func() {})
 }
 
+const uncleanRisk = "allow unclean elections, which may lose committed records"
+
+func allowsUnclean(edits admin.Edits) bool {
+	value := edits["unclean.leader.election.enable"]
+	return value != nil && strings.EqualFold(*value, "true")
+}
+
 func (a *alteration) risks(partitions int32) (risks []string) {
 	deleting := slices.DeleteFunc(slices.Sorted(maps.Keys(a.edits)), func(key string) bool {
 		return key != "retention.ms" && key != "retention.bytes" && key != "cleanup.policy"
 	})
 	if len(deleting) > 0 {
 		risks = append(risks, fmt.Sprintf("change %s, which may delete records", strings.Join(deleting, " and ")))
+	}
+	if allowsUnclean(a.edits) {
+		risks = append(risks, uncleanRisk)
 	}
 	if a.partitions > partitions {
 		risks = append(risks, fmt.Sprintf("go from %d to %d partitions for good, which sends keys elsewhere", partitions, a.partitions))

@@ -5,6 +5,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -84,6 +85,9 @@ func Resize(nodes []Node, partitions []Partition, topic string, count int) ([]Mo
 		}
 		for len(p.now) < count {
 			to, err := b.bestFor(p, p.now)
+			if full, ok := errors.AsType[*NoRoomError](err); ok {
+				full.Replicas = count
+			}
 			if err != nil {
 				return nil, err
 			}

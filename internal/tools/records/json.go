@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"time"
 	"unicode/utf8"
 
@@ -20,6 +21,9 @@ import (
 
 // AnyPartition is the Partition of a record that is to go where its key sends it.
 const AnyPartition = -1
+
+// MaxTimestamp is the last that kgo can write, since it counts nanoseconds.
+const MaxTimestamp = math.MaxInt64 / int64(time.Millisecond)
 
 // JSON is a record as it is written down.
 type JSON struct {
@@ -100,6 +104,9 @@ func (j JSON) record() (r *kgo.Record, err error) {
 		r.Partition = *j.Partition
 	}
 	if j.Timestamp != nil {
+		if *j.Timestamp < -1 || *j.Timestamp > MaxTimestamp {
+			return nil, fmt.Errorf("its timestamp is %d; want milliseconds since 1970, up to the year 2262", *j.Timestamp)
+		}
 		r.Timestamp = time.UnixMilli(*j.Timestamp)
 	}
 	for i, h := range j.Headers {

@@ -21,7 +21,7 @@ func TestAnyRecordComesBackFromItsJSON(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := &kgo.Record{
 			Key: data.Draw(t, "key"), Value: data.Draw(t, "value"), Partition: rapid.Int32Min(0).Draw(t, "partition"),
-			Timestamp: time.UnixMilli(rapid.Int64Range(-1, 1<<50).Draw(t, "time")),
+			Timestamp: time.UnixMilli(rapid.Int64Range(-1, records.MaxTimestamp).Draw(t, "time")),
 		}
 		for range rapid.IntRange(0, 3).Draw(t, "headers") {
 			want.Headers = append(want.Headers, kgo.RecordHeader{Key: string(data.Draw(t, "name")), Value: data.Draw(t, "header")})

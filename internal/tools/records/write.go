@@ -3,6 +3,7 @@ package records
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"sync"
@@ -20,11 +21,15 @@ const (
 	maxBuffered = 2 * MaxBytes
 )
 
+// ErrNoPartition is in the error of a record whose topic lacks its partition.
+var ErrNoPartition = errors.New("no partition")
+
 // Writer sends records to one topic at acks=all, each partition's in order. It is for one goroutine.
 type Writer struct {
 	client     *kgo.Client
 	topic      string
 	partitions int32
+	batchBytes int
 
 	// stalled ends the records when none has been answered for the client's time-out. kgo's own
 	// limit counts from a record's timestamp, which may be any.
@@ -60,6 +65,7 @@ func NewWriter(ctx context.Context, c *admin.Client, topic string, codec kgo.Com
 		return nil, err
 	}
 	w := &Writer{client: client, topic: topic, partitions: int32(len(topics[0].Partitions)), patience: c.Timeout(), failed: make(chan struct{})}
+	w.batchBytes = int(client.OptValue(kgo.ProducerBatchMaxBytes).(int32))
 	stalled, giveUp := context.WithCancelCause(context.Background())
 	w.stalled, w.stall = stalled, time.AfterFunc(w.patience, func() {
 		giveUp(fmt.Errorf(`nothing was acknowledged for %v; "odradek cluster health" and "odradek doctor" may say why`, w.patience))
@@ -68,7 +74,7 @@ func NewWriter(ctx context.Context, c *admin.Client, topic string, codec kgo.Com
 	return w, nil
 }
 
-// Write takes a record whose Partition may be AnyPartition, and waits only for room. If the record
+// Write takes a record whose Partition may be AnyPartition, and waits only for room, or for one that is large. If the record
 // fails, its error starts with what.
 func (w *Writer) Write(r *kgo.Record, what fmt.Stringer) {
 	w.mu.Lock()
@@ -78,10 +84,23 @@ func (w *Writer) Write(r *kgo.Record, what fmt.Stringer) {
 	w.mu.Unlock()
 	done := func(_ *kgo.Record, err error) { w.settle(what, err) }
 	if r.Partition < AnyPartition || r.Partition >= w.partitions {
-		done(r, fmt.Errorf("topic %q has no partition %d; its last is %d", w.topic, r.Partition, w.partitions-1))
+		done(r, fmt.Errorf("topic %q has %w %d; its last is %d", w.topic, ErrNoPartition, r.Partition, w.partitions-1))
 		return
 	}
-	w.client.Produce(context.WithValue(w.stalled, chosenPartition{}, int(r.Partition)), r, done)
+	ctx := context.WithValue(w.stalled, chosenPartition{}, int(r.Partition))
+	if sizeOf(r) < w.batchBytes/2 {
+		w.client.Produce(ctx, r, done)
+	} else { // it may be too large, and then no later one is to be written
+		done(r, w.client.ProduceSync(ctx, r).FirstErr())
+	}
+}
+
+func sizeOf(r *kgo.Record) int {
+	size := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		size += len(h.Key) + len(h.Value) + 2
+	}
+	return size
 }
 
 func (w *Writer) settle(what fmt.Stringer, err error) {
