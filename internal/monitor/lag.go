@@ -90,12 +90,12 @@ func (s *scrape) askLeaders(groups []group.Progress, ends map[stream.Key]ids.Off
 }
 
 // standings returns both lists with the largest lag first, which is the last to be left out.
-// A sum leaves out the partitions whose lag is unknown, unless all are.
+// A sum is unknown if a part is, or else lag would seem to fall when a leader fails.
 func standings(groups []group.Progress, ends map[stream.Key]ids.Offset) (partitions, topics []standing) {
 	for _, g := range groups {
 		name := label(g.ID)
 		for _, t := range g.Offsets {
-			sum := standing{group: name, topic: t.Topic, lag: unknown}
+			sum := standing{group: name, topic: t.Topic}
 			for _, p := range t.Partitions {
 				if p.Offset < 0 {
 					continue
@@ -103,7 +103,11 @@ func standings(groups []group.Progress, ends map[stream.Key]ids.Offset) (partiti
 				one := standing{name, t.Topic, p.Partition, p.Offset, unknown}
 				if end, ok := ends[stream.Key{Topic: t.TopicID, Index: p.Partition}]; ok {
 					one.lag = max(int64(end)-p.Offset, 0) // the commit may be the later of the two
-					sum.lag = max(sum.lag, 0) + one.lag
+				}
+				if sum.lag == unknown || one.lag == unknown {
+					sum.lag = unknown
+				} else {
+					sum.lag += one.lag
 				}
 				partitions, sum.offset = append(partitions, one), sum.offset+p.Offset
 			}

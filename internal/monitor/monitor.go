@@ -37,11 +37,11 @@ type Sources struct {
 
 // Ready returns nil if the node serves and is in sync, so that the next may be restarted.
 func (s *Sources) Ready() error {
+	if !s.Member.InTouch() { // and so cannot tell whether it is in sync
+		return errors.New("the node hears from no controller")
+	}
 	if s.Settings.Roles.Broker {
 		return inSync(s.Member.Image(), s.Settings.NodeID)
-	}
-	if !s.Member.InTouch() {
-		return errors.New("the node hears from no controller")
 	}
 	return nil
 }

@@ -9,12 +9,13 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/config"
+	"github.com/odradek-mq/odradek/internal/quietlog"
 	"github.com/odradek-mq/odradek/internal/tools/console"
 )
 
 func (s *Server) console() *console.Console {
 	return console.New(console.Options{
-		Entrance: s.entrance, Logger: s.logger,
+		Entrance: s.entrance, Logger: quietlog.New(s.logger),
 		HostBound: func(user string) bool {
 			if user == "" {
 				return s.node.RightsFollowHost("")
@@ -33,8 +34,12 @@ func (s *Server) consoleListener() (config.Listener, error) {
 		all[0], all[at] = all[at], all[0]
 	}
 	chosen := slices.IndexFunc(all, func(l config.Listener) bool { return l.Name == s.settings.HTTP.ConsoleListener })
-	if chosen < 0 {
-		chosen = slices.IndexFunc(all, func(l config.Listener) bool { return l.Protocol.UsesSASL() })
+	for _, withCertificates := range []bool{false, true} {
+		if chosen < 0 {
+			chosen = slices.IndexFunc(all, func(l config.Listener) bool {
+				return l.Protocol.UsesSASL() && s.node.Gate(l.Name).AsksForCertificates() == withCertificates
+			})
+		}
 	}
 	switch {
 	case len(all) == 0:

@@ -130,33 +130,43 @@ func TestOverTLSTheConsoleNeverShowsTheNodesCertificate(t *testing.T) {
 		return s
 	}
 	startWith("SASL_SSL", "none").as("admin").want("GET /api/topics", 200, `"name":"t"`)
+	two := start(t, map[string]string{
+		"listeners": "NODES://127.0.0.1:0,PEOPLE://127.0.0.1:0", "listener.security.protocol.map": "NODES:SASL_SSL,PEOPLE:SASL_SSL",
+		"inter.broker.listener.name": "NODES", "listener.name.nodes.ssl.client.auth": "required", "sasl.admin.password": password,
+		"ssl.keystore.type": "PEM", "ssl.keystore.location": keys, "ssl.truststore.type": "PEM", "ssl.truststore.location": trust,
+	})
+	two.as("admin").want("GET /api/topics", 200)
 	for _, clientAuth := range []string{"required", "requested"} {
 		startWith("SSL", clientAuth).want("GET /api/topics", 503, "add a listener with SASL")
 	}
-}
-
-func TestStreamsAreLimitedAndFreedWhenTheirReaderGoes(t *testing.T) {
-	t.Parallel()
-	s := start(t, nil)
-	var streams []io.ReadCloser
-	for range 8 {
-		streams = append(streams, s.stream(tail))
-	}
-	s.want(tail, 429, "busy")
-	s.want("GET /api/topics", 200)
-	must(t, streams[0].Close())
-	s.await("GET /api/records?topic=t&from=start&count=1", 200, `"done":true`)
 }
 
 func TestBadRequestsGetTheirReason(t *testing.T) {
 	t.Parallel()
 	s := start(t, nil)
 	s.want(`POST /api/produce?topic=t {"value":"`+strings.Repeat("x", 2<<20)+`"}`, 422, "MESSAGE_TOO_LARGE")
-	s.want(`POST /api/produce?topic=t {"value":"`+strings.Repeat("x", 8<<20)+`"}`, 413, "at most 8 MiB")
+	s.want(`POST /api/produce?topic=t {"value":"`+strings.Repeat("x", 8<<20)+`"}`, 413, "at most 8.0 MiB")
 	s.want(`POST /api/produce?topic=t {"value":"v","partition":2}`, 422, "no partition 2")
 	s.want("GET /api/record?topic=t&partition=0&offset=5", 404, "no record at offset 5")
 	s.want("GET /api/record?topic=t&partition=-1&offset=0", 400, "whole number")
 	s.want("GET /api/records?topic=t&from=start&count=1001", 200, "from 1 to 1000")
 	s.want("GET /api/records?topic=t&from=soon&count=1", 200, "want start, end")
 	s.want("POST /api/seek {", 422, "JSON")
+}
+
+func TestALoginIsShort(t *testing.T) {
+	t.Parallel()
+	s, _ := startSecured(t, nil)
+	s.want(login("alice", strings.Repeat("x", 64<<10)), 413, "64 KiB")
+}
+
+func TestOneUsersLoginsPushOutOnlyItsOwn(t *testing.T) {
+	t.Parallel()
+	s, _ := startSecured(t, nil)
+	admin, first := s.as("admin"), s.as("alice")
+	for range 10 {
+		s.as("alice")
+	}
+	first.want("GET /api/topics", 401)
+	admin.want("GET /api/topics", 200)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/web"
 )
 
-func TestANodeIsAliveAtOnceAndReadyWhenItServes(t *testing.T) {
+func TestANodeIsAliveAtOnceAndReadyWhileItServes(t *testing.T) {
 	t.Parallel()
 	seed, address := freeAddr(t), freeAddr(t)
 	cfg := configWith(t, map[string]string{"http.listen": address})
@@ -36,9 +36,18 @@ func TestANodeIsAliveAtOnceAndReadyWhenItServes(t *testing.T) {
 	waiting.want("GET /", 200, "<title>Odradek")
 	waiting.want("GET /api/topics", 503, "waiting for its cluster")
 
-	start(t, map[string]string{"listeners": "PLAINTEXT://" + seed})
+	voter := start(t, map[string]string{"listeners": "PLAINTEXT://" + seed})
 	waiting.await("GET /readyz", 200, "ok")
 	waiting.want("GET /metrics", 200, "\nodradek_ready 1\n", "\nodradek_controller 0\n")
+
+	// What it knows of itself is then out of date, and what it cannot learn is not passed off as less.
+	_, admin := voter.client()
+	_, err := admin.CreateTopic(t.Context(), 2, 1, nil, "spread")
+	must(t, err)
+	waiting.await("GET /api/topic?name=spread", 200, `"leader":2`)
+	must(t, voter.node.Close())
+	waiting.await("GET /readyz", 503, "no controller")
+	waiting.want("GET /api/topic?name=spread", 200, `"end_offset":null`, `"end_offset":0`)
 }
 
 func TestTheAddressForMetricsHasNoConsoleAndNoProfiles(t *testing.T) {

@@ -50,8 +50,10 @@ test("a live tail shows what comes and matches, until it is stopped", async (t) 
   await node.produce("events", [{ value: "keep 1", partition: 0 }, { value: "drop", partition: 0 }]);
   await node.produce("events", [{ value: "keep 2", partition: 1 }]);
   await eventually(() => values(page), ["keep 2", "keep 1"]);
+  await node.produce("events", [{ value: "keep, though backdated", timestamp: 1 }]);
+  await eventually(async () => (await values(page))[0], "keep, though backdated");
   await page.push("Stop");
-  await page.see("Stopped · 2 records shown");
+  await page.see("Stopped · 3 records shown");
 });
 
 test("markup in records and names stays text", async (t) => {

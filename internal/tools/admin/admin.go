@@ -111,6 +111,11 @@ func (c *Client) NewKgo(opts ...kgo.Opt) (*kgo.Client, error) {
 	}, c.opts.Kgo, opts)...)
 }
 
+// Decompressor has any limit that the options gave.
+func (c *Client) Decompressor() kgo.Decompressor {
+	return c.kgo.OptValue(kgo.WithDecompressor).(kgo.Decompressor)
+}
+
 // Close ends the connections.
 func (c *Client) Close() { c.kgo.Close() }
 

@@ -93,25 +93,43 @@ func (c *Client) DescribeTopic(ctx context.Context, name string) (TopicDetail, e
 	} else if err != nil {
 		return detail, err
 	}
-	led := slices.DeleteFunc(slices.Clone(topic.Partitions), func(p Partition) bool { return p.Leader == NoLeader })
-	spans, err := c.Spans(ctx, led, Position{}, false)
-	if err != nil {
-		return detail, err
-	}
-	dirs, err := askLive(ctx, c, AnyNode, func(ctx context.Context, b Broker) (logDirs, error) { return c.describeLogDirs(ctx, b, topics) })
+	answers, err := askLive(ctx, c, AnyNode, func(ctx context.Context, b Broker) (map[int32]PartitionDetail, error) {
+		return c.detailsAt(ctx, b, topic)
+	})
 	for _, p := range topic.Partitions {
-		shown := PartitionDetail{Partition: p}
-		if span, ok := spans[p.PartitionID]; ok {
-			shown.Start, shown.End = &span.Start, &span.End
+		var shown PartitionDetail
+		if i := slices.IndexFunc(answers, func(a Answer[map[int32]PartitionDetail]) bool { return a.ID == p.Leader }); i >= 0 {
+			shown = answers[i].Value[p.Index]
 		}
-		for _, answer := range dirs {
-			if answer.ID == p.Leader && answer.Err == nil {
-				shown.Bytes = new(answer.Value.sizes[p.PartitionID])
-			}
-		}
+		shown.Partition = p
 		detail.Partitions = append(detail.Partitions, shown)
 	}
 	return detail, err
+}
+
+// detailsAt returns what a broker tells of the partitions that it leads, by their index.
+func (c *Client) detailsAt(ctx context.Context, b Broker, topic Topic) (map[int32]PartitionDetail, error) {
+	topic.Partitions = slices.DeleteFunc(slices.Clone(topic.Partitions), func(p Partition) bool { return p.Leader != b.ID })
+	if len(topic.Partitions) == 0 {
+		return nil, nil
+	}
+	dirs, noSizes := c.describeLogDirs(ctx, b, []Topic{topic})
+	if IsUnreachable(noSizes) {
+		return nil, noSizes
+	}
+	spans, err := c.Spans(ctx, topic.Partitions, Position{}, false)
+	if err != nil {
+		return nil, err
+	}
+	details := map[int32]PartitionDetail{}
+	for id, span := range spans {
+		detail := PartitionDetail{Start: &span.Start, End: &span.End}
+		if noSizes == nil {
+			detail.Bytes = new(dirs.sizes[id])
+		}
+		details[id.Index] = detail
+	}
+	return details, nil
 }
 
 // Shift takes one of a partition's offsets from one value to another.

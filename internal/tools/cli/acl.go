@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/tools/admin"
 )
@@ -65,7 +66,13 @@ transactional ids. --consumer is read and describe on the topics, and read on th
 		acls, err = f.expand()
 		return err
 	}
+	yesFlag(cmd)
 	return remote(cmd, func(s *session, _ []string) error {
+		if acls[0].Permission == kmsg.ACLPermissionTypeDeny {
+			if err := s.confirm("deny %s, whatever other ACLs allow", count(len(acls), "right")); err != nil {
+				return err
+			}
+		}
 		made, err := s.CreateACLs(s.ctx, acls)
 		if len(made) == 0 {
 			return err

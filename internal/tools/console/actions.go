@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -108,27 +109,37 @@ func createTopic(ctx context.Context, c *admin.Client, r *http.Request) (any, er
 	return c.CreateTopic(ctx, wanted.Name, wanted.Partitions, wanted.Replicas, wanted.Settings)
 }
 
+// groups has null for a lag of which a part is unknown, and says whether some broker's groups are missing.
 func groups(ctx context.Context, c *admin.Client, _ *http.Request) (any, error) {
+	const patience = 4 * time.Second // for a broker that is silent
 	type line struct {
 		admin.GroupSummary
 		Members *int   `json:"members"`
 		Lag     *int64 `json:"lag"`
 	}
-	listed, err := c.Groups(ctx)
-	if len(listed) == 0 {
-		return listed, err
+	listing, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	listed, err := c.Groups(listing)
+	if len(listed) == 0 && err != nil {
+		return nil, err
 	}
 	names, lines := make([]string, len(listed)), make([]line, len(listed))
 	for i, g := range listed {
 		names[i], lines[i].GroupSummary = g.Name, g
 	}
-	described := c.Lags(ctx, names)
+	describing, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	described := c.Lags(describing, names)
 	for i, name := range names {
-		if g, ok := described[name]; ok {
-			lines[i].Members, lines[i].Lag = new(len(g.Members)), &g.Lag
+		g, ok := described[name]
+		if ok {
+			lines[i].Members = new(len(g.Members))
+		}
+		if ok && !slices.ContainsFunc(g.Partitions, func(p admin.GroupPartition) bool { return p.Lag == nil }) {
+			lines[i].Lag = &g.Lag
 		}
 	}
-	return lines, nil
+	return map[string]any{"groups": lines, "partial": err != nil}, nil
 }
 
 func group(ctx context.Context, c *admin.Client, r *http.Request) (any, error) {

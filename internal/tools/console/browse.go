@@ -4,26 +4,35 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/odradek-mq/odradek/internal/tools/admin"
 	"github.com/odradek-mq/odradek/internal/tools/records"
 )
 
+// Where to read from, besides a position.
+const (
+	newest = "newest"
+	live   = "live"
+)
+
 const (
 	maxCount = 1000
-	// maxGlance bounds the records that are read to fill a list, so that a topic with very many
-	// partitions gives fewer of each.
-	maxGlance = 50_000
-	// reportInterval is the least time between two lines of a stream, and slotWait how long one waits for its turn.
+	// maxGlance bounds the offsets that are read at first, so that very many partitions give fewer
+	// each. Only a search goes back by more than maxLookBack in all.
+	maxGlance   = 50_000
+	maxLookBack = 1_000_000
+	// reportInterval is the least time between two reports, and topicInterval between a tail's looks at its topic.
 	reportInterval = 250 * time.Millisecond
-	slotWait       = 2 * time.Second
+	topicInterval  = 3 * time.Second
 )
 
 // report is a line of a stream. The page merges its records with those that it has, and keeps the best.
@@ -32,57 +41,52 @@ type report struct {
 	// These count from the stream's start.
 	Scanned int64 `json:"scanned"`
 	Matched int64 `json:"matched"`
-	// Skipped names the partitions that have no leader.
-	Skipped []int32 `json:"skipped"`
-	Done    bool    `json:"done"`
+	// Skipped counts the partitions that have no leader, and Short says that it gave up looking back.
+	Skipped int  `json:"skipped"`
+	Short   bool `json:"short"`
+	Done    bool `json:"done"`
 }
 
 // browser finds the first or the last few records that match, by their time.
 type browser struct {
-	report
+	client *admin.Client
+	query  records.Query
 	count  int
 	newest bool
 	text   []byte // in lower case
-}
 
-func (c *Console) streamRecords(w http.ResponseWriter, r *http.Request) {
-	s, err := c.sessionOf(r)
-	if err == nil {
-		turn, cancel := context.WithTimeout(r.Context(), slotWait)
-		defer cancel()
-		err = c.streams.await(turn)
-	}
-	if err != nil {
-		fail(w, err)
-		return
-	}
-	defer c.streams.release()
-	ctx, cancel := context.WithCancelCause(r.Context())
-	defer cancel(nil)
-	defer context.AfterFunc(s.life, func() { cancel(errLoggedOut) })()
-
-	w.Header().Set("Content-Type", "application/x-ndjson")
-	w.Header().Set("X-Accel-Buffering", "no")
-	if err := browse(ctx, s.client, r, func(line report) error { s.touch(); return send(w, line) }); err != nil {
-		_ = send(w, problemOf(err)) // nobody is left to tell
-	}
+	report
+	found    map[int32]int // by partition
+	emit     func(report) error
+	reported time.Time
 }
 
 func browse(ctx context.Context, c *admin.Client, r *http.Request, emit func(report) error) error {
-	b := &browser{report: report{Records: []record{}, Skipped: []int32{}}, text: bytes.ToLower([]byte(r.FormValue("search")))}
-	query, err := b.query(ctx, c, r)
+	count, err := numberIn(r, "count", 31)
+	if err != nil || count < 1 || count > maxCount {
+		return problem{http.StatusBadRequest, fmt.Sprintf("the count has to be from 1 to %d", maxCount)}
+	}
+	partitions, err := partitionsIn(ctx, c, r)
 	if err != nil {
 		return err
 	}
-	var reported time.Time
-	err = records.Read(ctx, c, query, func(some []*kgo.Record) error {
-		if b.add(some); time.Since(reported) < reportInterval {
-			return nil
+	led, from := slices.DeleteFunc(slices.Clone(partitions), func(p admin.Partition) bool { return p.Leader == admin.NoLeader }), r.FormValue("from")
+	b := &browser{
+		client: c, count: int(count), newest: from == newest || from == live, text: bytes.ToLower([]byte(r.FormValue("search"))),
+		report: report{Records: []record{}, Skipped: len(partitions) - len(led)}, found: map[int32]int{}, emit: emit,
+	}
+	b.query = records.Query{Partitions: led, Keep: b.matches, Budget: fetchBytes}
+	switch each := min(b.count, max(maxGlance/max(len(led), 1), 1)); from {
+	case live:
+		err = b.follow(ctx, r.FormValue("topic"))
+	case newest:
+		err = b.lookBack(ctx, each)
+	default:
+		b.query.Each = each
+		if b.query.From, err = admin.ParsePosition(from, time.Now()); err == nil {
+			err = records.Read(ctx, c, b.query, b.take)
 		}
-		line := b.report
-		b.Records, reported = []record{}, time.Now()
-		return emit(line)
-	})
+	}
 	if err != nil {
 		return err
 	}
@@ -102,37 +106,49 @@ func partitionsIn(ctx context.Context, c *admin.Client, r *http.Request) ([]admi
 	return c.Partitions(ctx, []string{r.FormValue("topic")}, only)
 }
 
-// query takes "newest", "live" or a position for where to read from.
-func (b *browser) query(ctx context.Context, c *admin.Client, r *http.Request) (q records.Query, _ error) {
-	count, err := numberIn(r, "count", 31)
-	if err != nil || count < 1 || count > maxCount {
-		return q, problem{http.StatusBadRequest, fmt.Sprintf("the count has to be from 1 to %d", maxCount)}
-	}
-	partitions, err := partitionsIn(ctx, c, r)
+// follow ends with an error, also once it would miss records.
+func (b *browser) follow(ctx context.Context, topic string) error {
+	before, err := b.client.Topics(ctx, topic)
 	if err != nil {
-		return q, err
+		return err
 	}
-	for _, p := range partitions {
-		if p.Leader == admin.NoLeader {
-			b.Skipped = append(b.Skipped, p.Index)
-		} else {
-			q.Partitions = append(q.Partitions, p)
+	b.query.Follow, b.query.From = true, admin.BeforeEnd(0)
+	looked := time.Now()
+	return records.Read(ctx, b.client, b.query, func(some []*kgo.Record) error {
+		if time.Since(looked) > topicInterval {
+			looked = time.Now()
+			if now, err := b.client.Topics(ctx, topic); errors.Is(err, kerr.UnknownTopicOrPartition) {
+				return err
+			} else if err == nil && (now[0].ID != before[0].ID || len(now[0].Partitions) > len(before[0].Partitions)) {
+				return errors.New("the topic now has other partitions; press Find to follow them")
+			}
+		}
+		return b.take(some)
+	})
+}
+
+// lookBack reads ever longer stretches, towards the start, of the partitions that have not given each
+// records. Not every offset has one, or one that matches.
+func (b *browser) lookBack(ctx context.Context, each int) error {
+	unread, err := b.client.Spans(ctx, b.query.Partitions, admin.Position{}, true)
+	if err != nil {
+		return err
+	}
+	for stretch, covered := int64(each), int64(0); ; stretch *= 8 {
+		b.query.Spans = map[admin.PartitionID]admin.Span{}
+		for id, span := range unread {
+			if span.End > span.Start && b.found[id.Index] < each {
+				span.At = max(span.End-stretch, span.Start)
+				b.query.Spans[id], unread[id], covered = span, admin.Span{Start: span.Start, End: span.At}, covered+span.End-span.At
+			}
+		}
+		if b.Short = covered > maxLookBack && len(b.text) == 0; b.Short || len(b.query.Spans) == 0 {
+			return nil
+		}
+		if err := records.Read(ctx, b.client, b.query, b.take); err != nil {
+			return err
 		}
 	}
-	b.count, q.Keep = int(count), b.matches
-	share := max(maxGlance/max(len(partitions), 1), 1)
-	switch from := r.FormValue("from"); {
-	case from == "live":
-		b.newest, q.Follow, q.From = true, true, admin.BeforeEnd(0)
-	case from == "newest" && len(b.text) > 0:
-		b.newest = true
-	case from == "newest":
-		b.newest, q.From = true, admin.BeforeEnd(int64(min(2*b.count, share))) // each record may have a transaction's marker
-	default:
-		q.Each = min(b.count, share)
-		q.From, err = admin.ParsePosition(from, time.Now())
-	}
-	return q, err
 }
 
 func (b *browser) matches(r *kgo.Record) bool {
@@ -143,13 +159,22 @@ func (b *browser) matches(r *kgo.Record) bool {
 	})
 }
 
-// add keeps the best count of the records that are yet to be reported.
-func (b *browser) add(some []*kgo.Record) {
-	b.Matched += int64(len(some))
+// take keeps the best count of the records that are yet to be reported, and reports if it is time.
+func (b *browser) take(some []*kgo.Record) error {
+	for _, r := range some {
+		b.Matched++
+		b.found[r.Partition]++
+	}
 	for _, r := range best(some, b.count, b.newest, func(r *kgo.Record) place { return place{r.Timestamp.UnixMilli(), r.Offset, r.Partition} }) {
 		b.Records = append(b.Records, shown(r, previewBytes))
 	}
 	b.Records = best(b.Records, b.count, b.newest, func(r record) place { return place{r.Timestamp, r.Offset, r.Partition} })
+	if time.Since(b.reported) < reportInterval {
+		return nil
+	}
+	line := b.report
+	b.Records, b.reported = []record{}, time.Now()
+	return b.emit(line)
 }
 
 // place orders records of several partitions.

@@ -9,7 +9,9 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/odradek-mq/odradek/internal/tools/admin"
 )
@@ -19,6 +21,7 @@ const (
 	requestTimeout = 10 * time.Second
 	callTimeout    = 25 * time.Second
 	maxBodyBytes   = 8 << 20
+	maxLoginBytes  = 64 << 10
 )
 
 // An action is what a page may ask for, done with the user's client.
@@ -80,8 +83,11 @@ func problemOf(err error) problem {
 	p := problem{http.StatusUnprocessableEntity, err.Error()}
 	if own, ok := errors.AsType[problem](err); ok {
 		p.Status = own.Status
-	} else if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return problem{http.StatusRequestEntityTooLarge, fmt.Sprintf(`the console takes at most %d MiB; "odradek produce" takes more`, maxBodyBytes>>20)}
+	} else if long, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return problem{http.StatusRequestEntityTooLarge, "the console takes at most " + humanize.IBytes(uint64(long.Limit))}
+	} else if large, ok := errors.AsType[*kgo.ErrDecompressTooLarge](err); ok {
+		p.Message = fmt.Sprintf(`the batch at offset %d of partition %d holds more than %s; "odradek consume" reads it`,
+			large.Offset, large.Partition, humanize.IBytes(maxBatchBytes))
 	}
 	switch {
 	case admin.IsDenied(err):
@@ -102,7 +108,7 @@ func denial(err error) string {
 		kerr.GroupAuthorizationFailed: "the group", kerr.TransactionalIDAuthorizationFailed: "the transactional id",
 	} {
 		if errors.Is(err, code) {
-			return "this needs a right on " + what + " that you do not have"
+			return "this needs a right on " + what + " that you do not have; docs/console.md lists them"
 		}
 	}
 	return "the cluster no longer takes your credentials"

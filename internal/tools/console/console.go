@@ -23,9 +23,10 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 
 // The console shares its process with a broker, so the work that it has under way is bounded.
 const (
-	maxCalls   = 16
-	maxStreams = 8
-	maxLogins  = 4
+	maxCalls  = 16
+	maxLists  = 4
+	maxTails  = 8
+	maxLogins = 4
 )
 
 // Entrance is the listener at which the console's users come in.
@@ -49,22 +50,22 @@ type Options struct {
 
 // Console has to be closed. Its caller checks Host and Origin.
 type Console struct {
-	opts                   Options
-	mux                    *http.ServeMux
-	sessions               *sessions
-	calls, streams, logins slots
+	opts                        Options
+	mux                         *http.ServeMux
+	sessions                    *sessions
+	calls, lists, tails, logins slots
 }
 
 // New starts nothing before the first request.
 func New(opts Options) *Console {
 	c := &Console{
 		opts: opts, mux: http.NewServeMux(), sessions: newSessions(),
-		calls: make(slots, maxCalls), streams: make(slots, maxStreams), logins: make(slots, maxLogins),
+		calls: make(slots, maxCalls), lists: make(slots, maxLists), tails: make(slots, maxTails), logins: make(slots, maxLogins),
 	}
 	pages, _ := fs.Sub(assets, "assets") // a valid name cannot fail
 	c.mux.Handle("GET /", http.FileServerFS(pages))
 	c.mux.Handle("GET /api/session", answering(c.describeSession))
-	c.mux.Handle("POST /api/login", answering(c.logIn))
+	c.mux.Handle("POST /api/login", http.MaxBytesHandler(answering(c.logIn), maxLoginBytes))
 	c.mux.Handle("POST /api/logout", answering(c.logOut))
 	c.mux.HandleFunc("GET /api/records", c.streamRecords)
 	for pattern, do := range map[string]action{

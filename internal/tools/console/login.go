@@ -20,8 +20,6 @@ const (
 	sessionHeader = "Odradek-Session"
 	// anonymous is the user, and the key, of the one session of a listener that has no SASL.
 	anonymous = "ANONYMOUS"
-	// fetchBytes bounds what a stream of records holds from each broker.
-	fetchBytes = 2 << 20
 )
 
 var (
@@ -66,7 +64,7 @@ func (c *Console) open(ctx context.Context, entrance Entrance, key, user string,
 	defer c.logins.release()
 	opts := admin.Options{
 		Servers: []string{entrance.Server}, Timeout: requestTimeout, Version: "console",
-		Kgo: append(login, kgo.Dialer(entrance.Dial), kgo.ClientID("odradek-console"), kgo.FetchMaxBytes(fetchBytes)),
+		Kgo: append(login, kgo.Dialer(entrance.Dial), kgo.ClientID("odradek-console"), kgo.FetchMaxBytes(fetchBytes), kgo.MaxDecompressBatchBytes(maxBatchBytes)),
 	}
 	client, err := admin.Connect(ctx, opts)
 	if err != nil {
@@ -138,7 +136,7 @@ func (c *Console) logIn(r *http.Request) (any, error) {
 	}
 	key := rand.Text()
 	if _, err = c.open(r.Context(), entrance, key, user, login); admin.IsDenied(err) {
-		c.opts.Logger.Warn("a login at the console was refused", "from", r.RemoteAddr)
+		c.opts.Logger.Warn("a login at the console was refused", "user", fmt.Sprintf("%.100s", user), "from", r.RemoteAddr)
 		return nil, problem{http.StatusUnauthorized, "the cluster refuses these credentials"}
 	} else if err != nil {
 		return nil, err

@@ -20,6 +20,12 @@ const (
 	shownBytes   = 1 << 20
 )
 
+// A reader holds about fetchBytes from each broker, and as much once decompressed, and one more batch.
+const (
+	fetchBytes    = 512 << 10
+	maxBatchBytes = 16 << 20
+)
+
 // record is one as a page gets it. Bytes are in base64, or null.
 type record struct {
 	Partition int32    `json:"partition"`
@@ -70,7 +76,7 @@ func namedRecord(ctx context.Context, c *admin.Client, r *http.Request) (found *
 	if err != nil {
 		return nil, err
 	}
-	err = records.Read(ctx, c, records.Query{Partitions: partitions, From: admin.AtOffset(offset), Count: 1}, func(some []*kgo.Record) error {
+	err = records.Read(ctx, c, records.Query{Partitions: partitions, From: admin.AtOffset(offset), Count: 1, Budget: 1}, func(some []*kgo.Record) error {
 		if len(some) > 0 && some[0].Offset == offset {
 			found = some[0]
 		}

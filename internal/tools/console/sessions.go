@@ -1,8 +1,10 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +14,8 @@ import (
 
 const (
 	maxSessions = 100
+	// maxOwn bounds those of one user, whose least recently used then ends.
+	maxOwn = 10
 	// A session ends once it has been unused for maxIdle, or has lasted for maxAge.
 	maxIdle = 30 * time.Minute
 	maxAge  = 8 * time.Hour
@@ -67,6 +71,7 @@ func (all *sessions) find(key string) *session {
 func (all *sessions) add(key string, s *session) (*session, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	all.makeRoom(s.user)
 	switch present := all.byKey[key]; {
 	case present != nil && present.life.Err() == nil:
 		return present, nil
@@ -84,6 +89,20 @@ func (all *sessions) add(key string, s *session) (*session, error) {
 		s.release()
 	})
 	return s, nil
+}
+
+func (all *sessions) makeRoom(user string) {
+	var own []string
+	for key, s := range all.byKey {
+		if s.user == user {
+			own = append(own, key)
+		}
+	}
+	if user != "" && len(own) >= maxOwn {
+		key := slices.MinFunc(own, func(a, b string) int { return cmp.Compare(all.byKey[a].used.Load(), all.byKey[b].used.Load()) })
+		all.byKey[key].end()
+		delete(all.byKey, key)
+	}
 }
 
 func (all *sessions) remove(key string, s *session) {

@@ -38,7 +38,7 @@ interface KafkaRecord {
   partition: number; offset: number; timestamp: number; key: string | null; value: string | null;
   headers: { key: string; value: string | null }[]; bytes: number; cut: boolean;
 }
-interface Found { records: KafkaRecord[]; scanned: number; matched: number; skipped: number[]; done: boolean }
+interface Found { records: KafkaRecord[]; scanned: number; matched: number; skipped: number; short: boolean; done: boolean }
 
 interface GroupLine { name: string; type: string; state: string; coordinator: number; members: number | null; lag: number | null }
 interface Member { id: string; instance_id: string; client_id: string; host: string; partitions: number }

@@ -54,7 +54,10 @@ func (r *reader) firstShown(ctx context.Context, client *kgo.Client, topic admin
 			return 0, err
 		}
 		opts := kgo.ProcessFetchPartitionOpts{KeepControlRecords: true, Offset: offset, IsolationLevel: r.isolation}
-		fetched, next := kgo.ProcessFetchPartition(opts, raw, kgo.DefaultDecompressor(), nil)
+		fetched, next := kgo.ProcessFetchPartition(opts, raw, &budget{Decompressor: r.budget.Decompressor, limit: r.Budget}, nil)
+		if errors.Is(fetched.Err, errOverBudget) {
+			fetched.Err = nil
+		}
 		if len(fetched.Records) > 0 || fetched.Err != nil || next <= offset {
 			return offset, fetched.Err
 		}

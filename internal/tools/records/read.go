@@ -26,6 +26,8 @@ type Query struct {
 	Partitions []admin.Partition
 	// From is where to begin in a partition for which the Group has no offset.
 	From admin.Position
+	// Spans, unless it is nil, says where to begin and end in each, in place of From.
+	Spans map[admin.PartitionID]admin.Span
 	// Group, unless it is empty, shares the topics of the Partitions with its other members,
 	// and commits what has been emitted.
 	Group string
@@ -39,23 +41,27 @@ type Query struct {
 	Each int
 	// Keep, unless it is nil, says which records are emitted and counted.
 	Keep func(*kgo.Record) bool
+	// Budget, unless it is 0, is about the most bytes to decompress for one call of emit.
+	Budget int64
 }
 
 // Read gives records to emit, each partition's in order, until there are no more or ctx is done.
-func Read(ctx context.Context, c *admin.Client, q Query, emit func([]*kgo.Record) error) error {
-	spans, err := c.Spans(ctx, q.Partitions, q.From, !q.Uncommitted)
-	if err != nil {
-		return err
+func Read(ctx context.Context, c *admin.Client, q Query, emit func([]*kgo.Record) error) (err error) {
+	spans := maps.Clone(q.Spans)
+	if spans == nil {
+		if spans, err = c.Spans(ctx, q.Partitions, q.From, !q.Uncommitted); err != nil {
+			return err
+		}
 	}
 	r := &reader{
-		Query: q, admin: c, spans: spans, isolation: kgo.ReadCommitted(),
+		Query: q, admin: c, spans: spans, isolation: kgo.ReadCommitted(), budget: &budget{Decompressor: c.Decompressor(), limit: q.Budget},
 		next: map[admin.PartitionID]int64{}, kept: map[admin.PartitionID]int{},
 	}
 	if q.Uncommitted {
 		r.isolation = kgo.ReadUncommitted()
 	}
 	opts := []kgo.Opt{
-		kgo.FetchIsolationLevel(r.isolation), kgo.KeepControlRecords(), kgo.FetchMaxWait(fetchWait),
+		kgo.FetchIsolationLevel(r.isolation), kgo.KeepControlRecords(), kgo.FetchMaxWait(fetchWait), kgo.WithDecompressor(r.budget),
 		kgo.BrokerMaxReadBytes(2 * MaxBytes), kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
 	}
 	if q.Group == "" {
@@ -81,6 +87,7 @@ type reader struct {
 	admin     *admin.Client
 	isolation kgo.IsolationLevel
 	spans     map[admin.PartitionID]admin.Span
+	budget    *budget
 	emitted   int64
 	kept      map[admin.PartitionID]int
 
@@ -113,8 +120,9 @@ func (r *reader) run(ctx context.Context, client *kgo.Client, emit func([]*kgo.R
 		poll, cancel := context.WithTimeout(ctx, lull)
 		fetches := client.PollFetches(poll)
 		cancel()
+		r.budget.renew()
 		wanted, taken := r.take(fetches.Records())
-		if r.Each > 0 {
+		if r.Group == "" && !r.Follow {
 			client.PauseFetchPartitions(r.finished(fetches))
 		}
 		if err := emit(wanted); err != nil {
@@ -126,7 +134,7 @@ func (r *reader) run(ctx context.Context, client *kgo.Client, emit func([]*kgo.R
 			return err
 		}
 		var err error
-		if fetches.NumRecords() == 0 && !r.Follow {
+		if fetches.NumRecords() == 0 && !r.Follow && !errors.Is(fetches.Err(), errOverBudget) {
 			err = r.skipHidden(ctx, client)
 		}
 		if err == nil {
@@ -141,7 +149,7 @@ func (r *reader) run(ctx context.Context, client *kgo.Client, emit func([]*kgo.R
 func failureIn(fetches kgo.Fetches) error {
 	for _, f := range fetches.Errors() {
 		switch {
-		case errors.Is(f.Err, context.DeadlineExceeded), errors.Is(f.Err, context.Canceled):
+		case errors.Is(f.Err, context.DeadlineExceeded), errors.Is(f.Err, context.Canceled), errors.Is(f.Err, errOverBudget):
 		case f.Topic == "":
 			return f.Err
 		default:

@@ -16,6 +16,12 @@ export function noteLag({ name, lag }) {
   if (lag !== null) lags.set(name, extended(lagOf(name), [Date.now(), lag]));
 }
 
+/** @param {{name: string}[]} groups */
+export function forgetAllBut(groups) {
+  const kept = new Set(groups.map((group) => group.name));
+  for (const name of lags.keys()) if (!kept.has(name)) lags.delete(name);
+}
+
 /** Bytes written, bytes read and records written in a second. @type {Sample[]} */
 let totals = [];
 /** @type {(Flow & {topic: string})[]} */

@@ -18,9 +18,11 @@ export function group({ name, signal }) {
   /** @type {Group | undefined} */
   let latest;
   function show(/** @type {Group} */ g) {
-    noteLag((latest = g));
+    latest = g;
+    const whole = g.partitions.every((p) => p.lag !== null);
+    noteLag({ name, lag: whole ? g.lag : null });
     action.disabled = false;
-    patch(summary, figure("State", groupState(g.state)), figure("Lag", count(g.lag)),
+    patch(summary, figure("State", groupState(g.state)), figure("Lag", count(g.lag), !whole && "or more, since a part is unknown"),
       figure("Members", count(g.members.length), g.assignor && `assigned by ${g.assignor}`), figure("Coordinator", ["node ", nodeLink(g.coordinator)]));
     chart.show(lagOf(name));
     tables.partitions.show(g.partitions);

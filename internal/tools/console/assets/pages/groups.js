@@ -1,6 +1,6 @@
 import { sparkline } from "../chart.js";
-import { h } from "../dom.js";
-import { lagOf, noteLag } from "../history.js";
+import { h, patch } from "../dom.js";
+import { forgetAllBut, lagOf, noteLag } from "../history.js";
 import { live } from "../live.js";
 import { badge, code, empty, heading, route } from "../parts.js";
 import { Table } from "../table.js";
@@ -24,9 +24,12 @@ export function groups({ signal }) {
       { title: "Lag over time", value: (g) => (g.lag ?? 0) - (lagOf(g.name)[0]?.[1] ?? 0), cell: (g) => sparkline(lagOf(g.name)) },
     ],
   });
-  function show(/** @type {GroupLine[]} */ all) {
-    all.forEach(noteLag);
-    table.show(all);
+  const notice = h("div");
+  function show(/** @type {{groups: GroupLine[], partial: boolean}} */ { groups, partial }) {
+    if (!partial) forgetAllBut(groups);
+    groups.forEach(noteLag);
+    patch(notice, partial && h("div", { class: "notice warn", role: "alert" }, "A broker does not answer, so the groups that it coordinates are missing."));
+    table.show(groups);
   }
-  return [heading("Groups"), live({ path: "groups", every: 3000, signal }, show, table.element)];
+  return [heading("Groups"), live({ path: "groups", every: 3000, signal }, show, notice, table.element)];
 }

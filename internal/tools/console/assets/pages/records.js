@@ -10,6 +10,8 @@ import { inspect } from "./record.js";
 
 /** @typedef {{from: string, partition: string, search: string, count: string}} Wanted */
 
+/** A tail that nobody looks at stops after so long. It holds a connection, and keeps its session alive. */
+const maxUnseen = 5 * 60_000;
 const starts = { newest: "Newest", start: "Oldest", offset: "From an offset", time: "From a time", live: "Live tail" };
 
 /** @param {KafkaRecord} a @param {KafkaRecord} b */
@@ -32,7 +34,7 @@ export function records({ name, query, signal }) {
     const wanted = controls.wanted();
     history.replaceState(null, "", `${route("topics", name)}?${new URLSearchParams(Object.entries(wanted).filter(([, value]) => value))}`);
     /** @type {Found} */
-    let found = { records: [], scanned: 0, matched: 0, skipped: [], done: false };
+    let found = { records: [], scanned: 0, matched: 0, skipped: 0, short: false, done: false };
     let begun = false;
     const draw = (/** @type {boolean} */ running) => {
       none = () => (running && !begun ? empty("Reading…") : nothing(wanted, running, found.done));
@@ -44,8 +46,9 @@ export function records({ name, query, signal }) {
     draw(true);
     try {
       for await (const more of findRecords({ topic: name, ...wanted }, AbortSignal.any([signal, own.signal]))) {
-        const all = [...found.records, ...more.records].sort(byTime);
-        found = { ...more, records: (["newest", "live"].includes(wanted.from) ? all.reverse() : all).slice(0, Number(wanted.count)) };
+        const all = [...more.records, ...found.records]; // a tail has them as they came
+        if (wanted.from !== "live") all.sort((a, b) => (wanted.from === "newest" ? byTime(b, a) : byTime(a, b)));
+        found = { ...more, records: all.slice(0, Number(wanted.count)) };
         begun = true;
         draw(true);
       }
@@ -55,6 +58,12 @@ export function records({ name, query, signal }) {
     if (own === reading) draw(false);
   }
 
+  let unseen = 0;
+  function onVisibility() {
+    clearTimeout(unseen);
+    if (document.hidden && controls.wanted().from === "live") unseen = setTimeout(() => reading.abort(), maxUnseen);
+  }
+  document.addEventListener("visibilitychange", onVisibility, { signal });
   document.addEventListener("changed", () => controls.wanted().from === "newest" && find(), { signal });
   find();
   return h("div", { class: "stack" }, controls.element, problem, h("div", { class: "progress" }, status, stop), table.element);
@@ -89,14 +98,15 @@ function controlsFor(query, find) {
 }
 
 /** @param {Wanted} wanted @param {Found} found @param {boolean} running */
-function progress(wanted, { records, scanned, matched, skipped, done }, running) {
+function progress(wanted, { records, scanned, matched, skipped, short, done }, running) {
   const state = running ? (wanted.from === "live" ? "Live" : "Reading") : !done && "Stopped";
   return [
     state,
     `${several(records.length, "record")} shown`,
     (wanted.search || wanted.from === "live") && `${count(scanned)} read`,
     wanted.search && several(matched, "match", "matches"),
-    skipped.length > 0 && `${several(skipped.length, "partition")} left out for lack of a leader`,
+    skipped > 0 && `${several(skipped, "partition")} left out for lack of a leader`,
+    short && "it looked back only so far; try from a time",
   ].filter(Boolean).join(" · ");
 }
 
@@ -105,7 +115,8 @@ function nothing(wanted, running, done) {
   if (running) return wanted.from === "live" ? empty("Waiting for records", "New ones appear here once they are committed.") : empty("Reading…");
   if (!done) return empty("No records were read");
   if (wanted.search) return empty("Nothing matches", "The search ignores case, and looks in keys, values and headers.");
-  return empty("No records here", "Produce one with the button above, or look elsewhere. Open and aborted transactions are not shown.");
+  if (wanted.from !== "newest" && wanted.from !== "start") return empty("No records from there on", "Try an earlier offset or time.");
+  return empty("No records here", "Produce one with the button above. Open and aborted transactions are not shown.");
 }
 
 /** @param {string} topic @param {() => Child} none @returns {Table<KafkaRecord>} */
