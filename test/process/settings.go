@@ -7,6 +7,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Ports come from below the kernel's ephemeral range, so that no outgoing
@@ -17,14 +18,20 @@ const (
 	portAttempts = 100
 )
 
-// FreeAddrs returns n distinct loopback addresses on which nothing listens.
+// claims holds a UDP socket with the number of each port that was handed out. That keeps
+// other tests, of any process, off the port of a node that has not started or is down.
+var claims sync.Map
+
+// FreeAddrs returns n loopback addresses on which nothing listens, and which nobody else is given.
 func FreeAddrs(n int) ([]string, error) {
 	var addrs []string
 	for range portAttempts {
 		addr := fmt.Sprintf("127.0.0.1:%d", lowestPort+rand.IntN(portCount))
-		if slices.Contains(addrs, addr) {
+		claim, err := net.ListenPacket("udp", addr)
+		if err != nil {
 			continue
 		}
+		claims.Store(addr, claim)
 		listener, err := net.Listen("tcp", addr)
 		if err != nil {
 			continue
