@@ -55,10 +55,10 @@ console: build
 lint:
 	.ci/lint
 
-# The build for macOS shares nothing with the others and is not kept, so it is spared the cost of inlining.
+# The build for macOS shares nothing with the others and is not kept, so it is spared the cost of optimizing.
 cross:
 	CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -gcflags='all=-l -dwarf=false' ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -gcflags='all=-N -l -dwarf=false' ./...
 
 conformance:
 	go test ./test/conformance -nodes $(NODES) $(TESTFLAGS)

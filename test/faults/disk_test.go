@@ -74,8 +74,11 @@ func dying(die func(*vfs.Mem) *vfs.Mem) func(*vfs.Mem) error {
 func failing(err error) func(*vfs.Mem) error { return func(*vfs.Mem) error { return err } }
 
 func strikeEach(t *testing.T, settings *config.Broker, workload func() []step, f fault, seed, shares uint64) {
-	struck := 0
-	for k := 1 + int64(seed%shares); strikeOnce(t, settings, workload(), f, k, seed); k += *stride * int64(shares) {
+	struck, step := 0, *stride*int64(shares)
+	if testing.Short() {
+		step *= 3
+	}
+	for k := 1 + int64(seed%shares); strikeOnce(t, settings, workload(), f, k, seed); k += step {
 		struck++
 	}
 	if struck == 0 {

@@ -38,7 +38,11 @@ var (
 const eagerCleaner = "log.cleaner.backoff.ms=500"
 
 func TestNoScheduleOfFaultsBreaksAPromise(t *testing.T) {
-	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+	count := *seeds
+	if testing.Short() {
+		count = min(count, 2)
+	}
+	for seed := *firstSeed; seed < *firstSeed+count; seed++ {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
 			// Any four seeds in a row have each minimum ISR with each durability, and any eight
