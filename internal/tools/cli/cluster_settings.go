@@ -78,7 +78,7 @@ func alterBrokers(s *session, asked, node int32, edits admin.Edits) error {
 			err = s.confirm("set %s all the same (%s)", name, notice.Message)
 		case strings.HasPrefix(name, "log.retention.") || name == "log.cleanup.policy":
 			err = s.confirm("change %s, which may delete records", name)
-		case allowsUnclean(admin.Edits{name: edits[name]}):
+		case name == uncleanKey && isTrue(edits[name]):
 			err = s.confirm(uncleanRisk)
 		}
 		if err != nil {

@@ -91,12 +91,12 @@ func (a *alteration) run(s *session, topic string) error {
 	return s.show(moves, func() {})
 }
 
-const uncleanRisk = "allow unclean elections, which may lose committed records"
+const (
+	uncleanKey  = "unclean.leader.election.enable"
+	uncleanRisk = "allow unclean elections, which may lose committed records"
+)
 
-func allowsUnclean(edits admin.Edits) bool {
-	value := edits["unclean.leader.election.enable"]
-	return value != nil && strings.EqualFold(*value, "true")
-}
+func isTrue(value *string) bool { return value != nil && strings.EqualFold(*value, "true") }
 
 func (a *alteration) risks(partitions int32) (risks []string) {
 	deleting := slices.DeleteFunc(slices.Sorted(maps.Keys(a.edits)), func(key string) bool {
@@ -105,7 +105,7 @@ func (a *alteration) risks(partitions int32) (risks []string) {
 	if len(deleting) > 0 {
 		risks = append(risks, fmt.Sprintf("change %s, which may delete records", strings.Join(deleting, " and ")))
 	}
-	if allowsUnclean(a.edits) {
+	if isTrue(a.edits[uncleanKey]) {
 		risks = append(risks, uncleanRisk)
 	}
 	if a.partitions > partitions {

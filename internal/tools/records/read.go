@@ -184,9 +184,11 @@ func (r *reader) take(records []*kgo.Record) (wanted, taken []*kgo.Record) {
 
 // finished returns those of the fetched partitions that have reached their end.
 func (r *reader) finished(fetches kgo.Fetches) map[string][]int32 {
-	left, done := r.unfinished(), map[string][]int32{}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	done := map[string][]int32{}
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
-		if _, more := left[admin.PartitionID{Topic: p.Topic, Index: p.Partition}]; !more && len(p.Records) > 0 {
+		if id := (admin.PartitionID{Topic: p.Topic, Index: p.Partition}); len(p.Records) > 0 && r.next[id] >= r.spans[id].End {
 			done[p.Topic] = append(done[p.Topic], p.Partition)
 		}
 	})
