@@ -14,12 +14,16 @@ type load struct {
 	setup
 	// kills is set for a load that replaces processes, so that warming them is in vain.
 	kills bool
-	// ownOnly is set for a load that only Odradek can run.
-	ownOnly bool
+	// ownOnly is set for a load that only Odradek runs, and bare for one that the bare loop runs too.
+	ownOnly, bare bool
 	// baseline, if set, is the one-node load that Odradek's cost is compared with.
 	baseline string
 	// round runs the load once, for about the given time where it has a choice.
 	round func(ctx context.Context, c *cluster, length time.Duration) (sample, error)
+}
+
+func (l load) suits(broker string) bool {
+	return broker == odradekName || broker == kafkaName && !l.ownOnly || broker == bareName && l.bare
 }
 
 // setup is what a load needs of the broker process.
@@ -110,13 +114,13 @@ func catalog() []load {
 	secured := setup{secured: true}
 	return []load{
 		{name: "start", setup: cold, round: startRound},
-		{name: "small", round: small.perRequest},
-		{name: "spread", round: spread.perRequest},
-		{name: "bulk", round: bulk.perByteAndBack},
-		{name: "tiny", round: batches(150, 100, batch.None).perByte},
-		{name: "tiny-lz4", round: batches(150, 100, batch.LZ4).perByte},
-		{name: "tiny-zstd", round: batches(150, 100, batch.Zstd).perByte},
-		{name: "latency", round: pace(2000).latencyRound},
+		{name: "small", bare: true, round: small.perRequest},
+		{name: "spread", bare: true, round: spread.perRequest},
+		{name: "bulk", bare: true, round: bulk.perByteAndBack},
+		{name: "tiny", bare: true, round: batches(150, 100, batch.None).perByte},
+		{name: "tiny-lz4", bare: true, round: batches(150, 100, batch.LZ4).perByte},
+		{name: "tiny-zstd", bare: true, round: batches(150, 100, batch.Zstd).perByte},
+		{name: "latency", bare: true, round: pace(2000).latencyRound},
 		{name: "transactions", round: transactionsRound},
 		{name: "small-synced", setup: synced, round: small.perRequest},
 		{name: "spread-synced", setup: synced, round: spread.perRequest},
@@ -124,7 +128,7 @@ func catalog() []load {
 		{name: "bulk-tls", setup: secured, round: bulk.via(door{tls: true}).perByteAndBack},
 		{name: "quota", setup: secured, round: quotaRound(bulk, small)},
 		{name: "metrics", setup: cold, ownOnly: true, round: small.metricsRound},
-		{name: "commits", setup: grouped, round: commitsRound},
+		{name: "commits", setup: grouped, bare: true, round: commitsRound},
 		{name: "settle", setup: grouped, round: protocol(consumerProtocol).settleRound},
 		{name: "settle-classic", setup: grouped, round: protocol(classicProtocol).settleRound},
 		{name: "offsets", setup: cold, round: offsetsRound},

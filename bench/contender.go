@@ -16,9 +16,10 @@ import (
 const (
 	odradekName = "odradek"
 	kafkaName   = "kafka"
+	bareName    = "bare"
 )
 
-// A contender is a broker to measure. It holds all that differs between the two.
+// A contender is a broker to measure. It holds all that differs between them.
 type contender struct {
 	name    string
 	version string
@@ -32,21 +33,41 @@ type contender struct {
 }
 
 // prepare builds or fetches a broker, so that no measurement includes that.
-func prepare(ctx context.Context, name, binary, scratch string) (c contender, err error) {
-	if name == kafkaName {
-		if _, err := kafka.Classpath(); err != nil {
-			return c, err
-		}
-		java, err := firstLine(ctx, kafka.Java(), "--version")
-		return contender{
-			name:    name,
-			version: fmt.Sprintf("Apache Kafka %s on %s, with the JVM flags and 1 GiB heap of its start script", kafka.Version, java),
-			program: kafka.Program(""),
-			jit:     true,
-			synced:  map[string]string{"log.flush.interval.messages": "1"},
-			suite:   map[string]string{"ssl.cipher.suites": tls.CipherSuiteName(traffic.Suite)},
-		}, err
+func prepare(ctx context.Context, name, binary, scratch string) (contender, error) {
+	switch name {
+	case kafkaName:
+		return prepareKafka(ctx)
+	case bareName:
+		return prepareBare(ctx, scratch)
+	default:
+		return prepareOdradek(ctx, binary, scratch)
 	}
+}
+
+func prepareKafka(ctx context.Context) (contender, error) {
+	if _, err := kafka.Classpath(); err != nil {
+		return contender{}, err
+	}
+	java, err := firstLine(ctx, kafka.Java(), "--version")
+	return contender{
+		name:    kafkaName,
+		version: fmt.Sprintf("Apache Kafka %s on %s, with the JVM flags and 1 GiB heap of its start script", kafka.Version, java),
+		program: kafka.Program(""),
+		jit:     true,
+		synced:  map[string]string{"log.flush.interval.messages": "1"},
+		suite:   map[string]string{"ssl.cipher.suites": tls.CipherSuiteName(traffic.Suite)},
+	}, err
+}
+
+func prepareBare(ctx context.Context, scratch string) (contender, error) {
+	binary, err := process.Build(ctx, "bench/bare", scratch, "CGO_ENABLED=0")
+	return contender{
+		name:    bareName,
+		program: func(_ context.Context, config, _ string) (*exec.Cmd, error) { return exec.Command(binary, config), nil },
+	}, err
+}
+
+func prepareOdradek(ctx context.Context, binary, scratch string) (c contender, err error) {
 	if binary == "" {
 		// Without cgo, as it is released.
 		if binary, err = process.BuildOdradek(ctx, scratch, "CGO_ENABLED=0"); err != nil {
@@ -55,7 +76,7 @@ func prepare(ctx context.Context, name, binary, scratch string) (c contender, er
 	}
 	version, err := firstLine(ctx, binary, "version")
 	return contender{
-		name:     name,
+		name:     odradekName,
 		version:  version,
 		program:  process.Odradek(binary),
 		buffered: map[string]string{"log.durability": "buffered"},

@@ -50,7 +50,7 @@ func parseFlags(args []string) (options, error) {
 	for _, l := range catalog() {
 		names = append(names, l.name)
 	}
-	known := []string{odradekName, kafkaName}
+	known := []string{odradekName, bareName, kafkaName}
 
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	loads := flags.String("loads", strings.Join(names, ","), "the loads to run")
@@ -81,7 +81,7 @@ func parseFlags(args []string) (options, error) {
 // runs reports whether a broker is put under a load: Odradek also runs the
 // baselines of those that were chosen.
 func (o options) runs(broker string, l load) bool {
-	return (broker == odradekName || !l.ownOnly) && slices.ContainsFunc(catalog(), func(chosen load) bool {
+	return l.suits(broker) && slices.ContainsFunc(catalog(), func(chosen load) bool {
 		return slices.Contains(o.loads, chosen.name) && (l.name == chosen.name || l.name == chosen.baseline && broker == odradekName)
 	})
 }
