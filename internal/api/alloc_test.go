@@ -6,6 +6,7 @@ package api_test
 
 import (
 	"bytes"
+	"runtime"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -35,5 +36,49 @@ func TestProduceAllocatesNothing(t *testing.T) {
 		if allocations > 0 {
 			t.Errorf("v%d: %v allocations for each request", req.Version, allocations)
 		}
+	}
+}
+
+// allocationsOf counts those of serving and answering the requests that next returns.
+func (r *rig) allocationsOf(next func() kmsg.Request) (count float64, size uint64) {
+	const runs = 1000
+	frames := make([][]byte, runs+1)
+	for i := range frames {
+		frames[i] = frameOf(next())
+	}
+	var (
+		out           wire.Replies
+		before, after runtime.MemStats
+	)
+	runtime.ReadMemStats(&before)
+	count = testing.AllocsPerRun(runs, func() {
+		reply, err := r.client.Serve(frames[0])
+		r.must(err)
+		reply.AppendTo(r.Context(), &out)
+		out.Reset()
+		frames = frames[1:]
+	})
+	runtime.ReadMemStats(&after)
+	return count, (after.TotalAlloc - before.TotalAlloc) / runs
+}
+
+func TestAFetchAllocatesNothingForItsRecordsOrItsIdlePartitions(t *testing.T) {
+	const mostAllocations, mostBytes = 13, 3 << 10
+	r := newRig(t, vfs.OS, t.TempDir(), "log.durability=buffered")
+	req := r.dozingSession(1000)
+	for range 100 {
+		r.produceTo(7, plainBatch(1000))
+	}
+	req.SessionEpoch--
+	count, size := r.allocationsOf(func() kmsg.Request {
+		req.SessionEpoch++
+		return req
+	})
+	if count > mostAllocations || size > mostBytes {
+		t.Errorf("%v allocations of %d bytes in all for each request", count, size)
+	}
+	req.SessionEpoch++
+	if got := ask[*kmsg.FetchResponse](r, req).Topics[0].Partitions; len(got) != 1 || len(got[0].RecordBatches) != 100*len(plainBatch(1000)) {
+		t.Errorf("the requests were not served: %+v", got)
 	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/api/fetchsession"
 	"github.com/odradek-mq/odradek/internal/auth"
+	"github.com/odradek-mq/odradek/internal/auth/acl"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/reject"
@@ -54,12 +55,14 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 		}
 		return ""
 	}
-	session, err := s.sessions.Begin(sessionRequest(req, nameOf), nameOf, s.Now())
+	who, meter := readerOf(req), r.meter
+	asked := sessionRequest(req, nameOf)
+	asked.View = view{who, req.IsolationLevel, r.Caller, *image.ACLs()}
+	session, err := s.sessions.Begin(asked, nameOf, s.Now())
 	if err != nil {
 		return refuseFetch(r, wire.FetchResponse{ErrorCode: reject.Code(err)}), nil
 	}
 
-	who, meter := readerOf(req), r.meter
 	if meter != nil && who.isFollower() && r.Allowed(auth.ClusterAction, auth.TheCluster()) {
 		meter = nil
 		r.waiveTime()
@@ -88,6 +91,14 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 		f.ready = true // there is no point in waiting for records that will be withheld
 	}
 	return f, nil
+}
+
+// view is what decides the outcome of a read, besides the partition and what is asked of it.
+type view struct {
+	reader
+	isolation int8
+	caller    auth.Caller
+	acls      acl.Set
 }
 
 // reader is who fetches, and what that lets it see.

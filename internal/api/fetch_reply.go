@@ -18,17 +18,11 @@ import (
 
 const (
 	// fetchEntrySize is roughly what one partition of a Fetch takes in memory.
-	fetchEntrySize = 344
+	fetchEntrySize = 376
 
 	// These are roughly what a reply takes on the wire, besides its records.
 	fetchHeaderSize    = 20
 	fetchPartitionSize = 50
-
-	// A waiting Fetch is outside the server's budget for requests, so those
-	// larger than smallPoll share maxPollBytes. One that finds no room is
-	// answered without waiting.
-	smallPoll    = 64 << 10
-	maxPollBytes = 256 << 20
 )
 
 // fetchReply is a Fetch from its first read until it is answered.
@@ -130,43 +124,10 @@ func (f *fetchReply) withhold(out *wire.Replies) {
 	out.AppendFetch(f.correlationID, f.version, &resp)
 }
 
-// poll reads again at every change, until there is enough or the time is up.
-func (f *fetchReply) poll(ctx context.Context) {
-	if size := int64(f.Size()); size > smallPoll {
-		if !f.service.pollBytes.TryAcquire(size) {
-			return
-		}
-		defer f.service.pollBytes.Release(size)
-	}
-	changed := make(chan struct{}, 1)
-	watched := make([]*replica.Partition, 0, len(f.ranges))
-	for _, want := range f.session.Wants[:len(f.ranges)] {
-		// If this fails so does the read below, which ends the wait.
-		if partition, err := f.partition(&want); err == nil {
-			partition.Watch(changed)
-			watched = append(watched, partition)
-		}
-	}
-	timeout := time.NewTimer(f.maxWait)
-	for waiting := true; waiting && !f.read(); {
-		select {
-		case <-changed:
-		case <-timeout.C:
-			waiting = false
-		case <-ctx.Done():
-			waiting = false
-		}
-	}
-	timeout.Stop()
-	for _, partition := range watched {
-		partition.Unwatch(changed)
-	}
-}
-
 // read replaces the results, and reports whether they are worth sending.
 func (f *fetchReply) read() bool {
 	f.release()
-	urgent := len(f.ranges) == 0
+	urgent := len(f.ranges) == 0 && !f.session.Dozing
 	room, taken, available := f.maxBytes, 0, 0
 	for i := range f.ranges {
 		want := &f.session.Wants[i]
@@ -226,6 +187,7 @@ func (f *fetchReply) visibleEnd(got *replica.ReadResult) ids.Offset {
 }
 
 func (f *fetchReply) readPartition(want *fetchsession.Want, limit int, atLeastOne bool) (replica.ReadResult, error) {
+	want.Lull = fetchsession.Lull{}
 	partition, err := f.partition(want)
 	if err != nil {
 		return replica.ReadResult{}, err
@@ -247,6 +209,9 @@ func (f *fetchReply) readPartition(want *fetchsession.Want, limit int, atLeastOn
 		Rack:             f.rack,
 	}
 	got, err := partition.Read(req)
+	if got.Lull != 0 {
+		want.Lull = fetchsession.Lull{Partition: partition, At: got.Lull}
+	}
 	if err == nil && got.PreferredReplica != ids.NoNode {
 		view := clusterView{image: f.service.Member.Image(), listener: f.conn.Listener}
 		if view.online(got.PreferredReplica) {

@@ -52,6 +52,8 @@ type Partition struct {
 	lead         *leadership
 	subscription *subscription
 	watchers     []watcher
+	sleepers     []Watcher
+	changes      atomic.Uint64 // raised under mu, after each
 }
 
 func (m *Manager) newPartition(id ids.Partition, recorded ids.DirID, rules *rules) *Partition {

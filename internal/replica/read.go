@@ -44,6 +44,9 @@ type ReadResult struct {
 	// PreferredReplica is ids.NoNode, or else the follower that the client is to
 	// read from instead. There are no records then.
 	PreferredReplica ids.NodeID
+	// Lull, unless it is 0, says that the reader has caught up, and would get this
+	// result again until the partition changes. It is for WatchOnce.
+	Lull uint64
 }
 
 var noResult = ReadResult{
@@ -52,11 +55,12 @@ var noResult = ReadResult{
 
 // Read returns records below the watermark, unless req says otherwise.
 func (p *Partition) Read(req ReadRequest) (ReadResult, error) {
+	moment := p.moment() // first, so that no change falls between it and what is found
 	r, err := p.serving(req.CurrentEpoch, req.AnyReplica)
 	if err != nil {
 		return noResult, err
 	}
-	result, err := p.read(&req)
+	result, err := p.read(&req, moment)
 	if p.outlived(r) {
 		result.Records.Release()
 		return p.Read(req)
@@ -68,12 +72,10 @@ func (p *Partition) Read(req ReadRequest) (ReadResult, error) {
 // since, so what was found there does not count, and the new epoch has to answer.
 func (p *Partition) outlived(r *role) bool { return p.role.Load().epoch != r.epoch }
 
-func (p *Partition) read(req *ReadRequest) (ReadResult, error) {
+func (p *Partition) read(req *ReadRequest, moment uint64) (ReadResult, error) {
 	h := p.horizon()
-	result := ReadResult{
-		HighWatermark: h.watermark, LastStable: h.stable, LogStart: h.start,
-		PreferredReplica: p.nearestReplica(req),
-	}
+	nearest, mayRedirect := p.nearestReplica(req)
+	result := ReadResult{HighWatermark: h.watermark, LastStable: h.stable, LogStart: h.start, PreferredReplica: nearest}
 	if result.PreferredReplica != ids.NoNode {
 		return result, nil
 	}
@@ -94,6 +96,11 @@ func (p *Partition) read(req *ReadRequest) (ReadResult, error) {
 		return noResult, err
 	}
 	result.Records, result.Aborts, result.More = got.Records, got.Aborts, got.More
+	// Neither the end of the log nor a follower's progress is a change that is watched.
+	caughtUp := req.Offset == h.watermark || req.ReadCommitted && req.Offset == h.stable
+	if caughtUp && !req.Uncommitted && !mayRedirect {
+		result.Lull = moment
+	}
 	return result, nil
 }
 
@@ -114,14 +121,14 @@ func (p *Partition) readRecords(req *ReadRequest, h horizon) (got log.Committed,
 }
 
 // nearestReplica returns the follower in the client's rack that a leader in
-// another rack sends it to, or ids.NoNode.
-func (p *Partition) nearestReplica(req *ReadRequest) ids.NodeID {
+// another rack sends it to, or ids.NoNode. It reports whether this is such a leader.
+func (p *Partition) nearestReplica(req *ReadRequest) (_ ids.NodeID, mayRedirect bool) {
 	if req.Rack == "" || req.Uncommitted || !p.m.opts.Settings.Replication.RackAwareReads {
-		return ids.NoNode
+		return ids.NoNode, false
 	}
 	image := p.m.image.Load()
 	if image == nil {
-		return ids.NoNode
+		return ids.NoNode, true
 	}
 	inRack := func(node ids.NodeID) bool {
 		b := image.Broker(node)
@@ -130,9 +137,9 @@ func (p *Partition) nearestReplica(req *ReadRequest) ids.NodeID {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.lead == nil || inRack(p.m.opts.NodeID) {
-		return ids.NoNode
+		return ids.NoNode, false
 	}
-	return p.lead.books.Reader(req.Offset, inRack)
+	return p.lead.books.Reader(req.Offset, inRack), true
 }
 
 // EndOfEpoch returns the end of the largest epoch that is not above asked.

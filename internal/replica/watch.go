@@ -42,6 +42,33 @@ func (p *Partition) Unwatch(wake chan<- struct{}) {
 	}
 }
 
+// Watcher is told of a partition's next change, by a call that must not block.
+type Watcher = interface{ Changed() }
+
+// WatchOnce tells w of the first change that Watch would signal after a read's Lull,
+// even if that change has come already.
+func (p *Partition) WatchOnce(lull uint64, w Watcher) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.moment() == lull {
+		p.sleepers = append(p.sleepers, w)
+	} else {
+		w.Changed()
+	}
+}
+
+// UnwatchOnce undoes a WatchOnce, unless that has been served.
+func (p *Partition) UnwatchOnce(w Watcher) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if i := slices.Index(p.sleepers, w); i >= 0 {
+		p.sleepers = slices.Delete(p.sleepers, i, i+1)
+	}
+}
+
+// moment is never 0, and is another after each change.
+func (p *Partition) moment() uint64 { return p.changes.Load() + 1 }
+
 // await calls check at every event, until it is done or fails.
 func (p *Partition) await(ctx context.Context, deadline time.Time, upTo event, check func() (done bool, err error)) error {
 	if done, err := check(); done || err != nil {
@@ -86,6 +113,14 @@ func (p *Partition) wake(e event) {
 		if e <= w.upTo {
 			signal(w.wake)
 		}
+	}
+	if e == onChange {
+		p.changes.Add(1)
+		for _, w := range p.sleepers {
+			w.Changed()
+		}
+		clear(p.sleepers)
+		p.sleepers = p.sleepers[:0]
 	}
 }
 

@@ -2,10 +2,15 @@
 // client lists only the partitions that it has moved in, and is told only of
 // those that have news.
 //
-// It only computes, and is given the time. A Cache is safe for concurrent use.
+// A partition that the client has read to its end dozes: fetches leave it out until
+// it changes. So a fetch costs what is new, however much the session holds.
+//
+// It does no I/O, and is given the time. A Cache is safe for concurrent use. Its own
+// lock is taken only when a session comes, goes or changes its size.
 package fetchsession
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
 	"sync"
@@ -18,7 +23,7 @@ import (
 )
 
 const (
-	// MaxBytes bounds the memory of all sessions together: about half a million
+	// MaxBytes bounds the memory of all sessions together: about 400,000
 	// partitions. A client that gets no session still fetches, in full.
 	MaxBytes = 128 << 20
 
@@ -38,14 +43,16 @@ const (
 type Cache struct {
 	slots, maxBytes int
 
-	mu       sync.Mutex
-	sessions map[int32]*session
-	size     int // the sum of the sessions' sizes
+	sessions sync.Map // of *session by id; changed under mu
+
+	mu    sync.Mutex
+	count int // of sessions
+	size  int // the sum of their sizes
 }
 
 // NewCache returns a Cache for at most so many sessions and so much memory.
 func NewCache(slots, maxBytes int) *Cache {
-	return &Cache{slots: slots, maxBytes: maxBytes, sessions: make(map[int32]*session)}
+	return &Cache{slots: slots, maxBytes: maxBytes}
 }
 
 // Request is the part of a Fetch request that concerns its session.
@@ -54,6 +61,9 @@ type Request struct {
 	TopicIDs         bool // the request's version has them
 	Wants            []Want
 	Forgotten        []Key
+	// View is comparable, and stands for all else that decides what a read finds,
+	// such as who asks. No partition dozes through a change of it.
+	View any
 }
 
 // Fetch is a request between Begin and End.
@@ -61,6 +71,9 @@ type Fetch struct {
 	// Wants lists each partition to be read once, in the order to read them.
 	// The caller may rearrange it.
 	Wants []Want
+	// Dozing says that the session has more partitions, which are not to be read
+	// unless Stirred returns them.
+	Dozing bool
 
 	topicIDs bool
 	create   bool     // a full fetch that asks for a session
@@ -71,61 +84,63 @@ type Fetch struct {
 // Begin works out what a request asks for, and takes over its Wants. nameOf
 // returns the name of a topic, or "". An error is for the request as a whole.
 func (c *Cache) Begin(req Request, nameOf func(ids.TopicID) string, now time.Time) (Fetch, error) {
+	s := c.find(req.SessionID)
 	if req.Epoch == initialEpoch || req.Epoch == finalEpoch {
-		if req.SessionID != noSession {
+		if s != nil {
 			c.mu.Lock()
-			c.remove(c.sessions[req.SessionID])
+			c.remove(s)
 			c.mu.Unlock()
 		}
 		return Fetch{Wants: distinct(req.Wants), topicIDs: req.TopicIDs, create: req.Epoch == initialEpoch}, nil
 	}
+	if s == nil {
+		return Fetch{}, kerr.FetchSessionIDNotFound
+	}
+	f, resized, err := s.begin(req, nameOf, now)
+	switch empty := len(f.Wants) == 0 && !f.Dozing; {
+	case err != nil, !resized && !empty, c.recount(s, now):
+		return f, err
+	case empty:
+		return Fetch{Wants: distinct(req.Wants)}, nil
+	default:
+		return Fetch{}, kerr.FetchSessionIDNotFound
+	}
+}
 
+func (c *Cache) find(id int32) *session {
+	s, _ := c.sessions.Load(id)
+	found, _ := s.(*session)
+	return found
+}
+
+// recount takes note of a session's new size, and reports whether the session stays.
+func (c *Cache) recount(s *session, now time.Time) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s := c.sessions[req.SessionID]
-	switch {
-	case s == nil:
-		return Fetch{}, kerr.FetchSessionIDNotFound
-	case s.epoch != req.Epoch:
-		return Fetch{}, kerr.InvalidFetchSessionEpoch
-	case s.topicIDs != req.TopicIDs:
-		return Fetch{}, kerr.FetchSessionTopicIDError
+	if c.find(s.id) != s {
+		return false
 	}
-	c.size -= s.size
-	for _, want := range req.Wants {
-		s.put(want)
-	}
-	s.forget(req.Forgotten)
-	c.size += s.size
-	s.epoch, s.used = nextEpoch(s.epoch), now
-
-	switch {
-	case len(s.order) == 0:
+	s.mu.Lock()
+	used := s.usage()
+	s.mu.Unlock()
+	c.size, s.counted = c.size-s.counted.bytes+used.bytes, used
+	stays := used.partitions > 0 && c.makeRoom(0, 0, used.partitions, now)
+	if !stays {
 		c.remove(s)
-		return Fetch{Wants: distinct(req.Wants)}, nil
-	case !c.makeRoom(0, 0, len(s.order), now):
-		c.remove(s)
-		return Fetch{}, kerr.FetchSessionIDNotFound
 	}
-	return Fetch{Wants: s.wants(nameOf), session: s, epoch: s.epoch}, nil
+	return stays
 }
 
 // End takes the result for each of f.Wants, in the same order, and returns the
 // response. Results with records are left out only if that has an error.
 func (c *Cache) End(f Fetch, results []wire.FetchResult, now time.Time) wire.FetchResponse {
-	if !f.create && f.session == nil {
-		return wire.FetchResponse{Partitions: results}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	switch {
 	case f.create:
 		return wire.FetchResponse{SessionID: c.create(f, results, now), Partitions: results}
-	case f.session.epoch != f.epoch:
-		// The client gave up on this fetch, and went on over another connection.
-		return wire.FetchResponse{SessionID: f.session.id, ErrorCode: kerr.InvalidFetchSessionEpoch.Code}
+	case f.session != nil:
+		return f.session.end(f, results)
 	default:
-		return wire.FetchResponse{SessionID: f.session.id, Partitions: f.session.news(f.Wants, results)}
+		return wire.FetchResponse{Partitions: results}
 	}
 }
 
@@ -138,33 +153,30 @@ func (c *Cache) Withhold(f Fetch) wire.FetchResponse {
 
 // create returns the id of a new session, or noSession if there is no room.
 func (c *Cache) create(f Fetch, results []wire.FetchResult, now time.Time) int32 {
-	size := 0
-	for _, want := range f.Wants {
-		size += want.size()
-	}
-	if !c.makeRoom(1, size, len(f.Wants), now) {
-		return noSession
-	}
-	s := &session{
-		epoch: nextEpoch(initialEpoch), topicIDs: f.topicIDs, created: now, used: now,
-		byKey: make(map[Key]*entry, len(f.Wants)),
-	}
+	s := &session{epoch: nextEpoch(initialEpoch), topicIDs: f.topicIDs, created: now, byKey: make(map[Key]*entry, len(f.Wants))}
 	for i, want := range f.Wants {
 		s.put(want).told = boundsOf(&results[i])
 	}
+	s.counted = s.usage()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.makeRoom(1, s.size, len(f.Wants), now) {
+		return noSession
+	}
 	// Ids are random so that one from before a restart finds no session.
-	for s.id == noSession || c.sessions[s.id] != nil {
+	for s.id == noSession || c.find(s.id) != nil {
 		s.id = rand.Int32N(math.MaxInt32)
 	}
-	c.sessions[s.id] = s
-	c.size += s.size
+	c.count, c.size = c.count+1, c.size+s.size
+	c.sessions.Store(s.id, s)
 	return s.id
 }
 
 // makeRoom evicts until there are so many free slots and bytes, on behalf of a
 // session with that many partitions. It reports whether there are.
 func (c *Cache) makeRoom(slots, bytes, partitions int, now time.Time) bool {
-	for len(c.sessions)+slots > c.slots || c.size+bytes > c.maxBytes {
+	for c.count+slots > c.slots || c.size+bytes > c.maxBytes {
 		victim := c.victim(partitions, now)
 		if victim == nil || bytes > c.maxBytes {
 			return false
@@ -178,24 +190,23 @@ func (c *Cache) makeRoom(slots, bytes, partitions int, now time.Time) bool {
 // or else the smallest unprotected one with fewer partitions than given, or nil.
 func (c *Cache) victim(partitions int, now time.Time) *session {
 	var stalest, smallest *session
-	for _, s := range c.sessions {
-		if now.Sub(s.used) > protectedFor && (stalest == nil || s.used.Before(stalest.used)) {
+	for _, value := range c.sessions.Range {
+		s := value.(*session)
+		used := s.lastUsed()
+		if now.Sub(used) > protectedFor && (stalest == nil || used.Before(stalest.lastUsed())) {
 			stalest = s
 		}
-		if s.used.Sub(s.created) > protectedFor && len(s.order) < partitions {
-			smallest, partitions = s, len(s.order)
+		if used.Sub(s.created) > protectedFor && s.counted.partitions < partitions {
+			smallest, partitions = s, s.counted.partitions
 		}
 	}
-	if stalest != nil {
-		return stalest
-	}
-	return smallest
+	return cmp.Or(stalest, smallest)
 }
 
 func (c *Cache) remove(s *session) {
-	if s != nil {
-		delete(c.sessions, s.id)
-		c.size -= s.size
+	if c.sessions.CompareAndDelete(s.id, s) {
+		c.count, c.size = c.count-1, c.size-s.counted.bytes
+		s.close()
 	}
 }
 

@@ -179,7 +179,7 @@ func TestAnOvertakenFetchIsRefusedAtItsEnd(t *testing.T) {
 func TestTheEpochWrapsToOne(t *testing.T) {
 	w := newWorld(t, 1, MaxBytes)
 	id := w.open(0)
-	w.cache.sessions[id].epoch = math.MaxInt32
+	w.cache.find(id).epoch = math.MaxInt32
 	w.fetch(Request{SessionID: id, Epoch: math.MaxInt32}, []int32{0}, nil)
 	w.fetch(Request{SessionID: id, Epoch: 1}, []int32{0}, nil)
 }
@@ -237,5 +237,34 @@ func TestSessionsShareABoundOnMemory(t *testing.T) {
 func TestACacheWithNoSlotsGivesNoSessions(t *testing.T) {
 	if got := newWorld(t, 0, MaxBytes).open(0); got != noSession {
 		t.Errorf("got session %d", got)
+	}
+}
+
+// watchers is a partition that never changes.
+type watchers map[Watcher]bool
+
+func (ws watchers) WatchOnce(_ uint64, w Watcher) { ws[w] = true }
+func (ws watchers) UnwatchOnce(w Watcher)         { delete(ws, w) }
+
+func TestOnlyADozingEntryWatchesItsPartition(t *testing.T) {
+	w, partition := newWorld(t, 1, MaxBytes), watchers{}
+	id := w.open(0, 1, 2, 3)
+	f, err := w.begin(Request{SessionID: id, Epoch: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range f.Wants {
+		f.Wants[i].Lull = Lull{Partition: partition}
+	}
+	w.end(f)
+	w.fetch(Request{SessionID: id, Epoch: 2}, nil, nil)
+	w.fetch(Request{SessionID: id, Epoch: 3, Wants: wants(2), Forgotten: []Key{key(0)}}, []int32{2}, nil)
+	if len(partition) != 2 {
+		t.Errorf("%d watchers for two dozing entries", len(partition))
+	}
+	w.now = w.now.Add(2 * protectedFor)
+	w.open(9)
+	if len(partition) != 0 {
+		t.Errorf("an evicted session left %d watchers", len(partition))
 	}
 }

@@ -1,9 +1,15 @@
 package fetchsession
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/wire"
@@ -26,14 +32,24 @@ type Want struct {
 	CurrentEpoch     ids.LeaderEpoch
 	LastFetchedEpoch ids.LeaderEpoch
 
-	entry *entry // in an incremental fetch
+	// Lull is for the caller to set before End, if the partition's last read met one.
+	Lull Lull
+
+	// These are set in an incremental fetch.
+	entry *entry
+	place uint64
 }
+
+// ComparePlaces orders the Wants of an incremental fetch as they are to be read.
+func ComparePlaces(a, b Want) int { return cmp.Compare(a.place, b.place) }
 
 // entry is a session's memory of one partition.
 type entry struct {
-	want   Want
-	told   bounds
-	moving bool // set only while the session's order is rearranged
+	session *session
+	want    Want
+	told    bounds
+	place   uint64    // the lowest is read first
+	dozesOn Partition // nil while it is awake
 }
 
 // bounds are the offsets that a reply gives for a partition, whatever its records.
@@ -41,23 +57,37 @@ type bounds struct{ highWatermark, lastStable, logStart ids.Offset }
 
 func boundsOf(r *wire.FetchResult) bounds { return bounds{r.HighWatermark, r.LastStable, r.LogStart} }
 
-// entrySize is roughly the memory of an entry and its places in a session.
-const entrySize = 256
+// entrySize is roughly the memory of an entry, and of its places in a session and a partition.
+const entrySize = 320
 
 func (k Key) size() int { return entrySize + len(k.Topic.Name) }
 
 // session is the partitions that one client keeps fetching.
 type session struct {
 	id       int32
-	epoch    int32 // that the next request must have
 	topicIDs bool
+	created  time.Time
+	used     atomic.Int64 // since created, as a time.Duration
+	counted  usage        // what the Cache has it down for, under its lock
+	stirred  stirred
 
-	created, used time.Time
-
-	order []*entry
-	byKey map[Key]*entry
-	size  int // the sum of its keys' sizes
+	mu     sync.Mutex // taken after the Cache's, and before a partition's
+	epoch  int32      // that the next request must have
+	closed bool
+	view   any // of the last request
+	byKey  map[Key]*entry
+	awake  []*entry // those that do not doze
+	places uint64   // given out so far
+	size   int      // the sum of its keys' sizes
+	peak   int      // the most entries that byKey has had
 }
+
+// usage is how large a session is.
+type usage struct{ partitions, bytes int }
+
+func (s *session) usage() usage { return usage{len(s.byKey), s.size} }
+
+func (s *session) lastUsed() time.Time { return s.created.Add(time.Duration(s.used.Load())) }
 
 func nextEpoch(epoch int32) int32 {
 	if epoch == math.MaxInt32 {
@@ -66,18 +96,71 @@ func nextEpoch(epoch int32) int32 {
 	return epoch + 1
 }
 
+// begin takes in an incremental request, and reports whether the session's size has changed.
+func (s *session) begin(req Request, nameOf func(ids.TopicID) string, now time.Time) (f Fetch, resized bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.closed:
+		return Fetch{}, false, kerr.FetchSessionIDNotFound
+	case s.epoch != req.Epoch:
+		return Fetch{}, false, kerr.InvalidFetchSessionEpoch
+	case s.topicIDs != req.TopicIDs:
+		return Fetch{}, false, kerr.FetchSessionTopicIDError
+	}
+	before := s.usage()
+	for _, want := range req.Wants {
+		s.put(want)
+	}
+	s.forget(req.Forgotten)
+	s.epoch = nextEpoch(s.epoch)
+	s.used.Store(int64(now.Sub(s.created)))
+
+	if s.view != req.View {
+		s.view = req.View
+		for _, e := range s.byKey {
+			s.rouse(e)
+		}
+	}
+	s.rouseStirred(nil)
+	slices.SortFunc(s.awake, func(a, b *entry) int { return cmp.Compare(a.place, b.place) })
+	for _, e := range s.awake {
+		if s.topicIDs && e.want.Name == "" {
+			e.want.Name = nameOf(e.want.Topic.ID)
+		}
+	}
+	f = Fetch{Wants: wantsOf(s.awake), Dozing: len(s.awake) < len(s.byKey), session: s, epoch: s.epoch}
+	return f, s.usage() != before, nil
+}
+
+func wantsOf(entries []*entry) []Want {
+	wants := make([]Want, len(entries))
+	for i, e := range entries {
+		wants[i] = e.want
+		wants[i].place = e.place
+	}
+	return wants
+}
+
 // put adds a partition at the back, or changes what is asked of it in place.
 func (s *session) put(want Want) *entry {
 	e := s.byKey[want.Key]
 	if e == nil {
-		e = &entry{want: want, told: bounds{ids.NoOffset, ids.NoOffset, ids.NoOffset}}
+		e = &entry{session: s, want: want, told: bounds{ids.NoOffset, ids.NoOffset, ids.NoOffset}}
+		s.moveToBack(e)
 		s.byKey[want.Key] = e
-		s.order = append(s.order, e)
-		s.size += want.size()
+		s.awake = append(s.awake, e)
+		s.size, s.peak = s.size+want.size(), max(s.peak, len(s.byKey))
 	}
-	want.Name, want.entry = e.want.Name, e
+	s.rouse(e)
+	want.Name, want.Lull, want.entry = e.want.Name, Lull{}, e
 	e.want = want
 	return e
+}
+
+func (s *session) moveToBack(e *entry) {
+	s.places++
+	e.place = s.places
 }
 
 func (s *session) forget(keys []Key) {
@@ -86,49 +169,37 @@ func (s *session) forget(keys []Key) {
 	}
 	for _, key := range keys {
 		if e := s.byKey[key]; e != nil {
-			e.moving = true
+			e.stopDozing()
 			delete(s.byKey, key)
 			s.size -= key.size()
 		}
 	}
-	s.order = slices.DeleteFunc(s.order, isMoving)
+	s.awake = slices.DeleteFunc(s.awake, func(e *entry) bool { return s.byKey[e.want.Key] != e })
 
 	// Neither a slice nor a map shrinks by itself, and size has to stay near
 	// the truth.
-	if len(s.order) < cap(s.order)/4 {
-		s.order = slices.Clone(s.order)
-		s.byKey = make(map[Key]*entry, len(s.order))
-		for _, e := range s.order {
-			s.byKey[e.want.Key] = e
-		}
+	if len(s.byKey) < s.peak/4 {
+		s.awake, s.byKey, s.peak = slices.Clone(s.awake), maps.Collect(maps.All(s.byKey)), len(s.byKey)
 	}
 }
 
-func isMoving(e *entry) bool { return e.moving }
-
-// wants returns all that the session asks for, in its order.
-func (s *session) wants(nameOf func(ids.TopicID) string) []Want {
-	wants := make([]Want, len(s.order))
-	for i, e := range s.order {
-		if s.topicIDs && e.want.Name == "" {
-			e.want.Name = nameOf(e.want.Topic.ID)
-		}
-		wants[i] = e.want
-	}
-	return wants
-}
-
-// news returns the results that the client does not know yet, in place. The
+// end returns the results that the client does not know yet, in place. The
 // partitions with records go to the back, so that a limit on the size of a
 // reply starves none of the others.
-func (s *session) news(wants []Want, results []wire.FetchResult) []wire.FetchResult {
-	var served []*entry
+func (s *session) end(f Fetch, results []wire.FetchResult) wire.FetchResponse {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.epoch != f.epoch {
+		// The client gave up on this fetch, and went on over another connection.
+		return wire.FetchResponse{SessionID: s.id, ErrorCode: kerr.InvalidFetchSessionEpoch.Code}
+	}
 	news := results[:0]
 	for i, result := range results {
-		e := wants[i].entry
+		e := f.Wants[i].entry
 		if result.Records != nil {
-			e.moving = true
-			served = append(served, e)
+			s.moveToBack(e)
+		} else if lull := f.Wants[i].Lull; lull.Partition != nil && !s.closed {
+			e.doze(lull)
 		}
 		if result.Records != nil || result.ErrorCode != 0 || result.Diverging != nil || result.Preferred != nil ||
 			boundsOf(&result) != e.told {
@@ -137,11 +208,20 @@ func (s *session) news(wants []Want, results []wire.FetchResult) []wire.FetchRes
 		// An error comes with no offsets, so its end is news too.
 		e.told = boundsOf(&result)
 	}
-	if len(served) > 0 {
-		s.order = append(slices.DeleteFunc(s.order, isMoving), served...)
-		for _, e := range served {
-			e.moving = false
+	s.awake = slices.DeleteFunc(s.awake, func(e *entry) bool { return e.dozesOn != nil })
+	return wire.FetchResponse{SessionID: s.id, Partitions: news}
+}
+
+// close leaves no partition with a watcher of the session's. A fetch that still waits
+// is woken to watch them for itself.
+func (s *session) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closed = true
+	for _, e := range s.byKey {
+		if e.dozesOn != nil {
+			e.dozesOn.UnwatchOnce(e)
+			e.Changed()
 		}
 	}
-	return news
 }
