@@ -41,6 +41,7 @@ func (s *Service) produce(r *Request, body []byte) (Reply, error) {
 
 	// These point into the frame.
 	clear(p.req.Partitions)
+	p.writes = emptied(p.writes)
 	p.req.TransactionalID = ""
 
 	r.holdBack(r.meter.Produced(r.size))
@@ -71,7 +72,7 @@ func (p *produceReply) appendAll(r *Request) {
 		topic    *metadata.Topic
 		echo     wire.Topic // a copy that does not point into the frame
 		topicErr error
-		openings []opening
+		openings []write
 	)
 	for start, end := 0, 0; start < len(entries); start = end {
 		first := entries[start]
@@ -81,8 +82,7 @@ func (p *produceReply) appendAll(r *Request) {
 		if start == 0 || first.Topic != echo {
 			topic, echo, topicErr = findProduceTopic(r, image, first.Topic)
 		}
-		at := p.add(echo, first.Index)
-		w, opens, err := write{topic: topic, index: first.Index}, false, cmp.Or(verdict, topicErr)
+		w, opens, err := write{topic: topic, index: first.Index, at: p.add(echo, first.Index)}, false, cmp.Or(verdict, topicErr)
 		if err == nil {
 			err = w.choose(entries[start:end], p.version)
 		}
@@ -91,14 +91,14 @@ func (p *produceReply) appendAll(r *Request) {
 		}
 		switch {
 		case err != nil:
-			p.settle(at, &w, notAppended(), err)
+			p.settle(&w, notAppended(), err)
 		case opens:
-			openings = append(openings, opening{w, at})
+			openings = append(openings, w)
 		default:
-			appended, err := p.appendBatch(&w)
-			p.settle(at, &w, appended, err)
+			p.writes = append(p.writes, w)
 		}
 	}
+	p.appendWrites(r)
 	if len(openings) > 0 {
 		p.appendOpenings(r, openings)
 	}
@@ -136,6 +136,7 @@ func findProduceTopic(r *Request, image *metadata.Image, asked wire.Topic) (*met
 type write struct {
 	topic     *metadata.Topic
 	index     int32
+	at        int // in resp.Partitions
 	records   []byte
 	illFramed error // of an entry that was passed over
 	guard     producer.Guard
@@ -158,6 +159,12 @@ func (w *write) choose(entries []wire.ProducePartition, version int16) error {
 		return w.illFramed
 	}
 	return nil
+}
+
+// append may be called for several writes at once.
+func (p *produceReply) append(w *write) {
+	appended, err := p.appendBatch(w)
+	p.settle(w, appended, err)
 }
 
 func (p *produceReply) appendBatch(w *write) (replica.Appended, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -18,7 +19,7 @@ import (
 const (
 	// produceEntrySize is roughly what one partition of a Produce takes in
 	// memory, and so is one record error with its message.
-	produceEntrySize = 256
+	produceEntrySize = 352
 
 	// maxKeptEntries is the largest produceReply that is worth recycling.
 	maxKeptEntries = 4096
@@ -35,9 +36,13 @@ type produceReply struct {
 	version       int16
 	receipt
 
-	req          wire.ProduceRequest
-	resp         wire.ProduceResponse
-	allowance    batch.Allowance
+	req       wire.ProduceRequest
+	resp      wire.ProduceResponse
+	allowance batch.Allowance
+	writes    []write // that need not wait for a coordinator
+	crew      crew
+
+	failing      sync.Mutex // guards these and resp.Endpoints while the crew works
 	firstError   int16
 	recordErrors int
 	failedNames  int // bytes; an unknown topic's name can be any length
@@ -67,6 +72,8 @@ func (p *produceReply) recycle() {
 		req:     wire.ProduceRequest{Partitions: emptied(p.req.Partitions)},
 		resp:    wire.ProduceResponse{Partitions: emptied(p.resp.Partitions)},
 		commits: emptied(p.commits),
+		writes:  p.writes,
+		crew:    crew{help: p.crew.help},
 	}
 	s.produceReplies.Put(p)
 }
@@ -84,20 +91,22 @@ func (p *produceReply) add(topic wire.Topic, index int32) (at int) {
 }
 
 // settle records the outcome of a write.
-func (p *produceReply) settle(at int, w *write, appended replica.Appended, err error) {
+func (p *produceReply) settle(w *write, appended replica.Appended, err error) {
 	if w.illFramed != nil {
 		appended, err = notAppended(), w.illFramed
 	}
-	result := &p.resp.Partitions[at]
+	result := &p.resp.Partitions[w.at]
 	if err != nil {
 		appended = replica.Appended{BaseOffset: ids.NoOffset, LogAppendTime: ids.NoTimestamp, LogStart: appended.LogStart}
 		p.fail(result, err)
 	}
-	p.commits[at] = appended.Commit
+	p.commits[w.at] = appended.Commit
 	result.BaseOffset, result.LogAppendTime, result.LogStart = appended.BaseOffset, appended.LogAppendTime, appended.LogStart
 }
 
 func (p *produceReply) fail(result *wire.ProduceResult, err error) {
+	p.failing.Lock()
+	defer p.failing.Unlock()
 	result.ErrorCode, result.ErrorMessage = reject.Code(err), reject.Message(err)
 	p.firstError = cmp.Or(p.firstError, result.ErrorCode)
 	p.failedNames += len(result.Topic.Name)

@@ -62,15 +62,9 @@ func (p *produceReply) opensTransaction(w *write) (opens bool, err error) {
 	return opens, err
 }
 
-// opening is a write that waits for the coordinator.
-type opening struct {
-	write
-	at int // in resp.Partitions
-}
-
-// appendOpenings asks once about all of a request's openings, which have one producer.
+// appendOpenings asks once about all writes of a request that open a transaction, which have one producer.
 // The connection reads nothing meanwhile, so no later batch can overtake them.
-func (p *produceReply) appendOpenings(r *Request, openings []opening) {
+func (p *produceReply) appendOpenings(r *Request, openings []write) {
 	partitions := make([]txn.Partition, len(openings))
 	for i, o := range openings {
 		partitions[i] = txn.Partition{Topic: o.topic.Name, Index: o.index}
@@ -80,11 +74,10 @@ func (p *produceReply) appendOpenings(r *Request, openings []opening) {
 	for i := range openings {
 		o := &openings[i]
 		if errs != nil && errs[i] != nil {
-			p.settle(o.at, &o.write, notAppended(), asProduceError(errs[i], p.protocol()))
-			continue
+			p.settle(o, notAppended(), asProduceError(errs[i], p.protocol()))
+		} else {
+			p.append(o)
 		}
-		appended, err := p.appendBatch(&o.write)
-		p.settle(o.at, &o.write, appended, err)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"context"
 	"log/slog"
 	"net/netip"
+	"runtime"
 	"sync"
 	"time"
 
@@ -62,6 +63,7 @@ type Service struct {
 	sessions       *fetchsession.Cache
 	pollBytes      *semaphore.Weighted // see maxPollBytes
 	produceReplies sync.Pool           // of *produceReply
+	cores          int                 // asking for them takes the scheduler's lock
 
 	// Clients cause these lines. Each kind has a quota, so that it cannot hide the others.
 	refusals, changes, notices *slog.Logger
@@ -75,6 +77,7 @@ func New(opts Options) *Service {
 		routes:    make(map[kmsg.Key]*route),
 		sessions:  fetchsession.NewCache(opts.Settings.FetchSessionSlots, fetchsession.MaxBytes),
 		pollBytes: semaphore.NewWeighted(maxPollBytes),
+		cores:     runtime.GOMAXPROCS(0),
 		refusals:  quietlog.New(opts.Logger),
 		changes:   quietlog.New(opts.Logger),
 		auditLog:  newAuditLog(opts.Logger),

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -14,12 +15,12 @@ import (
 const maxRequestUnpackedBytes = 256 << 20
 
 // Allowance bounds the decompression that one request causes. The zero value is
-// a full one. It is not safe for concurrent use.
+// a full one. Batches that share one may be admitted at once.
 type Allowance struct {
 	// Done, once closed, ends decompression and the wait for its memory.
 	Done <-chan struct{}
 
-	spent int64
+	spent atomic.Int64
 }
 
 // check says whether another batch may be unpacked. The refusal is one that
@@ -30,7 +31,7 @@ func (a *Allowance) check() error {
 		return context.Canceled
 	default:
 	}
-	if a.spent >= maxRequestUnpackedBytes {
+	if a.spent.Load() >= maxRequestUnpackedBytes {
 		return errAllowanceSpent
 	}
 	return nil

@@ -65,7 +65,7 @@ func (b Batch) unpack(maxRecord int32, allowance *Allowance) (body []byte, s *sc
 		body, err = s.decode(codec, packed)
 		switch {
 		case err == nil:
-			allowance.spent += int64(len(body))
+			allowance.spent.Add(int64(len(body)))
 			return body, s, nil
 		case errors.Is(err, errNoRoom):
 			size, err = leastSize(body, b.Count(), maxRecord)
@@ -74,7 +74,7 @@ func (b Batch) unpack(maxRecord int32, allowance *Allowance) (body []byte, s *sc
 			err = &codecError{codec: codec, cause: err}
 		}
 		// A decoder that fails does not say how far it got.
-		allowance.spent += int64(len(s.buf))
+		allowance.spent.Add(int64(len(s.buf)))
 		s.release()
 		if err != nil {
 			return nil, nil, err

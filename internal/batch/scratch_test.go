@@ -118,7 +118,8 @@ func TestTheWaitForALargeBufferEndsWithItsRequest(t *testing.T) {
 }
 
 func TestBatchesThatAreRefusedSpendTheAllowanceToo(t *testing.T) {
-	allowance := Allowance{spent: maxRequestUnpackedBytes - 1}
+	var allowance Allowance
+	allowance.spent.Store(maxRequestUnpackedBytes - 1)
 	for _, want := range []error{kerr.MessageTooLarge, kerr.RequestTimedOut} {
 		if _, err := Admit(zeroValue(1<<30), defaultRules(), now, &allowance); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
