@@ -142,8 +142,12 @@ func (c *cluster) lastingTopic(ctx context.Context, partitions int) (traffic.Top
 		return topic, err
 	}
 	c.lasting[partitions] = topic
-	// Kafka goes on creating the logs after it has answered.
-	return topic, c.persist(ctx, func() error { return c.verify(topic) })
+	return topic, c.awaitLogs(ctx, topic)
+}
+
+// awaitLogs is for a new topic. Kafka goes on creating the logs after it has answered.
+func (c *cluster) awaitLogs(ctx context.Context, topic traffic.Topic) error {
+	return c.persist(ctx, func() error { return c.verify(topic) })
 }
 
 // newName returns one that no group or transactional id has had.
@@ -175,6 +179,11 @@ func (c *cluster) startProducer(ctx context.Context, conn *traffic.Conn, topic t
 
 // verify fails unless the topic holds exactly what the producers were told it does.
 func (c *cluster) verify(topic traffic.Topic, producers ...*traffic.Producer) error {
+	_, records := acknowledged(producers)
+	return c.verifyCount(topic, records)
+}
+
+func (c *cluster) verifyCount(topic traffic.Topic, want int64) error {
 	shares, err := c.shares(c.admin, topic)
 	if err != nil {
 		return err
@@ -187,7 +196,7 @@ func (c *cluster) verify(topic traffic.Topic, producers ...*traffic.Producer) er
 		}
 		stored += count
 	}
-	if _, want := acknowledged(producers); stored != want {
+	if stored != want {
 		return fmt.Errorf("topic %s holds %d records, but %d were acknowledged", topic.Name, stored, want)
 	}
 	return nil

@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	manyTopics         = 100
 	partitionsPerTopic = 100
 	// topicsPerRequest keeps a request under Kafka's limit of 10,000 metadata records.
 	topicsPerRequest = 50
@@ -35,24 +34,24 @@ func startRound(ctx context.Context, c *cluster, length time.Duration) (sample, 
 	}
 	s := sample{startTime: milliseconds(time.Since(began)), serveTime: milliseconds(time.Since(c.formatted))}
 
-	if err := pause(ctx, length); err != nil {
-		return nil, err
-	}
-	if s[idleMemory], err = host.ResidentMiB(c.first.PID()); err != nil {
+	if err := c.weighIdle(ctx, length, s); err != nil {
 		return nil, err
 	}
 	s[restartTime], err = fleet.killAndResume(ctx, c)
 	return s, err
 }
 
-// partitionsRound times how long 10,000 partitions take to acknowledge a record
-// each, when new and after kill -9, and then watches the restarted process idle.
-func partitionsRound(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
+// topics is a number of them, with partitionsPerTopic each.
+type topics int
+
+// round times how long their partitions take to acknowledge a record each, when new
+// and after kill -9, and then watches the restarted process idle.
+func (n topics) round(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
 	if err := c.Start(ctx); err != nil {
 		return nil, err
 	}
 	began := time.Now()
-	fleet, err := populate(ctx, c, manyTopics, partitionsPerTopic)
+	fleet, err := populate(ctx, c, int(n), partitionsPerTopic)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -29,6 +30,7 @@ type flood struct {
 	// request covers all the partitions of its leader.
 	partitionEach bool
 	door          door
+	bytes         float64 // if set, in place of maxRoundBytes
 }
 
 // written is a flood that has begun. Its counts leave out each producer's first
@@ -109,6 +111,11 @@ func (f flood) via(d door) flood {
 	return f
 }
 
+func (f flood) upTo(bytes float64) flood {
+	f.bytes = bytes
+	return f
+}
+
 func (f flood) write(ctx context.Context, c *cluster, length time.Duration) (*written, error) {
 	w, err := f.begin(ctx, c)
 	if err != nil {
@@ -140,7 +147,7 @@ func (f flood) begin(ctx context.Context, c *cluster) (*written, error) {
 // run floods for some more time.
 func (w *written) run(c *cluster, length time.Duration) error {
 	requestsBefore, recordsBefore := acknowledged(w.producers)
-	maxRecords := int64(maxRoundBytes / w.shape.ValueBytes / len(w.producers) / len(c.Nodes))
+	maxRecords := int64(cmp.Or(w.bytes, maxRoundBytes)) / int64(w.shape.ValueBytes*len(w.producers)*len(c.Nodes))
 	spent, err := c.measure(func() error {
 		var group errgroup.Group
 		end := time.Now().Add(length)

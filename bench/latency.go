@@ -16,14 +16,17 @@ const (
 	latencyGrace = time.Minute
 )
 
-// A pace is a number of records a second.
-type pace int
+// A trickle is some records a second to the first of a topic's partitions.
+type trickle struct{ rate, partitions int }
 
-// latencyRound sends records on a fixed schedule to a consumer that waits for
-// them. A delay counts from when the record was due, not from when it was sent,
+// round sends them on a fixed schedule to a consumer that waits on all the
+// partitions. A delay counts from when the record was due, not from when it was sent,
 // so a stall is charged to every record that it holds up.
-func (p pace) latencyRound(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
-	topic, shares, err := c.createTopic(ctx, 1)
+func (t trickle) round(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
+	topic, shares, err := c.createTopic(ctx, t.partitions)
+	if err == nil {
+		err = c.awaitLogs(ctx, topic)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +39,7 @@ func (p pace) latencyRound(ctx context.Context, c *cluster, length time.Duration
 	defer in.Close()
 
 	// One record goes all the way first, so that no delay includes connecting.
-	producer, err := c.startProducer(ctx, out, topic, traffic.Shape{Records: 1, ValueBytes: latencyValueBytes})
+	producer, err := c.startProducer(ctx, out, topic.Only(0), traffic.Shape{Records: 1, ValueBytes: latencyValueBytes})
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +48,7 @@ func (p pace) latencyRound(ctx context.Context, c *cluster, length time.Duration
 		return nil, err
 	}
 
-	interval := time.Second / time.Duration(p)
+	interval := time.Second / time.Duration(t.rate)
 	delays := make([]float64, length/interval)
 	ticker, err := host.NewTicker(interval)
 	if err != nil {
@@ -68,10 +71,12 @@ func (p pace) latencyRound(ctx context.Context, c *cluster, length time.Duration
 			delays[i] = milliseconds(arrived.Sub(ticker.Due(i)))
 		})
 	})
-	if err := group.Wait(); err != nil {
+	spent, err := c.measure(group.Wait)
+	if err != nil {
 		return nil, err
 	}
-	return sample{medianDelay: median(delays), tailDelay: quantile(delays, 0.99)}, c.finishRound(ctx, topic, producer)
+	s := sample{medianDelay: median(delays), tailDelay: quantile(delays, 0.99), recordCPU: spent.cpu.Seconds() * 1e6 / float64(len(delays))}
+	return s, c.finishRound(ctx, topic, producer)
 }
 
 // consume reads the next count records, and tells when each arrived.

@@ -1,9 +1,9 @@
-// Bench measures Odradek and Apache Kafka in turn, as real processes with the
-// same client, load, cores and durability, and prints their medians and ratios
-// as Markdown. Progress goes to standard error. It needs Linux, and an
+// Bench measures Odradek, Apache Kafka and a bare loop in turn, as real processes
+// with the same client, load, cores and durability, and prints their medians and
+// ratios as Markdown. Progress goes to standard error. It needs Linux, and an
 // otherwise idle machine.
 //
-// catalog.go lists the loads and the targets, and rounds.go has the method.
+// catalog.go lists the loads and rows.go the targets, and rounds.go has the method.
 package main
 
 import (
@@ -23,13 +23,14 @@ import (
 )
 
 type options struct {
-	loads   []string
-	brokers []string
-	rounds  int
-	round   time.Duration
-	warmUp  time.Duration
-	binary  string
-	dir     string
+	loads              []string
+	brokers            []string
+	rounds, coldRounds int
+	round              time.Duration
+	warmUp             time.Duration
+	binary             string
+	dir                string
+	results, chart     string
 }
 
 func main() {
@@ -55,19 +56,22 @@ func parseFlags(args []string) (options, error) {
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	loads := flags.String("loads", strings.Join(names, ","), "the loads to run")
 	brokers := flags.String("brokers", strings.Join(known, ","), "the brokers to measure")
-	flags.IntVar(&opts.rounds, "rounds", 3, "measured rounds of each load; publish no fewer than 3")
+	flags.IntVar(&opts.rounds, "rounds", 5, "measured rounds of each load; publish no fewer than 3")
+	flags.IntVar(&opts.coldRounds, "cold-rounds", 3, "the same for loads that start new processes in each")
 	flags.DurationVar(&opts.round, "round", 3*time.Second, "the length of a round")
-	flags.DurationVar(&opts.warmUp, "warm-up", maxWarmUp, "the longest that Kafka is warmed under one load")
+	flags.DurationVar(&opts.warmUp, "warm-up", maxWarmUp, "the longest that a broker is warmed under one load")
 	flags.StringVar(&opts.binary, "odradek", "", "the odradek binary (default: build it)")
-	flags.StringVar(&opts.dir, "dir", "/var/tmp", "where the brokers keep their data: a real disk with 2 GB free")
+	flags.StringVar(&opts.dir, "dir", "/var/tmp", "where the brokers keep their data: a real disk with 4 GB free")
+	flags.StringVar(&opts.results, "results", "", "a file that keeps the figures, so that a later run can add to them or replace some")
+	flags.StringVar(&opts.chart, "chart", "", "a file for a chart of the ratios, in SVG")
 	if err := flags.Parse(args); err != nil {
 		return opts, err
 	}
 	if flags.NArg() > 0 {
 		return opts, fmt.Errorf("unexpected argument %q; see -help", flags.Arg(0))
 	}
-	if opts.rounds < 1 || opts.round < minRound {
-		return opts, fmt.Errorf("-rounds must be at least 1, and -round at least %v", minRound)
+	if min(opts.rounds, opts.coldRounds) < 1 || opts.round < minRound {
+		return opts, fmt.Errorf("-rounds and -cold-rounds must be at least 1, and -round at least %v", minRound)
 	}
 
 	var err error
@@ -112,7 +116,10 @@ func run(opts options) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
-	rep := report{machine: machine, rounds: opts.rounds, round: opts.round, results: map[series][]float64{}}
+	rep := report{machine: machine, options: opts}
+	if rep.results, err = loadResults(opts.results); err != nil {
+		return err
+	}
 	for _, name := range opts.brokers {
 		c, err := prepare(ctx, name, opts.binary, scratch)
 		if err != nil {
@@ -120,11 +127,11 @@ func run(opts options) (err error) {
 		}
 		rep.contenders = append(rep.contenders, c)
 	}
-	defer func() { fmt.Print(rep.markdown()) }()
+	defer func() { err = errors.Join(err, rep.publish()) }()
 	for _, group := range groupBySetup(catalog()) {
 		for _, c := range rep.contenders {
 			loads := slices.DeleteFunc(slices.Clone(group), func(l load) bool { return !opts.runs(c.name, l) })
-			s := session{contender: c, scratch: scratch, rounds: opts.rounds, round: opts.round, maxWarmUp: opts.warmUp}
+			s := session{contender: c, scratch: scratch, options: opts}
 			err = errors.Join(err, s.run(ctx, loads, &rep))
 			if ctx.Err() != nil {
 				return err

@@ -8,12 +8,12 @@ import (
 
 // metricsRound compares a node with default settings with one beside it that counts nothing.
 func (f flood) metricsRound(ctx context.Context, c *cluster, length time.Duration) (_ sample, err error) {
-	bare, err := newCluster(ctx, c.of, setup{cold: true, unwatched: true}, c.dir)
+	blind, err := newCluster(ctx, c.of, setup{cold: true, unwatched: true}, c.dir)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, bare.discard()) }()
-	nodes := [2]*cluster{c, bare}
+	defer func() { err = errors.Join(err, blind.discard()) }()
+	nodes := [2]*cluster{c, blind}
 	var floods [2]*written
 	for i, node := range nodes {
 		if err := node.Start(ctx); err != nil {

@@ -2,70 +2,135 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
-	"time"
 )
 
-// A report collects the figures of a run, and renders them with all that a
-// reader needs to judge them.
+// A report renders the figures of a run with all that a reader needs to judge them.
 type report struct {
 	machine    string
 	contenders []contender
-	rounds     int
-	round      time.Duration
-
-	results map[series][]float64 // a value for each round
-	warmUps []warmUp
+	options    options
+	results
 }
 
-// series names the values of one figure over a load's rounds.
-type series struct {
-	broker, load string
-	figure       figure
+// publish prints the report, and writes the files that were asked for.
+func (r *report) publish() (err error) {
+	fmt.Print(r.table() + "\n" + r.growthTable() + "\n" + r.notes())
+	if path := r.options.chart; path != "" {
+		err = os.WriteFile(path, []byte(r.chart()), 0o666)
+	}
+	return errors.Join(err, r.save(r.options.results))
 }
 
-type warmUp struct {
-	load     string
-	took     time.Duration
-	complete bool
+// contest is a row with the rounds of each contender.
+type contest struct {
+	row
+	ours, theirs, bare []float64
 }
 
-func (r *report) add(broker, load string, samples []sample) {
-	for _, s := range samples {
-		for f, value := range s {
-			key := series{broker, load, f}
-			r.results[key] = append(r.results[key], value)
+func (r *report) contests() (contests []contest) {
+	for _, row := range rows() {
+		c := contest{
+			row:    row,
+			ours:   r.of(odradekName, row.load, row.figure),
+			theirs: r.of(kafkaName, cmp.Or(row.kafkaLoad, row.load), row.figure),
+			bare:   r.of(bareName, row.load, row.figure),
+		}
+		if c.ours != nil || row.kafkaLoad == "" && (c.theirs != nil || c.bare != nil) {
+			contests = append(contests, c)
 		}
 	}
+	return contests
 }
 
-func (r *report) markdown() string {
-	return r.table() + "\n" + r.notes()
+// ratio returns how many times better than Kafka's the median of some rounds is, or 0.
+func (c contest) ratio(rounds []float64) float64 {
+	if rounds == nil || c.theirs == nil || c.figure.absolute {
+		return 0
+	}
+	return c.figure.ratio(median(rounds), median(c.theirs))
+}
+
+// ratioCell has the spread too: from our worst round against Kafka's best, to the reverse.
+func (c contest) ratioCell() string {
+	if c.ratio(c.ours) == 0 {
+		return ""
+	}
+	a, b := c.figure.ratio(slices.Min(c.ours), slices.Max(c.theirs)), c.figure.ratio(slices.Max(c.ours), slices.Min(c.theirs))
+	cell := "**" + number(c.ratio(c.ours)) + "**"
+	if a != b {
+		cell += fmt.Sprintf(" (%s–%s)", number(min(a, b)), number(max(a, b)))
+	}
+	return cell
+}
+
+func (c contest) bareCell() string {
+	if ratio := c.ratio(c.bare); ratio > 0 {
+		return number(ratio)
+	}
+	return summary(c.bare)
+}
+
+func (c contest) verdict(target float64) string {
+	switch ratio := c.ratio(c.ours); {
+	case target == 0:
+		return ""
+	case ratio == 0:
+		return fmt.Sprint(target)
+	case ratio >= target:
+		return fmt.Sprint(target, " met")
+	default:
+		return fmt.Sprint(target, " missed")
+	}
 }
 
 func (r *report) table() string {
-	lines := []string{
-		"| Load | Figure | Odradek | Kafka | Ratio | First | Goal |",
-		"|---|---|--:|--:|--:|---|---|",
+	var lines [][]string
+	for _, c := range r.contests() {
+		lines = append(lines, []string{
+			c.title, c.figure.String(), summary(c.ours), summary(c.theirs), c.ratioCell(), c.bareCell(), c.verdict(c.first), c.verdict(c.goal),
+		})
 	}
-	previous := ""
-	for _, row := range rows() {
-		ours := r.results[series{odradekName, row.load, row.figure}]
-		theirs := r.results[series{kafkaName, cmp.Or(row.kafkaLoad, row.load), row.figure}]
-		if ours == nil && (theirs == nil || row.kafkaLoad != "") {
-			continue
+	return markdownTable("| Load | Figure | Odradek | Kafka | Ratio | Bare | First | Goal |\n|---|---|--:|--:|--:|--:|---|---|\n", lines)
+}
+
+func (r *report) growthTable() string {
+	var lines [][]string
+	for _, row := range growthRows() {
+		if small, large := r.withBaseline(row.load, row.figure); small != nil && large != nil {
+			multiple := "**" + number(median(large)/median(small)) + "**"
+			lines = append(lines, []string{row.title, row.figure.String(), summary(small), summary(large), multiple})
 		}
-		title := row.title
+	}
+	return markdownTable("| Odradek with | Figure | The fewer | Ten times as many | Multiple |\n|---|---|--:|--:|--:|\n", lines)
+}
+
+// withBaseline returns Odradek's rounds under a load's baseline, and under the load.
+func (r *report) withBaseline(name string, f figure) (baseline, own []float64) {
+	loads := catalog()
+	l := loads[slices.IndexFunc(loads, func(l load) bool { return l.name == name })]
+	return r.of(odradekName, l.baseline, f), r.of(odradekName, name, f)
+}
+
+// markdownTable leaves out a first cell that repeats the one above, and a table with no lines.
+func markdownTable(head string, lines [][]string) string {
+	if lines == nil {
+		return ""
+	}
+	table, previous := head, ""
+	for _, cells := range lines {
+		title := cells[0]
 		if title == previous {
 			title = ""
 		}
-		previous = row.title
-		cells := []string{title, row.figure.name + " (" + row.figure.unit + ")", summary(ours), summary(theirs)}
-		lines = append(lines, "| "+strings.Join(append(cells, verdict(row, ours, theirs)...), " | ")+" |")
+		previous = cells[0]
+		table += "| " + title + " | " + strings.Join(cells[1:], " | ") + " |\n"
 	}
-	return strings.Join(lines, "\n") + "\n"
+	return table
 }
 
 // summary gives the median of the rounds, and their lowest and highest.
@@ -77,85 +142,4 @@ func summary(values []float64) string {
 		return number(values[0])
 	}
 	return fmt.Sprintf("%s (%s–%s)", number(median(values)), number(slices.Min(values)), number(slices.Max(values)))
-}
-
-// verdict returns the cells for a row's ratio and its two targets.
-func verdict(row row, ours, theirs []float64) []string {
-	cells := make([]string, 3)
-	compared := ours != nil && theirs != nil && !row.figure.absolute
-	var ratio float64
-	if compared {
-		ratio = row.figure.ratio(median(ours), median(theirs))
-		cells[0] = "**" + number(ratio) + "**"
-	}
-	for i, target := range []float64{row.first, row.goal} {
-		switch {
-		case target == 0:
-		case !compared:
-			cells[i+1] = fmt.Sprint(target)
-		case ratio >= target:
-			cells[i+1] = fmt.Sprint(target, " met")
-		default:
-			cells[i+1] = fmt.Sprint(target, " missed")
-		}
-	}
-	return cells
-}
-
-func (r *report) notes() string {
-	notes := []string{
-		fmt.Sprintf("Each figure is the median of %d rounds of %v, with the lowest and highest in brackets. "+
-			"A round ends early at %g GB over all replicas. The ratio is how many times better Odradek is; First and Goal are targets for it.",
-			r.rounds, r.round, maxRoundBytes/gigabyte),
-		"Machine: " + r.machine + ". The client shares the cores, and CPU is that of the broker's processes alone.",
-	}
-	for _, c := range r.contenders {
-		notes = append(notes, fmt.Sprintf("Broker: %s. On one node, synced loads set %s; the others %s.",
-			c.version, describe(c.synced), describe(c.buffered)))
-	}
-	notes = append(notes,
-		"Producers are idempotent, at acks=all, with five requests in flight except in spread. A GB counts values before compression.",
-		"Kafka's time from an empty directory includes its format command, which Odradek does not need; the next row leaves that out.",
-		fmt.Sprintf("Members of groups send a heartbeat every %v, and both brokers have %s.", heartbeatInterval, describe(groupSettings())),
-		"Offsets and transactional ids are loaded after a clean stop, and so by a cold JVM. The time from the broker's first reply to any request leaves out "+
-			"the start of its process; the time from the launch includes it.")
-	notes = append(notes, fmt.Sprintf("Three nodes have %d replicas, `min.insync.replicas=%d` and default durability. "+
-		"Three JVMs on few cores starve each other, which flatters Odradek.", replicas, minISR))
-	if multiples := r.multiples(); multiples != nil {
-		notes = append(notes, "Odradek's cost on three nodes, as a multiple of its own on one: "+strings.Join(multiples, ", ")+".")
-	}
-	if len(r.warmUps) > 0 {
-		var times []string
-		for _, w := range r.warmUps {
-			text := fmt.Sprintf("%s %.0f s", w.load, w.took.Seconds())
-			if !w.complete {
-				text += " (**still improving**)"
-			}
-			times = append(times, text)
-		}
-		notes = append(notes, "Kafka was warmed under each load until its figures stopped improving and its compilers fell quiet: "+strings.Join(times, ", ")+".")
-	}
-	return "- " + strings.Join(notes, "\n- ") + "\n"
-}
-
-// multiples compares the CPU that Odradek needs under loads with that under their baselines.
-func (r *report) multiples() (multiples []string) {
-	for _, l := range catalog() {
-		for _, f := range []figure{writeCPU, requestCPU} {
-			three, one := r.results[series{odradekName, l.name, f}], r.results[series{odradekName, l.baseline, f}]
-			if three != nil && one != nil {
-				multiples = append(multiples, fmt.Sprintf("%s %s **%s**", l.baseline, f.name, number(median(three)/median(one))))
-			}
-		}
-	}
-	return multiples
-}
-
-func describe(settings map[string]string) string {
-	var pairs []string
-	for key, value := range settings {
-		pairs = append(pairs, "`"+key+"="+value+"`")
-	}
-	slices.Sort(pairs)
-	return cmp.Or(strings.Join(pairs, ", "), "keep the defaults")
 }

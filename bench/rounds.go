@@ -34,9 +34,7 @@ const (
 type session struct {
 	contender contender
 	scratch   string
-	rounds    int
-	round     time.Duration
-	maxWarmUp time.Duration
+	options
 
 	warm *cluster // the running processes that warm loads share, or nil
 }
@@ -58,13 +56,17 @@ func (s *session) run(ctx context.Context, loads []load, rep *report) (failures 
 
 func (s *session) measure(ctx context.Context, l load, rep *report) error {
 	if !l.cold {
-		if err := s.warmUp(ctx, l, rep); err != nil {
+		if err := s.prime(ctx, l, rep); err != nil {
 			return err
 		}
 	}
 	var samples []sample
-	for i := range s.rounds {
-		got, err := s.play(ctx, l, s.round, fmt.Sprintf("round %d of %d", i+1, s.rounds))
+	rounds := s.rounds
+	if l.cold || l.kills {
+		rounds = s.coldRounds
+	}
+	for i := range rounds {
+		got, err := s.play(ctx, l, s.round, fmt.Sprintf("round %d of %d", i+1, rounds))
 		if err != nil {
 			return err
 		}
@@ -74,12 +76,12 @@ func (s *session) measure(ctx context.Context, l load, rep *report) error {
 	return nil
 }
 
-// warmUp starts the shared processes if need be, and works them until their figures
+// prime starts the shared processes if need be, and works them until their figures
 // stop improving. A ratio against a cold JVM would be false.
-func (s *session) warmUp(ctx context.Context, l load, rep *report) (err error) {
-	least, limit := time.Duration(0), s.maxWarmUp
+func (s *session) prime(ctx context.Context, l load, rep *report) (err error) {
+	least, limit := time.Duration(0), s.warmUp
 	if s.warm == nil {
-		if l.replicated {
+		if l.replicated && s.contender.jit {
 			least = minClusterWarmUp
 		}
 		if s.warm, err = newCluster(ctx, s.contender, l.setup, s.scratch); err != nil {
@@ -98,20 +100,26 @@ func (s *session) warmUp(ctx context.Context, l load, rep *report) (err error) {
 		return nil
 	}
 	if !s.contender.jit {
-		_, err := s.play(ctx, l, briefWarmUp, "warm-up")
-		return err
+		// In a virtual machine, the first gigabytes of page cache cost up to three times as
+		// much as later ones, which is all that a JVM gets by the time that it is warm.
+		got, err := s.play(ctx, l, briefWarmUp, "warm-up")
+		if _, bulky := got[writeCPU]; err != nil || !bulky {
+			return err
+		}
 	}
 	var history []sample
-	outcome := warmUp{load: l.name}
-	for began := time.Now(); !outcome.complete && outcome.took < limit; outcome.took = time.Since(began) {
+	var outcome warmUp
+	for began := time.Now(); !outcome.Complete && outcome.Took < limit; outcome.Took = time.Since(began) {
 		got, compiling, err := s.playWatchingCompilers(ctx, l)
 		if err != nil {
 			return err
 		}
 		history = append(history, got)
-		outcome.complete = plateaued(history) && compiling < quietCompilers && time.Since(began) >= least
+		outcome.Complete = plateaued(history) && compiling < quietCompilers && time.Since(began) >= least
 	}
-	rep.warmUps = append(rep.warmUps, outcome)
+	if s.contender.jit {
+		rep.WarmUps[l.name] = outcome
+	}
 	return nil
 }
 
@@ -128,7 +136,9 @@ func (s *session) playWatchingCompilers(ctx context.Context, l load) (sample, fl
 	}
 	after, err := s.warm.total(host.CompilerTime)
 	compiling := (after - before).Seconds() / time.Since(began).Seconds() / float64(len(s.warm.Nodes))
-	log.Printf("%s was compiling for %.0f%% of that round", s.contender.name, 100*compiling)
+	if s.contender.jit {
+		log.Printf("%s was compiling for %.0f%% of that round", s.contender.name, 100*compiling)
+	}
 	return got, compiling, err
 }
 

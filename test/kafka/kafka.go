@@ -29,6 +29,8 @@ const (
 		"-XX:+ExplicitGCInvokesConcurrent -XX:MaxInlineLevel=15 -Djava.awt.headless=true"
 )
 
+const toolsPackage = "org.apache.kafka.tools."
+
 // toolFlags favour a quick start, since a tool never runs long enough to warm up.
 // Starting the whole of Log4j would be over a third of its cost.
 var toolFlags = "-Xmx512M -XX:TieredStopAtLevel=1 -XX:+UseSerialGC " +
@@ -112,9 +114,14 @@ func allowKeySets(config string) (string, error) {
 // running the command says why.
 func Tool(ctx context.Context, class string, args ...string) *exec.Cmd {
 	if !strings.Contains(class, ".") {
-		class = "org.apache.kafka.tools." + class
+		class = toolsPackage + class
 	}
 	return jvm(ctx, toolFlags, "", class, args...)
+}
+
+// PerformanceTool is Tool for one whose speed is the point. It has the flags of Kafka's scripts.
+func PerformanceTool(ctx context.Context, name string, args ...string) *exec.Cmd {
+	return jvm(ctx, "-Xmx512M "+serverFlags, "", toolsPackage+name, args...)
 }
 
 // Class is Tool for a class of the caller's own, compiled into dir.

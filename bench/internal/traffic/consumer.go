@@ -17,28 +17,29 @@ const (
 	fetchPartitionBytes = 1 << 20
 )
 
-// Consumer reads the partitions of a topic from their start.
+// Consumer reads the partitions of a topic from their start. Like the Java consumer it
+// asks for a session, and then names only the partitions in which it has moved.
 type Consumer struct {
 	conn    *Conn
 	name    string
 	request *kmsg.FetchRequest
-	// positions points, by partition, at the fetch offset inside request.
-	positions map[int32]*int64
+	all     []kmsg.FetchRequestTopicPartition
+	byIndex map[int32]*kmsg.FetchRequestTopicPartition // in all
 }
 
 // NewConsumer returns a consumer that has read nothing.
 func NewConsumer(conn *Conn, topic Topic) *Consumer {
-	c := &Consumer{conn: conn, name: topic.Name, request: kmsg.NewPtrFetchRequest(), positions: map[int32]*int64{}}
-	partitions := make([]kmsg.FetchRequestTopicPartition, len(topic.Partitions))
+	c := &Consumer{conn: conn, name: topic.Name, request: kmsg.NewPtrFetchRequest(), byIndex: map[int32]*kmsg.FetchRequestTopicPartition{}}
+	c.all = make([]kmsg.FetchRequestTopicPartition, len(topic.Partitions))
 	for i, index := range topic.Partitions {
-		p := &partitions[i]
+		p := &c.all[i]
 		p.Default()
 		p.Partition, p.PartitionMaxBytes = index, fetchPartitionBytes
-		c.positions[index] = &p.FetchOffset
+		c.byIndex[index] = p
 	}
 	c.request.Version, c.request.MaxWaitMillis = fetchVersion, fetchWaitMillis
-	c.request.MinBytes, c.request.MaxBytes = 1, fetchBytes
-	c.request.Topics = []kmsg.FetchRequestTopic{{TopicID: topic.ID, Partitions: partitions}}
+	c.request.MinBytes, c.request.MaxBytes, c.request.SessionEpoch = 1, fetchBytes, 0
+	c.request.Topics = []kmsg.FetchRequestTopic{{TopicID: topic.ID, Partitions: c.all}}
 	return c
 }
 
@@ -51,15 +52,24 @@ func (c *Consumer) Poll() (int64, error) {
 	if err := kerr.ErrorForCode(resp.ErrorCode); err != nil {
 		return 0, fmt.Errorf("fetch from %s: %w", c.name, err)
 	}
-	var records int64
+	var (
+		records int64
+		moved   []kmsg.FetchRequestTopicPartition
+	)
 	for _, t := range resp.Topics {
 		for i := range t.Partitions {
 			n, err := c.accept(&t.Partitions[i])
 			if err != nil {
 				return 0, fmt.Errorf("fetch from %s-%d: %w", c.name, t.Partitions[i].Partition, err)
 			}
-			records += n
+			if records += n; n > 0 {
+				moved = append(moved, *c.byIndex[t.Partitions[i].Partition])
+			}
 		}
+	}
+	if resp.SessionID != 0 {
+		c.request.SessionID, c.request.Topics[0].Partitions = resp.SessionID, moved
+		c.request.SessionEpoch++
 	}
 	return records, nil
 }
@@ -69,10 +79,11 @@ func (c *Consumer) accept(p *kmsg.FetchResponseTopicPartition) (records int64, e
 	if err := kerr.ErrorForCode(p.ErrorCode); err != nil {
 		return 0, err
 	}
-	position, asked := c.positions[p.Partition]
+	want, asked := c.byIndex[p.Partition]
 	if !asked {
 		return 0, kerr.UnknownTopicOrPartition
 	}
+	position := &want.FetchOffset
 	for rest := batch.Batch(p.RecordBatches); len(rest) >= batch.HeaderSize; rest = rest[rest.Size():] {
 		if err := rest.CheckHeader(); err != nil {
 			return 0, err

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+)
+
+// results is all that has been measured, as the -results file keeps it.
+type results struct {
+	// Figures has, by broker and load and then by figure, a value for each round.
+	Figures map[string]map[string][]float64
+	// WarmUps are Kafka's, by load.
+	WarmUps map[string]warmUp
+}
+
+type warmUp struct {
+	Took     time.Duration
+	Complete bool
+}
+
+func newResults() results {
+	return results{Figures: map[string]map[string][]float64{}, WarmUps: map[string]warmUp{}}
+}
+
+// loadResults returns none if there is no such file.
+func loadResults(path string) (results, error) {
+	r := newResults()
+	text, err := os.ReadFile(path)
+	if err == nil {
+		err = json.Unmarshal(text, &r)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return r, fmt.Errorf("read the results in %s: %w", path, err)
+	}
+	return r, nil
+}
+
+// save does nothing without a path.
+func (r results) save(path string) error {
+	text, err := json.Marshal(r)
+	if err != nil || path == "" {
+		return err
+	}
+	return os.WriteFile(path, text, 0o666)
+}
+
+// add replaces a broker's rounds under a load.
+func (r results) add(broker, load string, samples []sample) {
+	figures := map[string][]float64{}
+	for _, s := range samples {
+		for f, value := range s {
+			figures[f.String()] = append(figures[f.String()], value)
+		}
+	}
+	r.Figures[broker+" "+load] = figures
+}
+
+func (r results) of(broker, load string, f figure) []float64 {
+	return r.Figures[broker+" "+load][f.String()]
+}
