@@ -61,16 +61,25 @@ func (n topics) round(ctx context.Context, c *cluster, length time.Duration) (sa
 	}
 
 	// A broker that is still compiling, or syncing those records, is not idle yet.
-	if err := pause(ctx, idleRounds*length); err != nil {
-		return nil, err
+	return s, c.watchIdle(ctx, idleRounds*length, idleRounds*length, s)
+}
+
+// weighIdle adds the first node's memory to s, after leaving it alone for a while.
+func (c *cluster) weighIdle(ctx context.Context, length time.Duration, s sample) (err error) {
+	if err = pause(ctx, length); err == nil {
+		s[idleMemory], err = host.ResidentMiB(c.first.PID())
 	}
-	idle, err := c.measure(func() error { return pause(ctx, idleRounds*length) })
-	if err != nil {
-		return nil, err
+	return err
+}
+
+// watchIdle leaves the first node alone for a while, and adds to s what it costs for a span after that.
+func (c *cluster) watchIdle(ctx context.Context, after, span time.Duration, s sample) error {
+	if err := pause(ctx, after); err != nil {
+		return err
 	}
+	idle, err := c.measure(func() error { return c.weighIdle(ctx, span, s) })
 	s[idleCPU] = 100 * idle.cpu.Seconds() / idle.wall.Seconds()
-	s[idleMemory], err = host.ResidentMiB(c.first.PID())
-	return s, err
+	return err
 }
 
 // A fleet is one producer id writing to many topics, a request to each.

@@ -38,6 +38,7 @@ var (
 	readRate    = figure{name: "read rate", unit: "MB/s", higherIsBetter: true}
 	connectTime = figure{name: "time to connect and ask", unit: "ms"}
 	joinTime    = figure{name: "time to join and commit", unit: "ms"}
+	storeTime   = figure{name: "time to create, sync and stop", unit: "ms"}
 	cleanStart  = figure{name: "clean start", unit: "ms"}
 
 	reloadedMemory = figure{name: "idle memory after a restart", unit: "MiB"}

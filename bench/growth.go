@@ -9,6 +9,37 @@ import (
 	"github.com/odradek-mq/odradek/bench/internal/traffic"
 )
 
+// growthRound is for comparing sizes. A large fleet is synced while it is still being
+// made, and a small one only afterwards, so a clean stop puts both on one footing.
+func (n topics) growthRound(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
+	if err := c.Start(ctx); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	fleet, err := populate(ctx, c, int(n), partitionsPerTopic)
+	if err != nil {
+		return nil, err
+	}
+	s := sample{createTime: milliseconds(time.Since(began))}
+	c.admin.Close()
+	if err := c.Stop(); err != nil {
+		return nil, err
+	}
+	s[storeTime], began = milliseconds(time.Since(began)), time.Now()
+	if err := c.Start(ctx); err != nil {
+		return nil, err
+	}
+	s[cleanStart] = milliseconds(time.Since(began))
+	if err := c.watchIdle(ctx, 2*length, idleRounds*length, s); err != nil {
+		return nil, err
+	}
+	if err := fleet.writeToAll(ctx, c); err != nil {
+		return nil, err
+	}
+	s[restartTime], err = fleet.killAndResume(ctx, c)
+	return s, err
+}
+
 // connections is a number of them.
 type connections int
 
@@ -89,12 +120,4 @@ func (f flood) storedRound(ctx context.Context, c *cluster, length time.Duration
 	}
 	s := sample{cleanStart: milliseconds(time.Since(began))}
 	return s, c.weighIdle(ctx, length, s)
-}
-
-// weighIdle adds the first node's memory to s, after leaving it alone for a while.
-func (c *cluster) weighIdle(ctx context.Context, length time.Duration, s sample) (err error) {
-	if err = pause(ctx, length); err == nil {
-		s[idleMemory], err = host.ResidentMiB(c.first.PID())
-	}
-	return err
 }

@@ -109,10 +109,12 @@ func growthRows() []row {
 		stored      = "0.2 and 2 GB stored"
 	)
 	return []row{
-		{title: partitions, load: "partitions-10x", figure: createTime},
-		{title: partitions, load: "partitions-10x", figure: restartTime},
-		{title: partitions, load: "partitions-10x", figure: idleMemory},
-		{title: partitions, load: "partitions-10x", figure: idleCPU},
+		{title: partitions, load: "logs-10x", figure: createTime},
+		{title: partitions, load: "logs-10x", figure: storeTime},
+		{title: partitions, load: "logs-10x", figure: cleanStart},
+		{title: partitions, load: "logs-10x", figure: restartTime},
+		{title: partitions, load: "logs-10x", figure: idleMemory},
+		{title: partitions, load: "logs-10x", figure: idleCPU},
 		{title: connections, load: "connections-10x", figure: connectTime},
 		{title: connections, load: "connections-10x", figure: idleMemory},
 		{title: groups, load: "groups-10x", figure: joinTime},

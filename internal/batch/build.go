@@ -30,19 +30,28 @@ func Anonymous(codec Codec) Header {
 	}
 }
 
+// These let a coordinator build a batch with one allocation. They are the bytes of a
+// record besides its key and value, and with them.
+const usualOverhead, usualFields = 12, 256
+
 // Build returns a new batch of at least one record. The records take
 // consecutive offsets from h.BaseOffset, whatever their own Offset says.
 func Build(h Header, records ...Record) Batch {
 	baseTimestamp, maxTimestamp := records[0].Timestamp, ids.NoTimestamp
-	var body, fields []byte
+	size := HeaderSize
+	for _, r := range records {
+		size += usualOverhead + len(r.Key) + len(r.Value)
+	}
+	b, fields := make(Batch, HeaderSize, size), make([]byte, 0, usualFields)
 	for i, r := range records {
 		fields = appendFields(fields[:0], r)
-		body = appendRecord(body, r.Timestamp-baseTimestamp, int32(i), fields)
+		b = appendRecord(b, r.Timestamp-baseTimestamp, int32(i), fields)
 		maxTimestamp = max(maxTimestamp, r.Timestamp)
 	}
+	if h.Codec != None {
+		b, _ = compress(make([]byte, HeaderSize), b[HeaderSize:], h.Codec, 0, math.MaxInt)
+	}
 
-	packed, _ := compress(make([]byte, HeaderSize), body, h.Codec, 0, math.MaxInt)
-	b := Batch(packed)
 	attributes := byte(h.Codec)
 	if h.Transactional {
 		attributes |= transactionalFlag

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/compact"
 	"github.com/odradek-mq/odradek/internal/storage/log"
@@ -55,8 +56,8 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 		plan *compact.Plan
 	}
 	var jobs []job
-	for p := range m.partitions {
-		if !p.Config().Compact || p.uncleanable.Load() || p.log.Dir().Err() != nil {
+	for p := range m.partitionsWhere(func(t *config.Topic) bool { return t.Compact }) {
+		if p.uncleanable.Load() || p.log.Dir().Err() != nil {
 			continue
 		}
 		compacted = true

@@ -15,6 +15,7 @@ package replica
 
 import (
 	"context"
+	"iter"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -159,10 +160,21 @@ func (t *topic) partition(index int32) (*Partition, error) {
 
 // partitions yields every partition on this node.
 func (m *Manager) partitions(yield func(*Partition) bool) {
-	for _, t := range m.byID.Range {
-		for _, p := range t.(*topic).partitions {
-			if p != nil && !yield(p) {
-				return
+	m.partitionsWhere(func(*config.Topic) bool { return true })(yield)
+}
+
+// partitionsWhere yields those of the topics whose settings match, and touches no other.
+func (m *Manager) partitionsWhere(match func(*config.Topic) bool) iter.Seq[*Partition] {
+	return func(yield func(*Partition) bool) {
+		for _, value := range m.byID.Range {
+			t := value.(*topic)
+			if !match(t.settings) {
+				continue
+			}
+			for _, p := range t.partitions {
+				if p != nil && !yield(p) {
+					return
+				}
 			}
 		}
 	}

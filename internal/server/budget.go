@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -22,15 +23,18 @@ const (
 // and waiting for more. To rule that out, one request at a time may overdraw,
 // by as much as it needs. Its turn comes in order of arrival, so none waits for
 // ever. The bound is thus the budget plus one request.
+//
+// All connections share it, so its lock is taken only while memory is short.
 type budget struct {
+	free   atomic.Int64
+	debtor atomic.Pointer[account] // changed under mu
+
 	mu      sync.Mutex
-	free    int
-	debtor  *account
 	waiters []*waiter // oldest first; empty unless there is a debtor
 }
 
-// account is what one request has taken, not counting an overdraft. It is
-// guarded by the budget's mutex.
+// account is what one request has taken, not counting an overdraft. While
+// the request waits, it is guarded by the budget's mutex.
 type account struct {
 	held int
 }
@@ -44,6 +48,9 @@ type waiter struct {
 
 // take adds n bytes to an account, waiting for them if need be.
 func (b *budget) take(ctx context.Context, a *account, n int) error {
+	if b.debtor.Load() == a || b.withdraw(a, n) {
+		return nil
+	}
 	b.mu.Lock()
 	if b.grant(a, n) {
 		b.mu.Unlock()
@@ -65,28 +72,32 @@ func (b *budget) take(ctx context.Context, a *account, n int) error {
 }
 
 func (b *budget) grant(a *account, n int) bool {
-	switch {
-	case b.debtor == a:
-	case n <= b.free:
-		b.free -= n
-		a.held += n
-	case b.debtor == nil:
-		b.debtor = a
-	default:
-		return false
+	return b.withdraw(a, n) || b.debtor.CompareAndSwap(nil, a)
+}
+
+// withdraw takes n bytes if they are free.
+func (b *budget) withdraw(a *account, n int) bool {
+	for free := b.free.Load(); int64(n) <= free; free = b.free.Load() {
+		if b.free.CompareAndSwap(free, free-int64(n)) {
+			a.held += n
+			return true
+		}
 	}
-	return true
+	return false
 }
 
 // release empties an account.
 func (b *budget) release(a *account) {
+	b.free.Add(int64(a.held))
+	a.held = 0
+	// The debtor is nil for a moment while the overdraft changes hands. Those who
+	// then miss these bytes get them when the new debtor is released.
+	if b.debtor.Load() == nil {
+		return
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.free += a.held
-	a.held = 0
-	if b.debtor == a {
-		b.debtor = nil
-	}
+	b.debtor.CompareAndSwap(a, nil)
 	waiting := b.waiters[:0]
 	for _, w := range b.waiters {
 		if b.grant(w.account, w.bytes) {

@@ -75,10 +75,7 @@ func TestASlowSenderIsServedWhileNobodyNeedsItsMemory(t *testing.T) {
 }
 
 func (r *rig) charged() int {
-	b := &r.server.budget
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return testBudget - b.free
+	return testBudget - int(r.server.budget.free.Load())
 }
 
 func TestAnnouncingAHugeFrameCostsOneSmallBuffer(t *testing.T) {

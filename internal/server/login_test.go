@@ -74,7 +74,7 @@ func runGated(t *testing.T, test func(*gatedRig), set ...string) {
 		})
 		test(r)
 		r.server.Close()
-		if free := r.server.strangers.free; free != strangersBudget {
+		if free := r.server.strangers.free.Load(); free != strangersBudget {
 			t.Errorf("the strangers' budget ends with %d of %d bytes", free, strangersBudget)
 		}
 		r.wantLogged(goodPassword, 0)

@@ -75,8 +75,8 @@ func newRig(t *testing.T, socket net.Listener) *rig {
 	r.server.open(func(context.Context, *clients.Conn) Handler { return r })
 	t.Cleanup(func() {
 		r.server.Close()
-		if b := &r.server.budget; b.free != testBudget || b.debtor != nil || len(b.waiters) > 0 {
-			t.Errorf("the budget ends with %d of %d bytes, debtor %v, %d waiters", b.free, testBudget, b.debtor, len(b.waiters))
+		if b := &r.server.budget; b.free.Load() != testBudget || b.debtor.Load() != nil || len(b.waiters) > 0 {
+			t.Errorf("the budget ends with %d of %d bytes, debtor %v, %d waiters", b.free.Load(), testBudget, b.debtor.Load(), len(b.waiters))
 		}
 	})
 	return r

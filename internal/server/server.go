@@ -104,11 +104,11 @@ func Start(opts Options) *Server {
 		opened:    make(chan struct{}),
 		settings:  opts.Settings,
 		log:       quietlog.New(opts.Logger),
-		budget:    budget{free: int(cmp.Or(max(opts.Settings.QueuedMaxRequestBytes, 0), defaultBudget))},
 		logins:    quietlog.NewWithBurst(opts.Logger, loginLogBurst),
-		strangers: budget{free: strangersBudget},
 		replies:   sync.Pool{New: func() any { return new(wire.Replies) }},
 	}
+	s.budget.free.Store(int64(cmp.Or(max(opts.Settings.QueuedMaxRequestBytes, 0), defaultBudget)))
+	s.strangers.free.Store(strangersBudget)
 	s.alive, s.kill = context.WithCancel(context.Background())
 	s.accepting, s.stopAccepting = context.WithCancel(s.alive)
 	for _, l := range s.listeners {

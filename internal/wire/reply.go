@@ -54,7 +54,7 @@ func Frame(correlationID int32, resp kmsg.Response) ([]byte, error) {
 	// A client reads ApiVersions' header before it knows what the broker
 	// speaks, so that header is never the flexible one.
 	flexible := resp.IsFlexible() && resp.Key() != kmsg.ApiVersions.Int16()
-	const typicalSize = 256
+	const typicalSize = 128
 	e := beginFrame(make([]byte, 0, typicalSize), correlationID, flexible)
 	if e.b = resp.AppendTo(e.b); e.b == nil {
 		return nil, errors.New("the response has a field that is too long for its version")

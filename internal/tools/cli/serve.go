@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/odradek-mq/odradek/broker"
@@ -63,6 +64,7 @@ KAFKA_* variables, --set, and the other flags.`,
 				return err
 			}
 
+			fitMemory(cfg.Logger, memlimit.FromCgroup)
 			ctx, release := untilSignal(cmd.Context(), cfg.Logger)
 			defer release()
 			run := serve
