@@ -43,6 +43,9 @@ func NewConsumer(conn *Conn, topic Topic) *Consumer {
 	return c
 }
 
+// Position returns the next offset to read from a partition.
+func (c *Consumer) Position(partition int32) int64 { return c.byIndex[partition].FetchOffset }
+
 // Poll makes one fetch, which waits briefly for records, and returns how many came.
 func (c *Consumer) Poll() (int64, error) {
 	resp, err := call[*kmsg.FetchResponse](c.conn, c.request)
