@@ -36,7 +36,7 @@ const (
 func (l *Log) dir() string { return filepath.Join(l.env().Dir, l.id.String()) }
 
 func (l *Log) path(offset ids.Offset, ext string) string {
-	return filepath.Join(l.dir(), fmt.Sprintf("%0*d%s", offsetDigits, offset, ext))
+	return fmt.Sprintf("%s%c%0*d%s", l.dir(), filepath.Separator, offsetDigits, offset, ext)
 }
 
 // parseName is the inverse of path, for a file's base name.

@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
@@ -82,12 +80,7 @@ func (c *checkpointer) round(final bool) error {
 	}
 	c.mu.Unlock()
 
-	var group errgroup.Group
-	group.SetLimit(parallelSyncs)
-	for _, b := range berths {
-		group.Go(func() error { return c.checkpoint(b, final) })
-	}
-	err := group.Wait()
+	err := inParallel(len(berths), parallelSyncs, func(i int) error { return c.checkpoint(berths[i], final) })
 	if err == nil {
 		c.dir.journal.Release(lap)
 	}

@@ -46,7 +46,7 @@ func (s *Set) recover(ctx context.Context, dirs []*Dir) ([]*survey, error) {
 	began := time.Now()
 	var surveys []*survey
 	for _, d := range dirs {
-		if survey, err := d.survey(); err == nil {
+		if survey, err := d.survey(s.opts.RecoveryThreads); err == nil {
 			surveys = append(surveys, survey)
 		} else if err := d.absorb(err); err != nil {
 			return nil, err
@@ -79,23 +79,21 @@ func (d *Dir) absorb(err error) error {
 // openLogs recovers a bounded number of logs at once in each directory.
 func (s *Set) openLogs(ctx context.Context, dirs []*Dir, finds []*find) error {
 	var opened atomic.Int64
-	all, ctx := errgroup.WithContext(ctx)
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	var all errgroup.Group
 	for _, d := range dirs {
+		own := slices.DeleteFunc(slices.Clone(finds), func(f *find) bool { return f.dir != d })
 		all.Go(func() error {
-			logs, ctx := errgroup.WithContext(ctx)
-			logs.SetLimit(max(s.opts.RecoveryThreads, 1))
-			for _, f := range finds {
-				if f.dir == d {
-					logs.Go(func() error {
-						defer opened.Add(1)
-						if err := context.Cause(ctx); err != nil {
-							return err
-						}
-						return d.absorb(d.disk.Insist(volume.Upkeep, f.open))
-					})
+			return inParallel(len(own), s.opts.RecoveryThreads, func(i int) error {
+				defer opened.Add(1)
+				if ctx.Err() == nil {
+					if err := d.absorb(d.disk.Insist(volume.Upkeep, own[i].open)); err != nil {
+						giveUp(err)
+					}
 				}
-			}
-			return logs.Wait()
+				return context.Cause(ctx)
+			})
 		})
 	}
 

@@ -1,6 +1,7 @@
 package logdir
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"path/filepath"
@@ -31,7 +32,7 @@ func (s *survey) whole() bool {
 
 // survey reads everything in d but the logs. It leaves d.manifest nil if there
 // is no sound one.
-func (d *Dir) survey() (*survey, error) {
+func (d *Dir) survey(goroutines int) (*survey, error) {
 	names, err := d.disk.List(d.Path())
 	if err != nil {
 		return nil, err
@@ -42,14 +43,18 @@ func (d *Dir) survey() (*survey, error) {
 			return nil, err
 		}
 	}
-	for _, name := range names {
-		id, ok, err := log.Identify(&d.env, name)
+	found, isLog := make([]ids.Partition, len(names)), make([]bool, len(names))
+	if err := inParallel(len(names), goroutines, func(i int) (err error) {
+		found[i], isLog[i], err = log.Identify(&d.env, names[i])
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	for i, name := range names {
 		intent, staging := parseStagingName(name)
 		switch {
-		case err != nil:
-			return nil, err
-		case ok:
-			s.partitions = append(s.partitions, id)
+		case isLog[i]:
+			s.partitions = append(s.partitions, found[i])
 		case staging:
 			d.interrupted = append(d.interrupted, intent)
 			fallthrough
@@ -145,6 +150,8 @@ func gather(surveys []*survey) []*find {
 		}
 		return true
 	})
-	slices.SortStableFunc(finds, func(a, b *find) int { return strings.Compare(a.id.String(), b.id.String()) })
+	slices.SortStableFunc(finds, func(a, b *find) int {
+		return cmp.Or(strings.Compare(a.id.Topic, b.id.Topic), cmp.Compare(a.id.Index, b.id.Index))
+	})
 	return finds
 }

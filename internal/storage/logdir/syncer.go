@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/odradek-mq/odradek/internal/storage/journal"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/vfs"
@@ -165,26 +163,25 @@ func (s *syncer) sync(r *round) (journalErr error) {
 		}
 	}
 
-	var group *errgroup.Group
+	var direct []*syncRequest
 	for i := range r.requests {
-		req := &r.requests[i]
-		if !req.direct && journalErr == nil {
-			continue
+		if req := &r.requests[i]; req.direct || journalErr != nil {
+			direct = append(direct, req)
 		}
-		if group == nil {
-			group = new(errgroup.Group)
-			group.SetLimit(parallelSyncs)
-		}
-		group.Go(func() error {
-			req.upTo, req.err = req.berth.log.Log.Sync()
-			return nil
-		})
 	}
-	if group != nil {
-		_ = group.Wait()
+	if direct != nil {
+		syncSegments(direct)
 		s.recordGaps(r)
 	}
 	return journalErr
+}
+
+func syncSegments(requests []*syncRequest) {
+	_ = inParallel(len(requests), parallelSyncs, func(i int) error {
+		req := requests[i]
+		req.upTo, req.err = req.berth.log.Log.Sync()
+		return nil
+	})
 }
 
 // recordGaps records the sync points of the logs that were synced past a gap, all
