@@ -72,7 +72,7 @@ func (osFS) SyncDir(dir string) error {
 		return err
 	}
 	defer d.Close()
-	return d.Sync()
+	return syncDir(d)
 }
 
 // Lock uses flock, which belongs to the descriptor and not to the process, so

@@ -10,6 +10,8 @@ import (
 // Sync is F_FULLFSYNC, the only call that empties the drive's own cache.
 func (f osFile) Sync() error { return f.file.Sync() }
 
+func syncDir(d *os.File) error { return d.Sync() }
+
 // StartWriteback does nothing: Darwin cannot start it without waiting for it.
 func (osFile) StartWriteback(_, _ int64) {}
 

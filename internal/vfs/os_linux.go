@@ -8,7 +8,7 @@ import (
 )
 
 func (f osFile) Sync() error {
-	err := control(f.file, unix.Fdatasync)
+	err := control(f.file, syncing(unix.SYS_FDATASYNC))
 	if err == nil {
 		return nil
 	}
@@ -16,6 +16,13 @@ func (f osFile) Sync() error {
 	// they would convince the next process that they are on the disk.
 	_ = control(f.file, func(fd int) error { return unix.Fadvise(fd, 0, 0, unix.FADV_DONTNEED) })
 	return &fs.PathError{Op: "sync", Path: f.file.Name(), Err: err}
+}
+
+func syncDir(d *os.File) error {
+	if err := control(d, syncing(unix.SYS_FSYNC)); err != nil {
+		return &fs.PathError{Op: "sync", Path: d.Name(), Err: err}
+	}
+	return nil
 }
 
 // StartWriteback passes no WAIT flag, which would consume a write error that
