@@ -19,11 +19,15 @@ import (
 // ownWaits are the places where a request may wait, because what it waits for belongs
 // to its partition, its session or its connection.
 var ownWaits = []string{
-	"storage/log.", "storage/filecache.(*File)", "replica.(*Partition)",
-	"api/fetchsession.(*session)", "api/fetchsession.(*entry)", "api/fetchsession.(*Fetch)", "api.(*fetchReply).poll", "server.(*outbox)",
-	// These are a directory's: for each append that is to be synced, and for a log's first after a checkpoint.
-	"storage/logdir.(*syncer).add", "storage/logdir.(*checkpointer).add",
+	"storage/log.", "storage/filecache.(*File)", "replica.(*Partition)", "replica.Commit",
+	"api/fetchsession.(*session)", "api/fetchsession.(*entry)", "api/fetchsession.(*Fetch)",
+	"api.(*fetchReply).poll", "server.(*outbox)", "server.(*conn).longPoll",
+	// These are a directory's: for a log's first append after a checkpoint, and for opening a file.
+	"storage/logdir.(*checkpointer).add", "storage/filecache.(*Cache).opened",
 }
+
+// runtimeWaits are Go's own: the scheduler's, the allocator's, and a pool's after a collection.
+var runtimeWaits = []string{"runtime.unlock", "runtime.mallocgc", "sync.(*Pool).pinSlow"}
 
 // There are many more threads than cores here, so some are preempted in any lock that
 // they share, and the others then show in the profiles. -v prints what those have.
@@ -92,16 +96,19 @@ func addWaits(waits map[string]int64, kind string, profile func([]runtime.BlockP
 	records := make([]runtime.BlockProfileRecord, 1<<14)
 	n, _ := profile(records)
 	for _, record := range records[:n] {
-		var ours []string
-		frames := runtime.CallersFrames(record.Stack())
-		innermost, more := frames.Next()
-		for frame := innermost; more; frame, more = frames.Next() {
+		var (
+			ours     []string
+			frame    runtime.Frame
+			runtimes bool
+		)
+		for frames, more := runtime.CallersFrames(record.Stack()), true; more; {
+			frame, more = frames.Next()
+			runtimes = runtimes || slices.Contains(runtimeWaits, frame.Function)
 			if name, ok := strings.CutPrefix(frame.Function, module); ok && !strings.HasPrefix(name, "storage/iolock.") {
 				ours = append(ours, name)
 			}
 		}
-		// The scheduler's and the allocator's own locks are not the broker's.
-		if !strings.HasPrefix(innermost.Function, "runtime.unlock") && slices.Contains(ours, "server.(*conn).serveNext") {
+		if !runtimes && slices.Contains(ours, "server.(*conn).serveNext") {
 			waits[fmt.Sprint(kind, " ", ours[0])] += record.Count
 		}
 	}

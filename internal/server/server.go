@@ -107,7 +107,7 @@ func Start(opts Options) *Server {
 		logins:    quietlog.NewWithBurst(opts.Logger, loginLogBurst),
 		replies:   sync.Pool{New: func() any { return new(wire.Replies) }},
 	}
-	s.budget.free.Store(int64(cmp.Or(max(opts.Settings.QueuedMaxRequestBytes, 0), defaultBudget)))
+	s.budget.free.Store(cmp.Or(max(opts.Settings.QueuedMaxRequestBytes, 0), defaultBudget))
 	s.strangers.free.Store(strangersBudget)
 	s.alive, s.kill = context.WithCancel(context.Background())
 	s.accepting, s.stopAccepting = context.WithCancel(s.alive)
