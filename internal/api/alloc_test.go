@@ -7,7 +7,9 @@ package api_test
 import (
 	"bytes"
 	"runtime"
+	"strings"
 	"testing"
+	"weak"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -81,4 +83,40 @@ func TestAFetchAllocatesNothingForItsRecordsOrItsIdlePartitions(t *testing.T) {
 	if got := ask[*kmsg.FetchResponse](r, req).Topics[0].Partitions; len(got) != 1 || len(got[0].RecordBatches) != 100*len(plainBatch(1000)) {
 		t.Errorf("the requests were not served: %+v", got)
 	}
+}
+
+func liveBytes() int64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.GC() // for what pools held
+	runtime.ReadMemStats(&stats)
+	return int64(stats.HeapAlloc)
+}
+
+func TestASessionDoesNotKeepItsClientsRack(t *testing.T) {
+	const sessions, rackBytes = 500, 32_000
+	r := newRig(t, vfs.OS, t.TempDir())
+	id, before := r.createTopic("t", 1), liveBytes()
+	for range sessions {
+		req := fetchRequest(12, "t", id, 1)
+		req.SessionEpoch, req.MaxWaitMillis, req.Rack = 0, 0, strings.Repeat("r", rackBytes)
+		req.SessionID, req.SessionEpoch = ask[*kmsg.FetchResponse](r, req).SessionID, 1
+		r.wantCode(ask[*kmsg.FetchResponse](r, req).ErrorCode, nil)
+	}
+	if kept := liveBytes() - before; kept > sessions*rackBytes/4 {
+		t.Errorf("%d sessions keep %d bytes", sessions, kept)
+	}
+}
+
+func TestAnAbandonedSessionLetsGoOfADeletedPartition(t *testing.T) {
+	r := newRig(t, vfs.OS, t.TempDir())
+	r.dozingSession(1)
+	partition, err := r.service.Replicas.Partition("t", 0)
+	r.must(err)
+	id, left := partition.ID().TopicID, weak.Make(partition)
+	r.deleteTopic(id)
+	for left.Value() != nil { // the test's time-out is the failure
+		runtime.GC()
+	}
+	runtime.KeepAlive(r)
 }

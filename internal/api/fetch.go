@@ -2,6 +2,7 @@ package api
 
 import (
 	"errors"
+	"hash/maphash"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -57,7 +58,7 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 	}
 	who, meter := readerOf(req), r.meter
 	asked := sessionRequest(req, nameOf)
-	asked.View = view{who, req.IsolationLevel, r.Caller, *image.ACLs()}
+	asked.View = view{who.id, maphash.String(s.seed, who.rack), who.anyReplica, req.IsolationLevel, r.Caller, *image.ACLs()}
 	session, err := s.sessions.Begin(asked, nameOf, s.Now())
 	if err != nil {
 		return refuseFetch(r, wire.FetchResponse{ErrorCode: reject.Code(err)}), nil
@@ -94,11 +95,14 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 }
 
 // view is what decides the outcome of a read, besides the partition and what is asked of it.
+// A session keeps it, so it holds nothing whose size the client chooses.
 type view struct {
-	reader
-	isolation int8
-	caller    auth.Caller
-	acls      acl.Set
+	replica    ids.NodeID
+	rackHash   uint64
+	anyReplica bool
+	isolation  int8
+	caller     auth.Caller
+	acls       acl.Set
 }
 
 // reader is who fetches, and what that lets it see.

@@ -51,7 +51,7 @@ type fetchReply struct {
 func (f *fetchReply) Ready() bool { return f.ready }
 
 func (f *fetchReply) Size() int {
-	size := len(f.results) * fetchEntrySize
+	size := len(f.rack) + len(f.results)*fetchEntrySize
 	for _, refused := range f.results[len(f.ranges):] {
 		size += len(refused.Topic.Name) // it can be any length
 	}

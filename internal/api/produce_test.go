@@ -107,3 +107,29 @@ func TestRecordErrorsAreBoundedOverTheWholeResponse(t *testing.T) {
 		}
 	})
 }
+
+func TestEachOfManyPartitionsGetsItsOwnBatchAndResult(t *testing.T) {
+	const partitions = 300
+	run(t, func(r *rig) {
+		id := r.createTopic("t", partitions)
+		var batches [][]byte
+		for i := range partitions {
+			b := plainBatch(i)
+			if i%7 == 0 {
+				b[len(b)-1]++ // against its checksum
+			}
+			batches = append(batches, b)
+		}
+		results := ask[*kmsg.ProduceResponse](r, produceRequest("t", batches...)).Topics[0].Partitions
+		for i, got := range ask[*kmsg.FetchResponse](r, fetchRequest(12, "t", id, partitions)).Topics[0].Partitions {
+			want, stored := (*kerr.Error)(nil), len(batches[i])
+			if i%7 == 0 {
+				want, stored = kerr.CorruptMessage, 0
+			}
+			r.wantCode(results[i].ErrorCode, want)
+			if results[i].Partition != int32(i) || len(got.RecordBatches) != stored {
+				r.Errorf("partition %d: the result is for %d, and %d of %d bytes are stored", i, results[i].Partition, len(got.RecordBatches), stored)
+			}
+		}
+	})
+}

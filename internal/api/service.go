@@ -9,6 +9,7 @@ package api
 
 import (
 	"context"
+	"hash/maphash"
 	"log/slog"
 	"net/netip"
 	"runtime"
@@ -61,6 +62,7 @@ type Service struct {
 
 	routes         map[kmsg.Key]*route
 	sessions       *fetchsession.Cache
+	seed           maphash.Seed
 	pollBytes      *semaphore.Weighted // see maxPollBytes
 	produceReplies sync.Pool           // of *produceReply
 	cores          int                 // asking for them takes the scheduler's lock
@@ -76,6 +78,7 @@ func New(opts Options) *Service {
 		Options:   opts,
 		routes:    make(map[kmsg.Key]*route),
 		sessions:  fetchsession.NewCache(opts.Settings.FetchSessionSlots, fetchsession.MaxBytes),
+		seed:      maphash.MakeSeed(),
 		pollBytes: semaphore.NewWeighted(maxPollBytes),
 		cores:     runtime.GOMAXPROCS(0),
 		refusals:  quietlog.New(opts.Logger),

@@ -15,7 +15,8 @@ import (
 const maxRequestUnpackedBytes = 256 << 20
 
 // Allowance bounds the decompression that one request causes. The zero value is
-// a full one. Batches that share one may be admitted at once.
+// a full one. Batches that share one may be admitted at once, and
+// each of those that have begun when it runs out is still finished.
 type Allowance struct {
 	// Done, once closed, ends decompression and the wait for its memory.
 	Done <-chan struct{}

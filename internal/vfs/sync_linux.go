@@ -24,7 +24,7 @@ func exitsyscall()
 //go:norace
 func awaitDisk(call uintptr, fd int) syscall.Errno {
 	entersyscallblock()
-	_, _, errno := syscall.RawSyscall(call, uintptr(fd), 0, 0)
+	_, _, errno := syscall.RawSyscall6(call, uintptr(fd), 0, 0, 0, 0, 0)
 	exitsyscall()
 	return errno
 }

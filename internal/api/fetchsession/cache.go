@@ -153,17 +153,20 @@ func (c *Cache) Withhold(f Fetch) wire.FetchResponse {
 
 // create returns the id of a new session, or noSession if there is no room.
 func (c *Cache) create(f Fetch, results []wire.FetchResult, now time.Time) int32 {
+	size := 0
+	for _, want := range f.Wants {
+		size += want.size()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.makeRoom(1, size, len(f.Wants), now) {
+		return noSession
+	}
 	s := &session{epoch: nextEpoch(initialEpoch), topicIDs: f.topicIDs, created: now, byKey: make(map[Key]*entry, len(f.Wants))}
 	for i, want := range f.Wants {
 		s.put(want).told = boundsOf(&results[i])
 	}
 	s.counted = s.usage()
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.makeRoom(1, s.size, len(f.Wants), now) {
-		return noSession
-	}
 	// Ids are random so that one from before a restart finds no session.
 	for s.id == noSession || c.find(s.id) != nil {
 		s.id = rand.Int32N(math.MaxInt32)

@@ -33,7 +33,7 @@ func (e *entry) Changed() {
 	s := &e.session.stirred
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.entries = append(s.entries, e)
+	s.entries, e.watched = append(s.entries, e), nil
 	select {
 	case s.wake <- struct{}{}:
 	default:
@@ -42,24 +42,29 @@ func (e *entry) Changed() {
 
 // doze leaves e out of fetches until its partition changes.
 func (e *entry) doze(lull Lull) {
-	e.dozesOn = lull.Partition
+	e.dozing = true
+	e.swapWatched(lull.Partition)
 	lull.Partition.WatchOnce(lull.At, e)
 }
 
-// stopDozing reports whether e was.
-func (e *entry) stopDozing() bool {
-	if e.dozesOn == nil {
-		return false
+func (e *entry) unwatch() {
+	if p := e.swapWatched(nil); p != nil {
+		p.UnwatchOnce(e)
 	}
-	e.dozesOn.UnwatchOnce(e)
-	e.dozesOn = nil
-	return true
+}
+
+func (e *entry) swapWatched(p Partition) (was Partition) {
+	e.session.stirred.mu.Lock()
+	defer e.session.stirred.mu.Unlock()
+	was, e.watched = e.watched, p
+	return was
 }
 
 // rouse has e read by the next fetch.
 func (s *session) rouse(e *entry) {
-	if e.stopDozing() {
-		s.awake = append(s.awake, e)
+	if e.dozing {
+		e.unwatch()
+		e.dozing, s.awake = false, append(s.awake, e)
 	}
 }
 

@@ -48,8 +48,11 @@ type entry struct {
 	session *session
 	want    Want
 	told    bounds
-	place   uint64    // the lowest is read first
-	dozesOn Partition // nil while it is awake
+	place   uint64 // the lowest is read first
+	dozing  bool
+	// watched is guarded by session.stirred.mu. A change ends it, so that a session
+	// which its client has abandoned keeps no deleted partition alive.
+	watched Partition
 }
 
 // bounds are the offsets that a reply gives for a partition, whatever its records.
@@ -169,7 +172,7 @@ func (s *session) forget(keys []Key) {
 	}
 	for _, key := range keys {
 		if e := s.byKey[key]; e != nil {
-			e.stopDozing()
+			s.rouse(e)
 			delete(s.byKey, key)
 			s.size -= key.size()
 		}
@@ -208,7 +211,7 @@ func (s *session) end(f Fetch, results []wire.FetchResult) wire.FetchResponse {
 		// An error comes with no offsets, so its end is news too.
 		e.told = boundsOf(&result)
 	}
-	s.awake = slices.DeleteFunc(s.awake, func(e *entry) bool { return e.dozesOn != nil })
+	s.awake = slices.DeleteFunc(s.awake, func(e *entry) bool { return e.dozing })
 	return wire.FetchResponse{SessionID: s.id, Partitions: news}
 }
 
@@ -219,8 +222,8 @@ func (s *session) close() {
 	defer s.mu.Unlock()
 	s.closed = true
 	for _, e := range s.byKey {
-		if e.dozesOn != nil {
-			e.dozesOn.UnwatchOnce(e)
+		if e.dozing {
+			e.unwatch()
 			e.Changed()
 		}
 	}
