@@ -72,13 +72,13 @@ func (r *report) chart() string {
 
 func (c *canvas) legend() {
 	const y = 20
-	c.text(16, y, "start", "Times better than Apache Kafka")
-	c.box(260, 280, y, 12, metColor)
-	c.text(286, y, "start", "goal met")
-	c.box(360, 380, y, 12, missedColor)
-	c.text(386, y, "start", "goal missed")
-	c.goal(490, y)
-	c.text(498, y, "start", "goal")
-	c.bare(560, y)
-	c.text(570, y, "start", "bare loop")
+	c.text(16, y, "start", "Times better than Kafka, where there is a goal")
+	c.box(330, 350, y, 12, metColor)
+	c.text(356, y, "start", "goal met")
+	c.box(430, 450, y, 12, missedColor)
+	c.text(456, y, "start", "goal missed")
+	c.goal(560, y)
+	c.text(568, y, "start", "goal")
+	c.bare(630, y)
+	c.text(640, y, "start", "bare loop")
 }

@@ -22,7 +22,7 @@ const (
 
 // What the tools print. They count a megabyte as 2^20 bytes, so records are read instead.
 var (
-	producerSummary = regexp.MustCompile(`steady state records sent, ([\d.]+) records/sec \(.*\), ([\d.]+) ms avg latency`)
+	producerSummary = regexp.MustCompile(`steady state records sent, ([\d.]+) records/sec`)
 	consumerSummary = regexp.MustCompile(`(?m), (\d+), [\d.]+, -?\d+, \d+, [\d.]+, ([\d.]+)$`) // records, and records a second once it has joined
 	latencySummary  = regexp.MustCompile(`Avg latency: ([\d.]+) ms`)
 )
@@ -47,7 +47,7 @@ func javaBulkRound(ctx context.Context, c *cluster, _ time.Duration) (sample, er
 		return nil, fmt.Errorf("ConsumerPerformance read %.0f of %d records", got[0], javaRecords)
 	}
 	return sample{
-		writeRate: sent[0] * megabytesEach, meanDelay: sent[1], writeCPU: writing.cpu.Seconds() / gigabytes,
+		writeRate: sent[0] * megabytesEach, writeCPU: writing.cpu.Seconds() / gigabytes,
 		readRate: got[1] * megabytesEach, readCPU: reading.cpu.Seconds() / gigabytes,
 	}, c.deleteTopic(ctx, topic)
 }

@@ -22,21 +22,23 @@ var ownWaits = []string{
 	"storage/log.", "storage/filecache.(*File)", "replica.(*Partition)", "replica.Commit",
 	"api/fetchsession.(*session)", "api/fetchsession.(*entry)", "api/fetchsession.(*Fetch)",
 	"api.(*fetchReply).poll", "server.(*outbox)", "server.(*conn).longPoll",
-	// These are a directory's: for a log's first append after a checkpoint, and for opening a file.
-	"storage/logdir.(*checkpointer).add", "storage/filecache.(*Cache).opened",
+	// These are a directory's: for copying a synced append to the journal, for a log's
+	// first append after a checkpoint, and for opening a file.
+	"storage/logdir.(*syncer).add", "storage/logdir.(*checkpointer).add", "storage/filecache.(*Cache).opened",
 }
 
 // runtimeWaits are Go's own: the scheduler's, the allocator's, and a pool's after a collection.
 var runtimeWaits = []string{"runtime.unlock", "runtime.mallocgc", "sync.(*Pool).pinSlow"}
 
-// There are many more threads than cores here, so some are preempted in any lock that
-// they share, and the others then show in the profiles. -v prints what those have.
-func TestClientsOfDifferentPartitionsDoNotWaitForEachOther(t *testing.T) {
+// profileClients runs a producer and a consumer for each partition of one node, with
+// the mutex and block profiles on. There are many more threads than cores, so some are
+// preempted in any lock that they share, and the others then wait.
+func profileClients(t *testing.T, durability string) {
 	const pairs, exchanges = 16, 300
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4 * pairs))
 	node, err := broker.Start(t.Context(), broker.Config{
 		DataDir: t.TempDir(), Listen: "127.0.0.1:0", Logger: slog.New(slog.DiscardHandler),
-		Settings: map[string]string{"log.durability": "buffered", "http.listen": "127.0.0.1:0"},
+		Settings: map[string]string{"log.durability": durability, "http.listen": "127.0.0.1:0"},
 	})
 	must(t, err)
 	defer node.Close()
@@ -75,7 +77,12 @@ func TestClientsOfDifferentPartitionsDoNotWaitForEachOther(t *testing.T) {
 		})
 	}
 	must(t, clients.Wait())
+}
 
+// With -v this prints where requests waited.
+func TestClientsOfDifferentPartitionsDoNotWaitForEachOther(t *testing.T) {
+	profileClients(t, "buffered")
+	profileClients(t, "sync")
 	waits := map[string]int64{}
 	addWaits(waits, "mutex", runtime.MutexProfile)
 	addWaits(waits, "block", runtime.BlockProfile)
@@ -108,7 +115,7 @@ func addWaits(waits map[string]int64, kind string, profile func([]runtime.BlockP
 				ours = append(ours, name)
 			}
 		}
-		if !runtimes && slices.Contains(ours, "server.(*conn).serveNext") {
+		if !runtimes && (slices.Contains(ours, "server.(*conn).serveNext") || slices.Contains(ours, "server.(*outbox).write")) {
 			waits[fmt.Sprint(kind, " ", ours[0])] += record.Count
 		}
 	}

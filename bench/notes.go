@@ -34,6 +34,10 @@ func (r *report) notes() string {
 	if multiples := r.multiples(); multiples != nil {
 		notes = append(notes, "Odradek's cost on three nodes, as a multiple of its own on one: "+strings.Join(multiples, ", ")+".")
 	}
+	if len(r.inherited) > 0 {
+		notes = append(notes, "**From earlier runs**, whose machine, versions and flags may differ: "+strings.Join(slices.Sorted(maps.Keys(r.inherited)), ", ")+".")
+	}
+	notes = append(notes, "Odradek and the bare loop were warmed for "+briefWarmUp.String()+", or by Kafka's rule under the loads with a write CPU, which fill the page cache.")
 	if len(r.WarmUps) > 0 {
 		var times []string
 		for _, load := range slices.Sorted(maps.Keys(r.WarmUps)) {

@@ -61,7 +61,14 @@ func TestALaterRunReplacesOnlyWhatItMeasures(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := report{results: kept}
+	r.drop(odradekName, "stored-10x")
+	if got := r.growthTable(); got != "" {
+		t.Errorf("a load that failed would show:\n%s", got)
+	}
 	r.add(odradekName, "stored-10x", []sample{{cleanStart: 22}})
+	if got := r.notes(); !strings.Contains(got, "may differ: odradek stored.\n") {
+		t.Errorf("the notes do not say which figures are old:\n%s", got)
+	}
 	if got, want := r.growthTable(), "| clean start (ms) | 20.0 | 22.0 | **1.10** |\n"; !strings.HasSuffix(got, want) {
 		t.Errorf("got:\n%s\nwant it to end with %s", got, want)
 	}

@@ -15,6 +15,8 @@ type results struct {
 	Figures map[string]map[string][]float64
 	// WarmUps are Kafka's, by load.
 	WarmUps map[string]warmUp
+
+	inherited map[string]bool // the keys of Figures that came from the file
 }
 
 type warmUp struct {
@@ -23,7 +25,7 @@ type warmUp struct {
 }
 
 func newResults() results {
-	return results{Figures: map[string]map[string][]float64{}, WarmUps: map[string]warmUp{}}
+	return results{Figures: map[string]map[string][]float64{}, WarmUps: map[string]warmUp{}, inherited: map[string]bool{}}
 }
 
 // loadResults returns none if there is no such file.
@@ -35,6 +37,9 @@ func loadResults(path string) (results, error) {
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return r, fmt.Errorf("read the results in %s: %w", path, err)
+	}
+	for key := range r.Figures {
+		r.inherited[key] = true
 	}
 	return r, nil
 }
@@ -48,7 +53,13 @@ func (r results) save(path string) error {
 	return os.WriteFile(path, text, 0o666)
 }
 
-// add replaces a broker's rounds under a load.
+// drop precedes a measurement, so that no old figure can pass for one that failed.
+func (r results) drop(broker, load string) {
+	delete(r.Figures, broker+" "+load)
+	delete(r.inherited, broker+" "+load)
+}
+
+// add records a broker's rounds under a load.
 func (r results) add(broker, load string, samples []sample) {
 	figures := map[string][]float64{}
 	for _, s := range samples {

@@ -55,6 +55,7 @@ func (s *session) run(ctx context.Context, loads []load, rep *report) (failures 
 }
 
 func (s *session) measure(ctx context.Context, l load, rep *report) error {
+	rep.drop(s.contender.name, l.name)
 	if !l.cold {
 		if err := s.prime(ctx, l, rep); err != nil {
 			return err

@@ -75,7 +75,6 @@ func rows() []row {
 		{title: "Synced: spread", load: "spread-synced", figure: requestRate, first: 15, goal: 40, short: "Synced spread"},
 		{title: "Synced: small, against Kafka **not** syncing", load: "small-synced", kafkaLoad: "small", figure: requestRate, first: 0.8, goal: 1.5, short: "Synced small, Kafka unsynced"},
 		{title: javaBulk, load: "java-bulk", figure: writeRate},
-		{title: javaBulk, load: "java-bulk", figure: meanDelay},
 		{title: javaBulk, load: "java-bulk", figure: writeCPU},
 		{title: javaBulk, load: "java-bulk", figure: readRate},
 		{title: javaBulk, load: "java-bulk", figure: readCPU},

@@ -1,5 +1,7 @@
 // Bare is the benchmark's measure of what a machine allows: a loop that only reads a
-// request, checks and unpacks its batches, writes them to files and replies.
+// request, checks and unpacks its batches, writes them to files one by one, and replies.
+// It checks and encodes with Odradek's own packages, so it shows what the broker adds to
+// those, and not whether they could be faster.
 //
 // It is no broker. It tracks no producer, syncs nothing, forgets everything when it
 // ends, and answers only the requests that the benchmark's own client sends, at their
