@@ -193,8 +193,8 @@ test("the keyboard alone gets from the menu to a record and back", async (t) => 
   await page.see("alpha");
   await page.keyboard.type("/bet");
   await reach("beta");
-  await node.produce("beta", [{ value: "later" }]);
   const size = (await page.rows("Topics"))[0][4];
+  await node.produce("beta", [{ value: "later" }]);
   await eventually(async () => (await page.rows("Topics"))[0][4] === size, false);
   assert.equal(await focused(), "beta", "a refresh took the focus");
   await page.keyboard.press("Enter");
