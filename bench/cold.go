@@ -47,11 +47,7 @@ type topics int
 // round times how long their partitions take to acknowledge a record each, when new
 // and after kill -9, and then watches the restarted process idle.
 func (n topics) round(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
-	if err := c.Start(ctx); err != nil {
-		return nil, err
-	}
-	began := time.Now()
-	fleet, err := populate(ctx, c, int(n), partitionsPerTopic)
+	fleet, began, err := n.create(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +58,15 @@ func (n topics) round(ctx context.Context, c *cluster, length time.Duration) (sa
 
 	// A broker that is still compiling, or syncing those records, is not idle yet.
 	return s, c.watchIdle(ctx, idleRounds*length, idleRounds*length, s)
+}
+
+// create starts a node and then, from the time that it returns, populates it.
+func (n topics) create(ctx context.Context, c *cluster) (f *fleet, began time.Time, err error) {
+	if err = c.Start(ctx); err == nil {
+		began = time.Now()
+		f, err = populate(ctx, c, int(n), partitionsPerTopic)
+	}
+	return f, began, err
 }
 
 // weighIdle adds the first node's memory to s, after leaving it alone for a while.

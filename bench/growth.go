@@ -12,11 +12,7 @@ import (
 // growthRound is for comparing sizes. A large fleet is synced while it is still being
 // made, and a small one only afterwards, so a clean stop puts both on one footing.
 func (n topics) growthRound(ctx context.Context, c *cluster, length time.Duration) (sample, error) {
-	if err := c.Start(ctx); err != nil {
-		return nil, err
-	}
-	began := time.Now()
-	fleet, err := populate(ctx, c, int(n), partitionsPerTopic)
+	fleet, began, err := n.create(ctx, c)
 	if err != nil {
 		return nil, err
 	}

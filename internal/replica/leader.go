@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -12,9 +11,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
-
-// minLagTick keeps a tiny replica.lag.time.max.ms from spinning.
-const minLagTick = 10 * time.Millisecond
 
 // leadership is what a leader knows of its followers during one epoch. It is
 // guarded by Partition.mu, and counts only while it is the Partition's lead.
@@ -145,44 +141,4 @@ func (p *Partition) status(l *leadership) (stream.Status, *role) {
 	}
 	r := p.role.Load()
 	return stream.Status{Start: start, Watermark: p.watermark, Everywhere: p.everywhere, Purged: purged, Sync: r.sync}, r
-}
-
-// watchLag finds the followers that have fallen behind. While this node leads no
-// other it has no timer.
-func (m *Manager) watchLag(ctx context.Context) {
-	period := max(m.opts.Settings.Replication.LagTimeMax/isr.TicksPerLag, minLagTick)
-	var tick <-chan time.Time
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-m.wakeLagWatch:
-			if tick == nil {
-				tick = time.After(period)
-			}
-		case <-tick:
-			tick = nil
-			for p := range m.partitions {
-				if p.measureLag() && tick == nil {
-					tick = time.After(period)
-				}
-			}
-		}
-	}
-}
-
-// measureLag reports whether there are followers to measure.
-func (p *Partition) measureLag() bool {
-	// If the leader's disk has failed, it is not the followers that are at fault.
-	if p.log.Dir().Err() != nil {
-		return false
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.lead == nil {
-		return false
-	}
-	p.lead.books.Tick(p.log.End().Offset)
-	p.settle()
-	return true
 }

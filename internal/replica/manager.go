@@ -71,6 +71,10 @@ type Manager struct {
 	reports *worklist // partitions that may have something to tell the controller
 	damaged *worklist // partitions whose logs have new suspects or holes
 	trims   *worklist // followers whose leader's log starts later than their own
+	// These spare the periodic tasks a visit to every idle partition. A partition enrols
+	// itself, and the task takes it off when it finds nothing more to do.
+	measured *worklist // leaders whose followers may be falling behind
+	unstable *worklist // partitions that may have a transaction open
 
 	leaderThrottle, followerThrottle throttle
 
@@ -79,7 +83,7 @@ type Manager struct {
 	// deleted has the topics that went while a directory was offline. Only Apply uses it.
 	deleted map[ids.TopicID]bool
 
-	wakeCleaner, wakeLagWatch, wakeReporter chan struct{}
+	wakeCleaner, wakeReporter chan struct{}
 
 	closing context.Context
 	stop    context.CancelFunc
@@ -99,8 +103,8 @@ func NewManager(opts Options) *Manager {
 	m := &Manager{
 		opts: opts, closing: ctx, stop: stop,
 		fetchers: make(map[ids.NodeID]*fetcher),
-		reports:  newWorklist(), trims: newWorklist(), damaged: newWorklist(),
-		wakeCleaner: make(chan struct{}, 1), wakeLagWatch: make(chan struct{}, 1), wakeReporter: make(chan struct{}, 1),
+		reports:  newWorklist(), trims: newWorklist(), damaged: newWorklist(), measured: newWorklist(), unstable: newWorklist(),
+		wakeCleaner: make(chan struct{}, 1), wakeReporter: make(chan struct{}, 1),
 		deleted: make(map[ids.TopicID]bool),
 	}
 	m.mover = newMover(m)

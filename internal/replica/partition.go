@@ -51,9 +51,11 @@ type Partition struct {
 	// follows a leader. The second is changed under reshaping too.
 	lead         *leadership
 	subscription *subscription
-	watchers     []watcher
-	sleepers     []Watcher
-	changes      atomic.Uint64 // raised under mu, after each
+	// measured and unstable say whether it is on the Manager's lists of those names.
+	measured, unstable bool
+	watchers           []watcher
+	sleepers           []Watcher
+	changes            atomic.Uint64 // raised under mu, after each
 }
 
 func (m *Manager) newPartition(id ids.Partition, recorded ids.DirID, rules *rules) *Partition {
@@ -62,6 +64,10 @@ func (m *Manager) newPartition(id ids.Partition, recorded ids.DirID, rules *rule
 	p.log = m.opts.Dirs.Take(id, logdir.Claim{
 		Recorded: recorded, Preferred: m.mover.preferredFor(id), Essential: metadata.IsInternal(id.Topic), Stored: p.onStored,
 	})
+	p.log.OnCheckpoint(p.onCheckpoint)
+	p.log.OnDamage(func() { m.damaged.add(p) })
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	p.stored = p.log.End() // recovery has synced it all
 	p.setWatermark(p.log.Committed())
 	if _, lost := p.log.FirstLost(); lost {
@@ -69,8 +75,6 @@ func (m *Manager) newPartition(id ids.Partition, recorded ids.DirID, rules *rule
 		// next. So nothing is stable until the log is cut at the loss, or has to lead.
 		p.stable = 0
 	}
-	p.log.OnCheckpoint(p.onCheckpoint)
-	p.log.OnDamage(func() { m.damaged.add(p) })
 	return p
 }
 

@@ -143,7 +143,6 @@ func (p *Partition) install(image *metadata.Image, state metadata.Partition, nex
 	if next.leads && next.replicated() {
 		if p.lead == nil {
 			p.lead = &leadership{epoch: next.epoch, books: isr.New(next.leader, next.epochStart)}
-			signal(p.m.wakeLagWatch)
 		}
 		p.lead.books.Update(state, next.sync, image.Broker)
 		if next.sync != old.sync || reassigned {

@@ -43,10 +43,13 @@ func (p *Partition) AppendMarker(expected ids.LeaderEpoch, e producer.Ending) (C
 }
 
 // OpenTransactions yields the open transactions of the partitions that this node
-// leads. It takes no lock for a partition that has none.
+// leads. It may leave out those that have no committed record yet.
 func (m *Manager) OpenTransactions() iter.Seq2[ids.Partition, producer.Open] {
 	return func(yield func(ids.Partition, producer.Open) bool) {
-		for p := range m.partitions {
+		for _, p := range m.unstable.list() {
+			if !p.stillUnstable() {
+				continue
+			}
 			if _, err := p.leading(ids.NoLeaderEpoch); err != nil {
 				continue
 			}
@@ -57,4 +60,13 @@ func (m *Manager) OpenTransactions() iter.Seq2[ids.Partition, producer.Open] {
 			}
 		}
 	}
+}
+
+// stillUnstable takes the partition off the list unless a transaction holds its readers back.
+func (p *Partition) stillUnstable() bool {
+	closed := p.log.Closed()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.m.unstable.enrol(p, &p.unstable, !closed && p.stable < p.watermark)
+	return p.unstable
 }

@@ -15,6 +15,9 @@ func (p *Partition) highWatermark() ids.Offset {
 // since a transaction begins at the log's end. p.mu is held.
 func (p *Partition) setWatermark(offset ids.Offset) {
 	p.watermark, p.stable = offset, p.log.LastStable(offset)
+	if p.stable < offset {
+		p.m.unstable.enrol(p, &p.unstable, true)
+	}
 }
 
 // horizon is how far readers may see at one moment, with
@@ -114,6 +117,7 @@ func (p *Partition) settle() {
 		}
 		return
 	}
+	p.m.measured.enrol(p, &p.measured, true)
 	rose := p.commit(l.books.Committed(p.stored.Offset))
 	if everywhere := l.books.Everywhere(min(p.watermark, p.durable())); rose || everywhere != p.everywhere {
 		p.everywhere = everywhere

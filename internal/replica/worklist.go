@@ -1,6 +1,10 @@
 package replica
 
-import "sync"
+import (
+	"maps"
+	"slices"
+	"sync"
+)
 
 // worklist is the partitions that a goroutine has yet to attend to, each once.
 type worklist struct {
@@ -20,6 +24,33 @@ func (w *worklist) add(p *Partition) {
 		signal(w.wake)
 	}
 	w.due[p] = struct{}{}
+}
+
+// enrol puts p on the list or takes it off. listed is p's note of where it stands, which
+// keeps the list's lock off the path of its appends. p.mu is held.
+func (w *worklist) enrol(p *Partition, listed *bool, want bool) {
+	switch {
+	case *listed == want:
+	case want:
+		w.add(p)
+	default:
+		w.remove(p)
+	}
+	*listed = want
+}
+
+func (w *worklist) remove(p *Partition) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if delete(w.due, p); len(w.due) == 0 {
+		w.due = nil
+	}
+}
+
+func (w *worklist) list() []*Partition {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Collect(maps.Keys(w.due))
 }
 
 func (w *worklist) take() map[*Partition]struct{} {

@@ -163,14 +163,18 @@ func (t *Tracker) Report(node ids.NodeID, p Progress, leaderEnd ids.Offset) (sta
 }
 
 // Tick measures lag. Time that the leader itself spends suspended does not count.
-func (t *Tracker) Tick(leaderEnd ids.Offset) {
+// It reports whether it changed anything. If not, no further Tick will until something else does.
+func (t *Tracker) Tick(leaderEnd ids.Offset) (changed bool) {
 	for i := range t.followers {
-		if f := &t.followers[i]; t.stored(f) >= f.probe {
+		f, before := &t.followers[i], t.followers[i]
+		if t.stored(f) >= f.probe {
 			f.probe, f.age = leaderEnd, 0
 		} else {
-			f.age, f.keepsPace = f.age+1, false
+			f.age, f.keepsPace = min(f.age+1, TicksPerLag+1), false
 		}
+		changed = changed || *f != before
 	}
+	return changed
 }
 
 // stored returns what counts of a follower's log, under the rule in force.
