@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [cluster, ecosystem, interop, packages, volumes]
+  build-tags: [cluster, ecosystem, interop, mutants, overload, packages, torture, volumes]
 
 linters:
   default: standard
