@@ -90,15 +90,17 @@ func openBank(ctx context.Context, w *Workload) (b *bank, err error) {
 	return b, nil
 }
 
-// idleTellers returns the tellers that have no commit among the transactions. It needs the lock.
-func (b *bank) idleTellers(transactions []Transaction) (idle []string) {
-	for id := range tellers {
-		name := tellerName(id)
-		if !slices.ContainsFunc(transactions, func(t Transaction) bool { return t.Owner == name && t.Outcome == Committed }) {
-			idle = append(idle, fmt.Sprintf("%s (last error: %v)", name, b.setbacks[id]))
+func (b *bank) watch() (stuck func() []string) {
+	begun := len(b.history.Transactions)
+	return func() (idle []string) {
+		for id := range tellers {
+			name := tellerName(id)
+			if !slices.ContainsFunc(b.history.Transactions[begun:], func(t Transaction) bool { return t.Owner == name && t.Outcome == Committed }) {
+				idle = append(idle, fmt.Sprintf("%s (last error: %v)", name, b.setbacks[id]))
+			}
 		}
+		return idle
 	}
-	return idle
 }
 
 // readStableOffsets records what each leader that answers has to say.
@@ -162,12 +164,12 @@ func (b *bank) readConsumed(ctx context.Context) error {
 // nextOrder returns a teller's committed offset. A coordinator that was replaced may
 // answer with an old one, so it has to commit something first, as for a member that joins.
 func (b *bank) nextOrder(ctx context.Context, group string) (int64, error) {
-	coordinator, err := b.coordinator(ctx, group)
+	coordinator, err := findCoordinator(ctx, b.admin, group)
 	if err != nil {
 		return 0, err
 	}
 	const sparePartition = 1
-	resp, err := b.offsetCommit(group, sparePartition, 0).RequestWith(ctx, coordinator)
+	resp, err := b.offsetCommit(group, 0, sparePartition).RequestWith(ctx, coordinator)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
 	}

@@ -8,32 +8,46 @@ import (
 	"strings"
 )
 
+// A property is given a partition and its committed entries, and returns the first violation.
+type property func(Partition, []Entry) error
+
+var (
+	whileItLasts = []property{nothingInvented, oneValueAnOffset, noDuplicates, orderKept, readInSequence}
+	atTheEnd     = []property{
+		startAsAsked, onlyOldExpired, nothingLost, deletedKeysStayDeleted, replicasEqual, nothingSkipped, stableOffsetRises, nothingLeftOpen,
+	}
+)
+
 // Check returns the first violation of each property: for each partition, for each
-// offset, and over all transactions.
+// offset, and over all transactions, members and decisions.
 func Check(h History) error {
 	var violations []error
-	note := func(name string, err error) {
-		if err != nil {
-			violations = append(violations, fmt.Errorf("%s: %w", name, err))
-		}
-	}
 	for _, p := range h.Partitions {
-		committed := p.committed()
-		for _, property := range []func(Partition, []Entry) error{
-			nothingInvented, oneValueAnOffset, noDuplicates, orderKept, readInSequence,
-			startAsAsked, nothingLost, deletedKeysStayDeleted, replicasEqual,
-			nothingSkipped, stableOffsetRises, nothingLeftOpen,
-		} {
-			note(p.Name, property(p, committed))
-		}
+		violations = append(violations, checkPartition(p, slices.Concat(whileItLasts, atTheEnd))...)
+	}
+	for _, l := range h.Lives {
+		violations = append(violations, checkLife(l)...)
 	}
 	for _, o := range h.Offsets {
-		note(o.Name, offsetKept(o))
+		if err := offsetKept(o); err != nil {
+			violations = append(violations, fmt.Errorf("%s: %w", o.Name, err))
+		}
 	}
 	for _, r := range h.Recoveries {
 		violations = append(violations, progressMade(r))
 	}
+	violations = append(violations, oneOwner(h.Tenures), decisionsKept(h.Decisions))
 	return errors.Join(append(violations, checkTransactions(h)...)...)
+}
+
+func checkPartition(p Partition, properties []property) (violations []error) {
+	committed := p.committed()
+	for _, holds := range properties {
+		if err := holds(p, committed); err != nil {
+			violations = append(violations, fmt.Errorf("%s: %w", p.Name, err))
+		}
+	}
+	return violations
 }
 
 // committed returns every entry that anybody vouched for, by offset.
@@ -65,9 +79,18 @@ func oneValueAnOffset(_ Partition, committed []Entry) error {
 	return nil
 }
 
-func noDuplicates(_ Partition, committed []Entry) error {
+// timely returns a copy of committed, less what is overdue.
+func (p Partition) timely(committed []Entry) []Entry {
+	overdue := positions(p.Overdue)
+	return slices.DeleteFunc(slices.Clone(committed), func(e Entry) bool {
+		_, ok := overdue[e.Record]
+		return ok
+	})
+}
+
+func noDuplicates(p Partition, committed []Entry) error {
 	offsets := make(map[Record]int64, len(committed))
-	for _, e := range committed {
+	for _, e := range p.timely(committed) {
 		if first, ok := offsets[e.Record]; ok && first != e.Offset {
 			return fmt.Errorf("duplicate: %v is at offset %d too", e, first)
 		}
@@ -79,7 +102,7 @@ func noDuplicates(_ Partition, committed []Entry) error {
 func orderKept(p Partition, committed []Entry) error {
 	sent := positions(p.Sent)
 	latest := map[int]Entry{} // by producer
-	for _, e := range committed {
+	for _, e := range p.timely(committed) {
 		position, known := sent[e.Record]
 		if !known {
 			continue
@@ -113,7 +136,7 @@ func readInSequence(p Partition, _ []Entry) error {
 	return err
 }
 
-func (p Partition) hasGaps() bool { return p.Compacted || p.Transactional }
+func (p Partition) hasGaps() bool { return p.Compacted || p.Transactional || len(p.Overdue) > 0 }
 
 // nothingSkipped holds that a consumer which may pass over offsets passes over no
 // committed record.
@@ -122,8 +145,8 @@ func nothingSkipped(p Partition, committed []Entry) error {
 		return nil
 	}
 	for i, entries := range p.Shown {
-		read := Replica{Start: p.MaxStart, Watermark: end(entries), Entries: entries}
-		if e, ok := read.firstMissing(p.indispensable(committed)); ok {
+		read := Replica{Watermark: end(entries), Entries: entries}
+		if e, ok := read.firstMissing(p.timely(p.indispensable(committed))); ok {
 			return fmt.Errorf("skipped: consumer %d passed over %v", i, e)
 		}
 	}
@@ -159,6 +182,15 @@ func startAsAsked(p Partition, _ []Entry) error {
 	for _, replica := range p.Replicas {
 		if replica.Start < p.MinStart || replica.Start > p.MaxStart {
 			return fmt.Errorf("wrong start: node %d begins at offset %d, want %d to %d", replica.Node, replica.Start, p.MinStart, p.MaxStart)
+		}
+	}
+	return nil
+}
+
+func onlyOldExpired(p Partition, committed []Entry) error {
+	for _, e := range committed {
+		if p.Expiring && e.Offset < p.MaxStart && e.Record.Serial > p.Expired {
+			return fmt.Errorf("expired early: %v is before the start of %d", e, p.MaxStart)
 		}
 	}
 	return nil

@@ -74,6 +74,20 @@ func TestEachPropertyOfAPartitionCatchesItsViolationAndNoOther(t *testing.T) {
 			p.Acknowledged = entries(a1, b2)
 		}, nil},
 
+		{"retention took old records, one before it was read", func(p *Partition) {
+			p.Expiring, p.Expired, p.Overdue, p.MaxStart = true, 2, []Record{b2}, 2
+			p.Shown[0], p.Replicas = entries(a1, gap, a3), []Replica{replica(1, gap, gap, a3, bGone, c5)}
+			p.Replicas[0].Start = 2
+		}, nil},
+		{"a retry came after retention took the original", func(p *Partition) {
+			p.Overdue = []Record{a1}
+			unwitnessed(p, replica(1, a1, b2, a1))
+		}, nil},
+
+		{"retention took a young record", func(p *Partition) { p.Expiring, p.Expired, p.MaxStart = true, 1, 2 }, []string{"expired early"}},
+		{"a consumer missed more than had expired", func(p *Partition) {
+			p.Overdue, p.Shown[0] = []Record{a1}, entries(gap, gap, a3)
+		}, []string{"skipped"}},
 		{"nobody sent a record", func(p *Partition) { p.Sent = p.Sent[1:] }, []string{"invented"}},
 		{"an acknowledged offset holds another record", func(p *Partition) {
 			unwitnessed(p, replica(1, b2))

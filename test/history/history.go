@@ -19,6 +19,9 @@ type History struct {
 	Partitions []Partition
 	Offsets    []Offset
 	Recoveries []Recovery
+	Tenures    []Tenure
+	Lives      []Life
+	Decisions  Decisions
 
 	Transactions []Transaction
 	// Both were read once every transaction had had the time to end.
@@ -49,8 +52,37 @@ type Partition struct {
 	Replicas     []Replica // read after all of the above
 
 	// A log starts at or after what a deletion of records acknowledged, and at or
-	// before what one asked for.
+	// before what one asked for or retention has come to.
 	MinStart, MaxStart int64
+
+	// Under retention, the first Expired of the records sent are old enough to go. Those that
+	// were not yet acknowledged and shown by then are Overdue: a consumer may miss them, and
+	// a replica may no longer know them when they are sent again.
+	Expiring bool
+	Expired  int
+	Overdue  []Record
+}
+
+// Life is the one partition of a topic that may have been deleted, and followed by another of its name.
+type Life struct {
+	Partition
+	Deletion Outcome // InDoubt, Committed, or empty if nobody asked for it
+}
+
+// Tenure is a time for which a member of the group had a partition. It is counted in the
+// members' own events, from the news of the assignment until the sending of the last commit
+// that the group accepted. With no such commit, Until is 0.
+type Tenure struct {
+	Member      string
+	Partition   int32
+	Epoch       int32 // or generation, at the beginning
+	From, Until int64
+}
+
+// Decisions are additions to the metadata, by name.
+type Decisions struct {
+	Confirmed []string
+	Known     map[int32][]string // to each broker at the end
 }
 
 // Record is what a producer sends. No two of a partition are equal.

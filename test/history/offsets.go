@@ -28,26 +28,26 @@ func (w *Workload) commitOffsets(ctx context.Context) {
 	}
 }
 
-// coordinator returns a broker that is sent each request once: the checker has to
+// findCoordinator returns a broker that is sent each request once: the checker has to
 // know of every copy of a commit.
-func (w *Workload) coordinator(ctx context.Context, group string) (*kgo.Broker, error) {
+func findCoordinator(ctx context.Context, client *kgo.Client, group string) (*kgo.Broker, error) {
 	req := kmsg.NewPtrFindCoordinatorRequest()
 	req.CoordinatorKey = group
-	resp, err := req.RequestWith(ctx, w.admin)
+	resp, err := req.RequestWith(ctx, client)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.ErrorCode)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("find the coordinator of group %q: %w", group, err)
 	}
-	return w.admin.Broker(int(resp.NodeID)), nil
+	return client.Broker(int(resp.NodeID)), nil
 }
 
 // replaceOffset records its fetch only if the commit succeeds. As in Kafka, a
 // coordinator that was replaced and has yet to hear of it answers fetches from
 // what it knows, but it can commit nothing.
 func (w *Workload) replaceOffset(ctx context.Context) error {
-	coordinator, err := w.coordinator(ctx, w.opts.Topic)
+	coordinator, err := findCoordinator(ctx, w.admin, w.opts.Topic)
 	if err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (w *Workload) replaceOffset(ctx context.Context) error {
 	event := OffsetEvent{Stray, w.committed}
 	w.mu.Unlock()
 
-	resp, err := w.offsetCommit(w.opts.Topic, 0, event.Offset).RequestWith(ctx, coordinator)
+	resp, err := w.offsetCommit(w.opts.Topic, event.Offset, 0).RequestWith(ctx, coordinator)
 	if err == nil {
 		event.Kind = Doubtful
 		err = kerr.ErrorForCode(resp.Topics[0].Partitions[0].ErrorCode)
@@ -78,20 +78,20 @@ func (w *Workload) replaceOffset(ctx context.Context) error {
 	return nil
 }
 
-func (w *Workload) offsetCommit(group string, partition int32, offset int64) *kmsg.OffsetCommitRequest {
-	asked := kmsg.NewOffsetCommitRequestTopicPartition()
-	asked.Partition, asked.Offset = partition, offset
+func (w *Workload) offsetCommit(group string, offset int64, partitions ...int32) *kmsg.OffsetCommitRequest {
 	req := kmsg.NewPtrOffsetCommitRequest()
-	req.Group = group
-	req.Topics = []kmsg.OffsetCommitRequestTopic{{
-		Topic: w.opts.Topic, TopicID: w.topics[0].id, Partitions: []kmsg.OffsetCommitRequestTopicPartition{asked},
-	}}
+	req.Group, req.Topics = group, []kmsg.OffsetCommitRequestTopic{{Topic: w.opts.Topic, TopicID: w.topics[0].id}}
+	for _, partition := range partitions {
+		asked := kmsg.NewOffsetCommitRequestTopicPartition()
+		asked.Partition, asked.Offset = partition, offset
+		req.Topics[0].Partitions = append(req.Topics[0].Partitions, asked)
+	}
 	return req
 }
 
 // readOffset records the offset, in a cluster that is healthy.
 func (w *Workload) readOffset(ctx context.Context) error {
-	coordinator, err := w.coordinator(ctx, w.opts.Topic)
+	coordinator, err := findCoordinator(ctx, w.admin, w.opts.Topic)
 	if err != nil {
 		return err
 	}

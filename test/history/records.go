@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -41,14 +42,12 @@ func (w *Workload) createTopic(ctx context.Context, name string, configs map[str
 	for key, value := range configs {
 		asked.Configs = append(asked.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
 	}
-	req := kmsg.NewPtrCreateTopicsRequest()
-	req.Topics = append(req.Topics, asked)
-	resp, err := req.RequestWith(ctx, w.admin)
+	id, err := w.create(ctx, asked, settlePatience)
 	if err != nil {
 		return topic{}, err
 	}
 
-	t := topic{name: name, id: resp.Topics[0].TopicID, first: len(w.progress)}
+	t := topic{name: name, id: id, first: len(w.progress)}
 	w.topics = append(w.topics, t)
 	like.Compacted = strings.Contains(configs["cleanup.policy"], "compact")
 	for i := range w.opts.Partitions {
@@ -56,7 +55,17 @@ func (w *Workload) createTopic(ctx context.Context, name string, configs map[str
 		w.history.Partitions = append(w.history.Partitions, like)
 		w.progress = append(w.progress, progress{shown: make([]int, consumers)})
 	}
-	return t, kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+	return t, nil
+}
+
+func (w *Workload) create(ctx context.Context, asked kmsg.CreateTopicsRequestTopic, patience time.Duration) (id [16]byte, err error) {
+	req := kmsg.NewPtrCreateTopicsRequest()
+	req.Topics, req.TimeoutMillis = append(req.Topics, asked), int32(patience.Milliseconds())
+	resp, err := req.RequestWith(ctx, w.admin)
+	if err != nil {
+		return id, err
+	}
+	return resp.Topics[0].TopicID, kerr.ErrorForCode(resp.Topics[0].ErrorCode)
 }
 
 // index returns a partition's place in the history.

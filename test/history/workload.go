@@ -41,21 +41,30 @@ type Options struct {
 	// Interval is the time between a producer's records to each partition: 5 ms if zero.
 	Interval time.Duration
 
+	// KeptFor, if set, says that TopicConfigs let retention take records that are older.
+	KeptFor time.Duration
+
 	// Bank, if set, adds transactions, on two topics of their own.
 	Bank *BankOptions
+	// Group, if set, adds a group whose members come and go.
+	Group *GroupOptions
+	// Recreate adds a topic that is written, deleted and created again, over and over.
+	Recreate bool
+	// Decide adds a stream of changes to the metadata.
+	Decide bool
 }
 
 // Workload is a set of clients that keep one topic busy and remember everything:
 // idempotent producers at acks=all, a consumer at the end of the log, and a group
-// that commits and fetches offsets. With Options.Bank, others move money in transactions.
+// that commits and fetches offsets. Options can add further parts.
 type Workload struct {
 	opts    Options
 	topics  []topic // the first is Options.Topic
-	bank    *bank   // nil if there is none
+	parts   []part
 	admin   *kgo.Client
 	clients []*kgo.Client // all but the bank's producers, which come and go
 
-	senders, consumers crew
+	senders, consumers, clock crew
 
 	mu        sync.Mutex // guards what follows
 	history   History
@@ -63,6 +72,14 @@ type Workload struct {
 	progress  []progress    // by partition
 	confirmed int64         // the group's latest confirmed offset
 	committed int64         // its latest attempt
+}
+
+// A part is clients with a job of their own.
+type part interface {
+	// watch returns what lists those that have made no progress since. Both need the lock.
+	watch() (stuck func() []string)
+	// audit records the final state, once the clients have stopped.
+	audit(context.Context) error
 }
 
 // topic is a run of the history's partitions.
@@ -122,7 +139,7 @@ func (w *Workload) start(ctx context.Context) (err error) {
 	if w.admin, err = w.newClient(); err != nil {
 		return err
 	}
-	if _, err := w.createTopic(ctx, w.opts.Topic, w.opts.TopicConfigs, Partition{}, 1); err != nil {
+	if _, err := w.createTopic(ctx, w.opts.Topic, w.opts.TopicConfigs, Partition{Expiring: w.opts.KeptFor > 0}, 1); err != nil {
 		return err
 	}
 	jobs := []func(context.Context){w.commitOffsets}
@@ -141,18 +158,46 @@ func (w *Workload) start(ctx context.Context) (err error) {
 		}
 		jobs = append(jobs, func(ctx context.Context) { w.produce(ctx, id, client) })
 	}
-	consumer, err := w.newClient(w.consumerOptions(w.opts.Topic)...)
-	if err != nil {
+	if err := w.openParts(ctx); err != nil {
 		return err
 	}
-	if w.opts.Bank != nil {
-		if w.bank, err = openBank(ctx, w); err != nil {
-			return err
-		}
+	reading := w.consumerOptions(w.opts.Topic)
+	if w.opts.KeptFor > 0 {
+		reading = append(reading, kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()))
+		w.clock.start(w.age)
+	}
+	consumer, err := w.newClient(reading...)
+	if err != nil {
+		return err
 	}
 	w.senders.start(jobs...)
 	w.consumers.start(func(ctx context.Context) { w.consume(ctx, 0, consumer) })
 	return w.AwaitProgress(ctx, settlePatience)
+}
+
+// openParts begins with the bank, which adds to the topics that the others read.
+func (w *Workload) openParts(ctx context.Context) error {
+	if w.opts.Bank != nil {
+		b, err := openBank(ctx, w)
+		if err != nil {
+			return err
+		}
+		w.parts = append(w.parts, b)
+	}
+	if w.opts.Group != nil {
+		g, err := openGroup(w)
+		if err != nil {
+			return err
+		}
+		w.parts = append(w.parts, g)
+	}
+	if w.opts.Recreate {
+		w.parts = append(w.parts, openPhoenix(w))
+	}
+	if w.opts.Decide {
+		w.parts = append(w.parts, openDecider(w))
+	}
+	return nil
 }
 
 // newClient returns a client that lasts until Close.
@@ -182,6 +227,7 @@ func (w *Workload) clientOptions(own ...kgo.Opt) []kgo.Opt {
 func (w *Workload) Close() {
 	w.senders.stop()
 	w.consumers.stop()
+	w.clock.stop()
 	for _, client := range w.clients {
 		client.Close()
 	}
@@ -190,10 +236,14 @@ func (w *Workload) Close() {
 
 // AwaitProgress returns once every partition has acknowledged and shown a record
 // that was sent after the call, the group has confirmed such an offset, and each
-// teller has committed. If that takes longer than within, it fails, and so will Check.
+// part has done its job. If that takes longer than within, it fails, and so will Check.
 func (w *Workload) AwaitProgress(ctx context.Context, within time.Duration) error {
 	w.mu.Lock()
-	committed, begun := w.committed, len(w.history.Transactions)
+	committed := w.committed
+	var watches []func() []string
+	for _, p := range w.parts {
+		watches = append(watches, p.watch())
+	}
 	var sent []int
 	for _, p := range w.history.Partitions {
 		sent = append(sent, len(p.Sent))
@@ -212,8 +262,8 @@ func (w *Workload) AwaitProgress(ctx context.Context, within time.Duration) erro
 		if w.confirmed <= committed {
 			stuck = append(stuck, w.history.Offsets[0].Name)
 		}
-		if w.bank != nil {
-			stuck = append(stuck, w.bank.idleTellers(w.history.Transactions[begun:])...)
+		for _, watch := range watches {
+			stuck = append(stuck, watch()...)
 		}
 		return stuck
 	})
@@ -287,14 +337,21 @@ func (w *Workload) MaxStart(partition int32) int64 {
 func (w *Workload) Finish(ctx context.Context) (History, error) {
 	w.senders.stop()
 	var errs []error
-	if w.bank != nil {
-		errs = append(errs, w.bank.audit(ctx))
+	for _, p := range w.parts {
+		errs = append(errs, p.audit(ctx))
 	}
 	if left := w.await(ctx, settlePatience, w.unfinished); len(left) > 0 {
 		errs = append(errs, fmt.Errorf("still waiting after %v for %s", settlePatience, strings.Join(left, ", ")))
 	}
 	w.consumers.stop()
-	readReplicas := func(ctx context.Context) error { return w.readReplicas(ctx, w.topics[0]) }
+	readReplicas := func(ctx context.Context) error {
+		if w.opts.KeptFor > 0 {
+			if err := w.readStarts(ctx); err != nil {
+				return err
+			}
+		}
+		return w.readReplicas(ctx, w.topics[0])
+	}
 	errs = append(errs, persist(ctx, readReplicas), persist(ctx, w.readOffset))
 
 	// Closing a producer fails what it still holds, which is no error of the cluster.
