@@ -43,10 +43,10 @@ var (
 
 	reloadedMemory = figure{name: "idle memory after a restart", unit: "MiB"}
 
-	checkedCPU    = figure{name: "CPU, of a super user's", unit: "%", absolute: true}
-	watchedCPU    = figure{name: "CPU, of that without", unit: "%", absolute: true}
+	checkedCPU    = figure{name: "CPU as a share of a super user's", unit: "%", absolute: true}
+	watchedCPU    = figure{name: "CPU as a share of that with none", unit: "%", absolute: true}
 	heldWriteRate = figure{name: "its rate", unit: "MB/s", absolute: true}
-	otherRate     = figure{name: "another's rate, of that when alone", unit: "%", absolute: true}
+	otherRate     = figure{name: "another's rate as a share of its rate alone", unit: "%", absolute: true}
 
 	worsePause      = figure{name: "the worse case", unit: "ms"}
 	brokerPause     = figure{name: "it is not the controller", unit: "ms"}

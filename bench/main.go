@@ -14,6 +14,7 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -78,8 +79,25 @@ func parseFlags(args []string) (options, error) {
 	if opts.loads, err = choose("-loads", *loads, names); err != nil {
 		return opts, err
 	}
-	opts.brokers, err = choose("-brokers", *brokers, known)
-	return opts, err
+	if opts.brokers, err = choose("-brokers", *brokers, known); err != nil {
+		return opts, err
+	}
+	return opts, opts.check()
+}
+
+// check finds, before an hour is spent, what would make a run useless.
+func (o options) check() error {
+	if !slices.ContainsFunc(catalog(), func(l load) bool {
+		return slices.ContainsFunc(o.brokers, func(broker string) bool { return o.runs(broker, l) })
+	}) {
+		return errors.New("none of those brokers runs any of those loads")
+	}
+	for _, dir := range []string{o.dir, filepath.Dir(o.results), filepath.Dir(o.chart)} {
+		if _, err := os.Stat(dir); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // runs reports whether a broker is put under a load: Odradek also runs the
@@ -104,7 +122,7 @@ func choose(flagName, list string, known []string) ([]string, error) {
 // run prints what it has measured even after a failure or an interrupt, because
 // a full run is long.
 func run(opts options) (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	machine, err := host.Describe(opts.dir)
 	if err != nil {

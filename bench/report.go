@@ -72,7 +72,10 @@ func (c contest) bareCell() string {
 	if ratio := c.ratio(c.bare); ratio > 0 {
 		return number(ratio)
 	}
-	return summary(c.bare)
+	if c.bare == nil {
+		return ""
+	}
+	return "its own: " + summary(c.bare)
 }
 
 func (c contest) verdict(target float64) string {

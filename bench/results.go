@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,7 +34,9 @@ func loadResults(path string) (results, error) {
 	r := newResults()
 	text, err := os.ReadFile(path)
 	if err == nil {
-		err = json.Unmarshal(text, &r)
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.DisallowUnknownFields() // or else some other file would be overwritten
+		err = decoder.Decode(&r)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return r, fmt.Errorf("read the results in %s: %w", path, err)

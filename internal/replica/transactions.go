@@ -43,7 +43,8 @@ func (p *Partition) AppendMarker(expected ids.LeaderEpoch, e producer.Ending) (C
 }
 
 // OpenTransactions yields the open transactions of the partitions that this node
-// leads. It may leave out those that have no committed record yet.
+// leads. It may leave out those that have no committed record yet. It prunes the list
+// of partitions that it goes by.
 func (m *Manager) OpenTransactions() iter.Seq2[ids.Partition, producer.Open] {
 	return func(yield func(ids.Partition, producer.Open) bool) {
 		for _, p := range m.unstable.list() {
