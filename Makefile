@@ -5,8 +5,12 @@ FUZZTIME ?= 2m
 BENCH ?=
 # The size of the cluster for conformance, interop and franz-go: 1 or 3.
 NODES ?= 1
-# How many random schedules sim runs.
+# How many random schedules sim runs, unless FOR is set.
 SEEDS ?= 100
+# How long sim, torture and soak run, such as 30m.
+FOR ?=
+# The seed that they begin with.
+SEED ?= 1
 # What dist builds for, such as linux/arm64. By default Linux and macOS, each on amd64 and arm64.
 PLATFORMS ?=
 # Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
@@ -32,7 +36,7 @@ faults:
 	go test ./internal/storage/logdir -run Follower -seeds 10 $(TESTFLAGS)
 
 sim:
-	go test ./test/sim -seeds $(SEEDS) $(TESTFLAGS)
+	go test -timeout 0 ./test/sim -seed $(SEED) -seeds $(SEEDS) $(if $(FOR),-count=1 -v -run NoSchedule -for $(FOR)) $(TESTFLAGS)
 
 # Go's test cache cannot see a change in another process, hence -count=1 here and below.
 # These tests mostly wait, so more of them run at once than there may be cores.

@@ -53,8 +53,8 @@ type bank struct {
 func tellerName(id int) string { return fmt.Sprint("teller-", id) }
 
 // openBank creates the books, and sets the tellers and consumers to work.
-func openBank(ctx context.Context, w *Workload) (b *bank, err error) {
-	b = &bank{Workload: w, BankOptions: *w.opts.Bank}
+func openBank(ctx context.Context, w *Workload) (_ part, err error) {
+	b := &bank{Workload: w, BankOptions: *w.opts.Bank}
 	createBook := func(name string, configs map[string]string) (topic, error) {
 		return w.createTopic(ctx, name, configs, Partition{Transactional: true, Book: name}, len(b.Racks))
 	}

@@ -22,20 +22,25 @@ const (
 // quota for a client that does not exist, so that no later one covers up its loss.
 type decider struct {
 	*Workload
+	through asker
 	// Under the Workload's lock.
 	asked, confirmed int
 	setback          error
 }
 
-func openDecider(w *Workload) *decider {
-	d := &decider{Workload: w}
+func openDecider(w *Workload) (part, error) {
+	client, err := w.newClient()
+	if err != nil {
+		return nil, err
+	}
+	d := &decider{Workload: w, through: asker{client}}
 	w.history.Decisions.Known = map[int32][]string{}
 	w.senders.start(func(ctx context.Context) {
 		for pause(ctx, decideEvery*w.opts.Interval) {
 			d.decide(ctx)
 		}
 	})
-	return d
+	return d, nil
 }
 
 func (d *decider) watch() (stuck func() []string) {
@@ -52,7 +57,7 @@ func (d *decider) decide(ctx context.Context) {
 	var n int
 	d.record(func(*History) { d.asked++; n = d.asked })
 	name := fmt.Sprint("nobody-", n)
-	answers, err := kadm.NewClient(d.admin).AlterClientQuotas(ctx, []kadm.AlterClientQuotaEntry{{
+	answers, err := kadm.NewClient(d.through.Client).AlterClientQuotas(ctx, []kadm.AlterClientQuotaEntry{{
 		Entity: kadm.ClientQuotaEntity{{Type: byClientID, Name: &name}},
 		Ops:    []kadm.AlterClientQuotaOp{{Key: "producer_byte_rate", Value: 1}},
 	}})
@@ -69,7 +74,7 @@ func (d *decider) decide(ctx context.Context) {
 // audit asks each live broker what it knows. One may be a moment behind the controller.
 func (d *decider) audit(ctx context.Context) error {
 	return persist(ctx, func(ctx context.Context) error {
-		cluster, err := d.describe(ctx, d.opts.Topic)
+		cluster, err := d.through.describe(ctx, d.opts.Topic)
 		if err != nil {
 			return err
 		}
@@ -82,7 +87,7 @@ func (d *decider) audit(ctx context.Context) error {
 }
 
 func (d *decider) readDecisions(ctx context.Context, node int32) error {
-	resp, err := kmsg.NewPtrDescribeClientQuotasRequest().RequestWith(ctx, d.source(node))
+	resp, err := kmsg.NewPtrDescribeClientQuotasRequest().RequestWith(ctx, d.through.source(node))
 	if err == nil {
 		err = kerr.ErrorForCode(resp.ErrorCode)
 	}

@@ -52,7 +52,7 @@ type group struct {
 	setbacks [seats]error
 }
 
-func openGroup(w *Workload) (*group, error) {
+func openGroup(w *Workload) (part, error) {
 	g := &group{Workload: w, GroupOptions: *w.opts.Group, name: w.opts.Topic + "-members", vouched: make([]int64, w.opts.Partitions)}
 	for seat := range seats {
 		client, err := w.newClient()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -27,13 +28,18 @@ const (
 // request, and sends each once, so that it knows which life a record belongs to.
 type phoenix struct {
 	*Workload
+	through asker
 	// Under the Workload's lock.
 	sent, acknowledged int // the highest serial numbers, over all lives
 	setback            error
 }
 
-func openPhoenix(w *Workload) *phoenix {
-	p := &phoenix{Workload: w}
+func openPhoenix(w *Workload) (part, error) {
+	client, err := w.newClient(kgo.ProduceRequestTimeout(requestPatience))
+	if err != nil {
+		return nil, err
+	}
+	p := &phoenix{Workload: w, through: asker{client}}
 	w.senders.start(func(ctx context.Context) {
 		for pause(ctx, writeEvery*w.opts.Interval) {
 			if err := p.step(ctx); err != nil {
@@ -41,7 +47,7 @@ func openPhoenix(w *Workload) *phoenix {
 			}
 		}
 	})
-	return p
+	return p, nil
 }
 
 func (p *phoenix) watch() (stuck func() []string) {
@@ -55,9 +61,9 @@ func (p *phoenix) watch() (stuck func() []string) {
 }
 
 func (p *phoenix) step(ctx context.Context) error {
-	cluster, err := p.describe(ctx, Phoenix)
+	cluster, err := p.through.describe(ctx, Phoenix)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		_, err = p.create(ctx, kmsg.CreateTopicsRequestTopic{Topic: Phoenix, NumPartitions: 1, ReplicationFactor: cmp.Or(p.opts.Replicas, -1)}, requestPatience)
+		_, err = p.through.create(ctx, kmsg.CreateTopicsRequestTopic{Topic: Phoenix, NumPartitions: 1, ReplicationFactor: cmp.Or(p.opts.Replicas, -1)}, requestPatience)
 		return err
 	}
 	if err != nil {
@@ -71,7 +77,7 @@ func (p *phoenix) step(ctx context.Context) error {
 	}
 	// What a replica has is committed, even if that replica is behind.
 	for _, node := range state.Replicas {
-		if replica, err := p.source(node).Read(ctx, Phoenix, id, 0, 0); err == nil {
+		if replica, err := p.through.source(node).Read(ctx, Phoenix, id, 0, 0); err == nil {
 			p.update(id, func(l *Life) { l.Shown = append(l.Shown, replica.Entries) })
 		}
 	}
@@ -100,7 +106,7 @@ func (p *phoenix) write(ctx context.Context, id [16]byte, leader int32) error {
 	})
 	req := kmsg.NewPtrProduceRequest()
 	req.Topics = []kmsg.ProduceRequestTopic{{Topic: Phoenix, TopicID: id, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batchOf(record)}}}}
-	resp, err := req.RequestWith(ctx, p.source(leader))
+	resp, err := req.RequestWith(ctx, p.through.source(leader))
 	if err != nil {
 		return err
 	}
@@ -131,7 +137,7 @@ func (p *phoenix) delete(ctx context.Context, id [16]byte) error {
 	p.update(id, func(l *Life) { l.Deletion = cmp.Or(l.Deletion, InDoubt) })
 	req := kmsg.NewPtrDeleteTopicsRequest()
 	req.Topics, req.TimeoutMillis = []kmsg.DeleteTopicsRequestTopic{{TopicID: id}}, int32(requestPatience.Milliseconds())
-	resp, err := req.RequestWith(ctx, p.admin)
+	resp, err := req.RequestWith(ctx, p.through)
 	if err == nil {
 		err = kerr.ErrorForCode(resp.Topics[0].ErrorCode)
 	}
@@ -149,13 +155,13 @@ func (p *phoenix) audit(ctx context.Context) error {
 				h.Lives[i].Replicas = nil
 			}
 		})
-		cluster, err := p.describe(ctx, Phoenix)
+		cluster, err := p.through.describe(ctx, Phoenix)
 		if errors.Is(err, kerr.UnknownTopicOrPartition) {
 			err = nil
 		} else if err == nil {
 			t := topic{name: Phoenix, id: cluster.Topics[0].TopicID}
 			var replicas []Replica
-			replicas, err = p.fetchReplicas(ctx, cluster.Brokers, t, cluster.Topics[0].Partitions[0], 0, 0)
+			replicas, err = p.through.fetchReplicas(ctx, cluster.Brokers, t, cluster.Topics[0].Partitions[0], 0, 0)
 			p.update(t.id, func(l *Life) { l.Replicas = replicas })
 		}
 		p.record(func(h *History) { err = cmp.Or(err, Check(History{Lives: h.Lives})) })

@@ -7,9 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -42,7 +40,7 @@ func (w *Workload) createTopic(ctx context.Context, name string, configs map[str
 	for key, value := range configs {
 		asked.Configs = append(asked.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: key, Value: &value})
 	}
-	id, err := w.create(ctx, asked, settlePatience)
+	id, err := asker{w.admin}.create(ctx, asked, settlePatience)
 	if err != nil {
 		return topic{}, err
 	}
@@ -56,16 +54,6 @@ func (w *Workload) createTopic(ctx context.Context, name string, configs map[str
 		w.progress = append(w.progress, progress{shown: make([]int, consumers)})
 	}
 	return t, nil
-}
-
-func (w *Workload) create(ctx context.Context, asked kmsg.CreateTopicsRequestTopic, patience time.Duration) (id [16]byte, err error) {
-	req := kmsg.NewPtrCreateTopicsRequest()
-	req.Topics, req.TimeoutMillis = append(req.Topics, asked), int32(patience.Milliseconds())
-	resp, err := req.RequestWith(ctx, w.admin)
-	if err != nil {
-		return id, err
-	}
-	return resp.Topics[0].TopicID, kerr.ErrorForCode(resp.Topics[0].ErrorCode)
 }
 
 // index returns a partition's place in the history.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -18,23 +17,9 @@ const (
 	fetchVersion = 13
 )
 
-// describe returns a broker's view of the cluster and of one topic.
-func (w *Workload) describe(ctx context.Context, name string) (*kmsg.MetadataResponse, error) {
-	req := kmsg.NewPtrMetadataRequest()
-	req.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
-	cluster, err := req.RequestWith(ctx, w.admin)
-	if err == nil {
-		err = kerr.ErrorForCode(cluster.Topics[0].ErrorCode)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("find the replicas of topic %q: %w", name, err)
-	}
-	return cluster, nil
-}
-
 // readReplicas records what each live node has of a topic, even if it fails on some.
 func (w *Workload) readReplicas(ctx context.Context, t topic) error {
-	cluster, err := w.describe(ctx, t.name)
+	cluster, err := asker{w.admin}.describe(ctx, t.name)
 	if err != nil {
 		return err
 	}
@@ -43,39 +28,12 @@ func (w *Workload) readReplicas(ctx context.Context, t topic) error {
 		w.mu.Lock()
 		start, committed := w.history.Partitions[index].MaxStart, w.progress[index].end
 		w.mu.Unlock()
-		replicas, failure := w.fetchReplicas(ctx, cluster.Brokers, t, partition, start, committed)
+		replicas, failure := asker{w.admin}.fetchReplicas(ctx, cluster.Brokers, t, partition, start, committed)
 		w.record(func(h *History) { h.Partitions[index].Replicas = replicas })
 		err = cmp.Or(err, failure)
 	}
 	return err
 }
-
-// fetchReplicas fails if a replica is behind what is committed, and returns what it found even so.
-func (w *Workload) fetchReplicas(
-	ctx context.Context, live []kmsg.MetadataResponseBroker, t topic, p kmsg.MetadataResponseTopicPartition, start, committed int64,
-) (replicas []Replica, err error) {
-	for _, node := range p.Replicas {
-		if !slices.ContainsFunc(live, func(b kmsg.MetadataResponseBroker) bool { return b.NodeID == node }) {
-			continue
-		}
-		replica, failure := w.source(node).Read(ctx, t.name, t.id, p.Partition, start)
-		if failure == nil {
-			replicas = append(replicas, replica)
-			if replica.Watermark < committed {
-				failure = fmt.Errorf("its watermark is %d, and the records before %d are committed", replica.Watermark, committed)
-			}
-		}
-		if failure != nil && err == nil {
-			err = fmt.Errorf("read %s[%d] from node %d: %w", t.name, p.Partition, node, failure)
-		}
-	}
-	if p.Leader < 0 && err == nil {
-		err = fmt.Errorf("read %s[%d]: it has no leader", t.name, p.Partition)
-	}
-	return replicas, err
-}
-
-func (w *Workload) source(node int32) Source { return Source{node, w.admin.Broker(int(node))} }
 
 // Source is a node to read from.
 type Source struct {

@@ -177,25 +177,21 @@ func (w *Workload) start(ctx context.Context) (err error) {
 
 // openParts begins with the bank, which adds to the topics that the others read.
 func (w *Workload) openParts(ctx context.Context) error {
-	if w.opts.Bank != nil {
-		b, err := openBank(ctx, w)
+	for _, kind := range []struct {
+		wanted bool
+		open   func(*Workload) (part, error)
+	}{
+		{w.opts.Bank != nil, func(w *Workload) (part, error) { return openBank(ctx, w) }},
+		{w.opts.Group != nil, openGroup}, {w.opts.Recreate, openPhoenix}, {w.opts.Decide, openDecider},
+	} {
+		if !kind.wanted {
+			continue
+		}
+		p, err := kind.open(w)
 		if err != nil {
 			return err
 		}
-		w.parts = append(w.parts, b)
-	}
-	if w.opts.Group != nil {
-		g, err := openGroup(w)
-		if err != nil {
-			return err
-		}
-		w.parts = append(w.parts, g)
-	}
-	if w.opts.Recreate {
-		w.parts = append(w.parts, openPhoenix(w))
-	}
-	if w.opts.Decide {
-		w.parts = append(w.parts, openDecider(w))
+		w.parts = append(w.parts, p)
 	}
 	return nil
 }

@@ -26,8 +26,6 @@ const (
 	clientPort     = 9092
 	controllerPort = 9093
 
-	// voters is the size of every layout's quorum.
-	voters = 3
 	// internalPartitions is how many each coordinator's topic has.
 	internalPartitions = 2
 	// session is the default of broker.session.timeout.ms.
@@ -43,14 +41,17 @@ const (
 type layout struct {
 	name                 string
 	brokers, controllers int32
+	voters               int32
 	joined               bool // by --join, and not by Kafka's settings
 }
 
 var (
-	threeCombined = layout{name: "three combined nodes", brokers: 3}
-	threeJoined   = layout{name: "three joined nodes", brokers: 3, joined: true}
-	withLearners  = layout{name: "three voters and two learners", brokers: 5, joined: true}
-	separate      = layout{name: "four brokers and three controllers", brokers: 4, controllers: voters}
+	alone         = layout{name: "one node", brokers: 1, voters: 1}
+	threeCombined = layout{name: "three combined nodes", brokers: 3, voters: 3}
+	threeJoined   = layout{name: "three joined nodes", brokers: 3, voters: 3, joined: true}
+	fiveCombined  = layout{name: "five combined nodes", brokers: 5, voters: 5}
+	withLearners  = layout{name: "three voters and two learners", brokers: 5, voters: 3, joined: true}
+	separate      = layout{name: "four brokers and three controllers", brokers: 4, controllers: 3, voters: 3}
 )
 
 func (l layout) sources(id int32, wiped bool) config.Sources {
@@ -60,7 +61,7 @@ func (l layout) sources(id int32, wiped bool) config.Sources {
 		set = append(set, fmt.Sprint("node.id=", id))
 	}
 	var seeds, static []string
-	for i := range int32(voters) {
+	for i := range l.voters {
 		voter := i + 1
 		if l.controllers > 0 {
 			voter += l.brokers
@@ -124,6 +125,7 @@ type machine struct {
 	life     *life // nil while it is down
 
 	slowness atomic.Int64 // what each sync takes on top of the usual, as a time.Duration
+	skew     atomic.Int64 // how far its wall clock is ahead, likewise
 	unsound  atomic.Bool  // a disk has failed, stalled, rotted or been full at some time
 	tripwire atomic.Pointer[tripwire]
 }
@@ -215,7 +217,7 @@ func (c *cluster) start(ids ...int32) {
 			c.must(d.markIfReplaced())
 		}
 		opts := node.Options{
-			Settings: m.settings, FS: disks.attach(l, m.beforeDiskOp), Listen: m.process.Listen, Dial: m.process.Dial, Now: time.Now,
+			Settings: m.settings, FS: disks.attach(l, m.beforeDiskOp), Listen: m.process.Listen, Dial: m.process.Dial, Now: m.now,
 			Logger: c.logger(ctx, m, l),
 		}
 		c.running.Go(func() {
@@ -253,6 +255,9 @@ func (l *life) run(ctx context.Context, opts node.Options) error {
 	n.Abort()
 	return nil
 }
+
+// now has no monotonic reading, which would hide a jump.
+func (m *machine) now() time.Time { return time.Now().Round(0).Add(time.Duration(m.skew.Load())) }
 
 func (m *machine) isReady() bool {
 	if m.life == nil {

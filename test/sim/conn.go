@@ -44,7 +44,9 @@ func (n *Network) newPipes(a, b *Process) (out, in *pipe) {
 
 func (p *pipe) path() path { return path{p.from.host, p.to.host} }
 
-func (p *pipe) flows() bool { return !p.stalled && !p.from.network.cuts[p.path()] }
+func (p *pipe) flows() bool {
+	return !p.stalled && p.from.frozen == 0 && p.to.frozen == 0 && !p.from.network.cuts[p.path()]
+}
 
 // broken reports whether the other end has told the sender that the connection is
 // no more. A host that has booted again says so of any packet from before.

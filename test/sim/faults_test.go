@@ -68,6 +68,23 @@ func (c *cluster) slowDisk(id int32, perSync time.Duration) {
 	c.machine(id).slowness.Store(int64(perSync))
 }
 
+// setClock has a machine's wall clock jump. Its timers go on as before, as they do in Go.
+func (c *cluster) setClock(id int32, skew time.Duration) {
+	c.note("the clock of %d is %v ahead", id, skew)
+	c.machine(id).skew.Store(int64(skew))
+}
+
+// freeze is as near as a bubble gets to SIGSTOP: for a time, nothing that the node does
+// reaches the network or a disk, and nothing reaches it. Its timers do fire.
+func (c *cluster) freeze(id int32, lasts time.Duration) {
+	c.note("freeze %d for %v", id, lasts)
+	m := c.machine(id)
+	m.process.Freeze(lasts)
+	for _, d := range m.disks {
+		c.hangDisk(id, d.dir, trouble{symptom: everything, lasts: lasts})
+	}
+}
+
 // tripwire holds a process at one of its disk operations.
 type tripwire struct {
 	left             atomic.Int64
@@ -114,6 +131,11 @@ func (c *cluster) stall(from int32, to ...int32) {
 	for _, id := range to {
 		c.network.Stall(host(from), host(id))
 	}
+}
+
+func (c *cluster) resetBetween(a, b int32) {
+	c.note("reset the connections %d <-> %d", a, b)
+	c.network.Reset(host(a), host(b))
 }
 
 // split cuts both ways between two sides.

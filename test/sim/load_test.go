@@ -3,9 +3,12 @@ package sim
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -121,6 +124,18 @@ func (l *load) judge() history.History {
 		h.ClientErrors = slices.DeleteFunc(h.ClientErrors, isBadChecksum)
 		err = errors.Join(err, l.checkSegments(), l.checkCopies(h))
 	}
-	l.must(errors.Join(history.Check(h), err, errors.Join(h.ClientErrors...), l.trace.alarm()))
+	if err := errors.Join(history.Check(h), err, errors.Join(h.ClientErrors...), l.trace.alarm()); err != nil {
+		l.keepHistory(h)
+		l.fatalf("%v", err)
+	}
 	return h
+}
+
+// keepHistory writes all that the checker was given, which is too much to print.
+func (l *load) keepHistory(h history.History) {
+	text, err := json.MarshalIndent(h, "", " ")
+	l.must(err)
+	path := filepath.Join(l.t.ArtifactDir(), "history.json")
+	l.must(os.WriteFile(path, text, 0o600))
+	l.note("the clients' history is in %s, which -artifacts keeps", path)
 }

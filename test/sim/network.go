@@ -110,6 +110,7 @@ type Process struct {
 	host      netip.Addr
 	dead      bool
 	dark      bool // its host lost power under it
+	frozen    int  // how many freezes are under way
 	listeners map[uint16]*listener
 	dialed    uint16
 }
@@ -123,6 +124,12 @@ func (n *Network) Boot(host netip.Addr) *Process {
 
 // Kill ends the process. Its host closes its connections and refuses new ones.
 func (p *Process) Kill() { p.network.change(p.die) }
+
+// Freeze holds up for a time all that the process sends and is sent. Its host still accepts connections.
+func (p *Process) Freeze(d time.Duration) {
+	p.network.change(func() { p.frozen++ })
+	time.AfterFunc(d, func() { p.network.change(func() { p.frozen-- }) })
+}
 
 // PowerCut ends the process and silences its host. Those who were connected learn
 // of it only if they send something, and the host boots again.

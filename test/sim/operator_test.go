@@ -132,7 +132,7 @@ func (c *cluster) checkHealth() error {
 		return err
 	}
 	behind := func(voter memberState) bool { return voter.LogEndOffset < q.HighWatermark }
-	if len(q.CurrentVoters) < voters || slices.ContainsFunc(q.CurrentVoters, behind) {
+	if len(q.CurrentVoters) < int(c.voters) || slices.ContainsFunc(q.CurrentVoters, behind) {
 		return fmt.Errorf("the quorum is at %d with voters %+v", q.HighWatermark, q.CurrentVoters)
 	}
 	return nil
@@ -165,9 +165,10 @@ func describePartition(topic string, p partitionState) string {
 	return fmt.Sprintf("%s[%d] has leader %d at epoch %d, replicas %v and ISR %v", topic, p.Partition, p.Leader, p.LeaderEpoch, p.Replicas, p.ISR)
 }
 
-// describe says what each running broker believes.
+// describe says what each running broker believes that none before it does.
 func (c *cluster) describe() string {
 	var text strings.Builder
+	said := map[string]bool{}
 	for _, m := range c.machines {
 		if m.id > c.brokers || !m.isReady() {
 			continue
@@ -176,7 +177,10 @@ func (c *cluster) describe() string {
 		fmt.Fprintf(&text, "\n\tnode %d lists %d brokers (error: %v)", m.id, len(resp.Brokers), err)
 		for _, t := range resp.Topics {
 			for _, p := range t.Partitions {
-				fmt.Fprintf(&text, "\n\t\t%s", describePartition(*t.Topic, p))
+				if line := describePartition(*t.Topic, p); !said[line] {
+					said[line] = true
+					fmt.Fprintf(&text, "\n\t\t%s", line)
+				}
 			}
 		}
 	}
@@ -237,17 +241,24 @@ func (c *cluster) removeVoter(asked int32, member memberState) error {
 	return cmp.Or(err, kerr.ErrorForCode(resp.ErrorCode))
 }
 
-// recreate deletes a topic, if it is there, and creates another of its name.
-func (c *cluster) recreate(asked int32, name string) error {
-	timeout := int32(requestTime.Milliseconds())
-	if _, err := ask[*kmsg.DeleteTopicsResponse](c, asked, 5, &kmsg.DeleteTopicsRequest{TopicNames: []string{name}, TimeoutMillis: timeout}); err != nil {
-		return err
+// bloat writes more than a MiB to the metadata log, which makes every node replace it with
+// a snapshot, and leaves nothing of that in the metadata.
+func (c *cluster) bloat(asked int32) error {
+	for _, remove := range []bool{false, true} {
+		req := kmsg.NewPtrAlterClientQuotasRequest()
+		for letter := 'a'; letter <= 'z'; letter++ {
+			req.Entries = append(req.Entries, kmsg.AlterClientQuotasRequestEntry{
+				Entity: []kmsg.AlterClientQuotasRequestEntryEntity{{Type: "user", Name: new(strings.Repeat(string(letter), 24<<10))}},
+				Ops:    []kmsg.AlterClientQuotasRequestEntryOp{{Key: "producer_byte_rate", Value: 1, Remove: remove}},
+			})
+		}
+		resp, err := ask[*kmsg.AlterClientQuotasResponse](c, asked, 1, req)
+		if err == nil {
+			err = kerr.ErrorForCode(resp.Entries[0].ErrorCode)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	resp, err := ask[*kmsg.CreateTopicsResponse](c, asked, 7, &kmsg.CreateTopicsRequest{
-		Topics: []kmsg.CreateTopicsRequestTopic{{Topic: name, NumPartitions: 2, ReplicationFactor: 3}}, TimeoutMillis: timeout,
-	})
-	if err != nil {
-		return err
-	}
-	return kerr.ErrorForCode(resp.Topics[0].ErrorCode)
+	return nil
 }

@@ -134,7 +134,7 @@ func TestVotersAreAddedAndRemovedUnderLoad(t *testing.T) {
 		// Two of the first three go, the controller among them.
 		var removed []int32
 		leader := slices.IndexFunc(before.CurrentVoters, func(v memberState) bool { return v.ReplicaID == before.LeaderID })
-		for _, voter := range []memberState{before.CurrentVoters[leader], before.CurrentVoters[(leader+1)%voters]} {
+		for _, voter := range []memberState{before.CurrentVoters[leader], before.CurrentVoters[(leader+1)%int(l.voters)]} {
 			l.must(l.removeVoter(1, voter))
 			removed = append(removed, voter.ReplicaID)
 			l.awaitProgress()

@@ -116,7 +116,7 @@ func (s *schedule) shift() {
 func (s *schedule) rotOne() {
 	id, choice := s.anyBroker(), s.rand.Int()
 	for log := range logNames {
-		if s.scrubbed && s.rot(id, log, choice) {
+		if s.scrubbed && s.brokers > 1 && s.rot(id, log, choice) {
 			s.fresh, s.spent = false, true
 		}
 	}
