@@ -35,7 +35,7 @@ func (p *Plan) Run(ctx context.Context, limits Limits, nowMs int64) (Outcome, er
 	pace := newThrottle(limits.BytesPerSecond)
 	s := &sieve{
 		latest: make(map[string]ids.Offset), undecided: make(map[ids.ProducerID]bool),
-		end: p.dirty, stable: p.stable, replicated: p.replicated, nowMs: nowMs,
+		dirty: p.dirty, end: p.dirty, stable: p.stable, replicated: p.replicated, nowMs: nowMs,
 		copied: p.Copied, horizonMs: nowMs + min(p.settings.DeleteRetentionMs, math.MaxInt64-nowMs),
 	}
 	if err := p.mapKeys(ctx, s, limits.MapBytes, pace); err != nil {

@@ -13,6 +13,7 @@ type sieve struct {
 	bytes  int64      // that latest holds
 	end    ids.Offset // of what latest covers
 
+	dirty      ids.Offset // from here on, no earlier pass has been
 	stable     ids.Offset
 	replicated ids.Offset
 	copied     bool
@@ -25,6 +26,7 @@ type sieve struct {
 	// may just have read it, and even if it is empty, since a replay opens a transaction for it.
 	undecided map[ids.ProducerID]bool
 	purged    ids.Offset // after the last tombstone or marker that has gone
+	replaced  bool       // a record has gone for a later one
 }
 
 // entryOverhead is roughly what the map takes for a key, besides its bytes.
@@ -67,7 +69,11 @@ func (s *sieve) filter(b batch.Batch, aborted bool) (batch.Batch, error) {
 	}
 	kept, err := b.Filter(func(r batch.Keyed) bool {
 		// A record with no key dates from before the topic was compacted.
-		if aborted || r.Key == nil || r.Offset < s.latest[string(r.Key)] {
+		if aborted || r.Key == nil {
+			return false
+		}
+		if r.Offset < s.latest[string(r.Key)] {
+			s.replaced = true
 			return false
 		}
 		return !r.Tombstone || !s.purge(b, r.Offset)
@@ -95,6 +101,11 @@ func (s *sieve) filterMarker(b batch.Batch) (batch.Batch, error) {
 // takes note if so.
 func (s *sieve) purge(b batch.Batch, offset ids.Offset) bool {
 	if horizon, stamped := b.DeleteHorizon(); !stamped || s.nowMs < horizon || offset >= s.replicated {
+		return false
+	}
+	// One that another replica has stamped may delete a value that goes only in this pass. The
+	// log's purge point rises before that does, and would vouch for it to a copy.
+	if s.replaced && offset >= s.dirty {
 		return false
 	}
 	s.purged = offset + 1
