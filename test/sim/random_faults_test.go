@@ -30,6 +30,33 @@ func (s *schedule) strike(id int32, crash func(...int32)) {
 func (s *schedule) killOne()  { s.strike(s.anyNode(), s.kill) }
 func (s *schedule) killMany() { s.kill(s.someNodes()...) }
 
+// killLeaders kills a partition's leader just after a write, when its followers know less
+// than it has acknowledged, and then its successor before they have heard from that one.
+func (s *schedule) killLeaders() {
+	asked := s.anyBroker()
+	name, index := s.anyPartition()
+	after, comesBack := time.Duration(s.rand.Int64N(int64(2*syncTime+3*s.latency))), s.rand.IntN(2) == 0
+	first, err := s.partitionOf(asked, name, index)
+	if err != nil || len(first.ISR) < 3 {
+		return
+	}
+	followers := slices.DeleteFunc(first.ISR, func(id int32) bool { return id == first.Leader })
+	s.split(followers[:1], followers[1:])
+	s.atDiskOp(first.Leader, 1, func(...int32) {})
+	time.Sleep(after)
+	if s.kill(first.Leader); comesBack {
+		s.start(first.Leader)
+	}
+	for end := time.Now().Add(session); time.Now().Before(end); time.Sleep(pollPause) {
+		if next, err := s.partitionOf(followers[0], name, index); err == nil && slices.Contains(followers, next.Leader) {
+			time.Sleep(after)
+			s.kill(next.Leader)
+			s.healNetwork()
+			return
+		}
+	}
+}
+
 // bounce restarts a node faster than its session runs out.
 func (s *schedule) bounce() {
 	id := s.anyNode()

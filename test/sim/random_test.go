@@ -19,7 +19,8 @@ const (
 )
 
 // schedule draws faults, and keeps them within what the settings promise to survive.
-// No draw depends on what the cluster does, so a seed always gives the same ones.
+// No draw depends on what the cluster does, so a seed always gives the same ones. Only
+// killLeaders looks at the cluster, to find its victims.
 type schedule struct {
 	*load
 	rand    *rand.Rand
@@ -65,7 +66,7 @@ func (s *schedule) run(c *cluster) {
 
 	changes := []func(){s.deleteRecords, s.reconfigure, s.forceSnapshot, s.fillOne, s.fillOne, s.shift, s.shift, s.shift}
 	if s.brokers > 1 {
-		changes = append(changes, s.wipeOne, s.destroyOne, s.move, s.move, s.elect, s.swapVoter)
+		changes = append(changes, s.wipeOne, s.destroyOne, s.killLeaders, s.killLeaders, s.move, s.move, s.elect, s.swapVoter)
 	}
 	for range rounds {
 		s.awaitRecovery()
