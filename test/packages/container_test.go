@@ -16,9 +16,8 @@ import (
 	"testing"
 
 	"github.com/odradek-mq/odradek/test/process"
+	"github.com/odradek-mq/odradek/test/sandbox"
 )
-
-const subnet = "10.99.0."
 
 // readyLine is what Testcontainers waits for.
 const readyLine = "Transitioning from RECOVERY to RUNNING"
@@ -28,9 +27,10 @@ const readyLine = "Transitioning from RECOVERY to RUNNING"
 // its tools are this machine's, and the user is root.
 type container struct {
 	*process.Child
-	t              *testing.T
-	name, ip, root string
-	env            []string
+	t          *testing.T
+	host       *sandbox.Host
+	name, root string
+	env        []string
 }
 
 // newContainers lays out one for each host, which is a name and then its aliases.
@@ -38,20 +38,21 @@ func newContainers(t *testing.T, hosts ...string) (all []*container) {
 	t.Helper()
 	names := []byte("127.0.0.1 localhost\n")
 	for i, host := range hosts {
-		names = fmt.Appendf(names, "%s%d %s\n", subnet, i+2, host)
+		names = fmt.Appendf(names, "%s %s\n", sandbox.Address(i+1), host)
 	}
 	for i, host := range hosts {
-		c := &container{t: t, name: strings.Split(strings.Fields(host)[0], ".")[0], ip: fmt.Sprint(subnet, i+2), root: t.TempDir()}
+		c := &container{t: t, name: strings.Split(strings.Fields(host)[0], ".")[0], root: t.TempDir()}
 		c.Child = process.NewChild(c.name, filepath.Join(t.TempDir(), "log"))
 		c.furnish()
 		c.write("/etc/hosts", string(names))
-		shell(t, fmt.Sprintf(`ip netns add %[1]s; ip link add %[1]s type veth peer eth0 netns %[1]s; ip link set %[1]s master hub up
-			nsenter --net=/run/netns/%[1]s sh -ec 'ip address add %[2]s/24 dev eth0; ip link set eth0 up; ip link set lo up'`, c.name, c.ip))
+		var err error
+		c.host, err = sandbox.NewHost(c.name, i+1)
+		must(t, err)
 		t.Cleanup(func() {
 			if c.Kill(); t.Failed() {
 				t.Logf("the log of %s:\n%s", c.name, c.Output())
 			}
-			must(t, exec.Command("sh", "-ec", "ip link delete $0; ip netns delete $0; ip neighbour flush dev hub", c.name).Run())
+			must(t, c.host.Remove())
 		})
 		all = append(all, c)
 	}
@@ -87,7 +88,7 @@ func (c *container) command(args ...string) *exec.Cmd {
 			[ ! -e $dir ] || { mkdir -p "$0$dir"; mount --rbind $dir "$0$dir"; }
 		done
 		exec chroot "$0" "$@"`
-	cmd := exec.Command("nsenter", slices.Concat([]string{"--net=/run/netns/" + c.name, "unshare", "--mount", "--uts", "sh", "-ec", enter, c.root}, args)...)
+	cmd := c.host.Command(slices.Concat([]string{"unshare", "--mount", "--uts", "sh", "-ec", enter, c.root}, args)...)
 	cmd.Env = append([]string{"PATH=/opt/kafka/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOSTNAME=" + c.name}, c.env...)
 	return cmd
 }
@@ -124,7 +125,7 @@ func (c *container) publish(from, to string) {
 			if err != nil {
 				return
 			}
-			if inner, err := net.Dial("tcp", net.JoinHostPort(c.ip, to)); err != nil {
+			if inner, err := net.Dial("tcp", net.JoinHostPort(c.host.IP, to)); err != nil {
 				outer.Close()
 			} else {
 				go relay(inner, outer)

@@ -138,7 +138,7 @@ type probe struct {
 }
 
 func (p probe) passes(c *container) bool {
-	resp, err := http.Get(fmt.Sprintf("http://%s:%d%s", c.ip, p.Get.Port, p.Get.Path))
+	resp, err := http.Get(fmt.Sprintf("http://%s:%d%s", c.host.IP, p.Get.Port, p.Get.Path))
 	return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
 }
 

@@ -8,56 +8,23 @@
 package packages
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/odradek-mq/odradek/test/process"
+	"github.com/odradek-mq/odradek/test/sandbox"
 )
 
 const (
-	// binaryVariable is set only for the run inside the namespaces.
-	binaryVariable = "ODRADEK_PACKAGES_BINARY"
-	checkout       = "../.."
-	patience       = time.Minute
+	checkout = "../.."
+	patience = time.Minute
 )
 
-var binary = os.Getenv(binaryVariable)
+var binary = sandbox.Binary()
 
 func TestMain(m *testing.M) {
-	if binary != "" {
-		m.Run()
-	} else if err := rerunInNamespaces(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func rerunInNamespaces() (err error) {
-	dir, err := os.MkdirTemp("", "odradek-packages-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	built, err := process.BuildOdradek(context.Background(), dir, "CGO_ENABLED=0")
-	if err != nil {
-		return err
-	}
-	const network = `mount -t tmpfs tmpfs /run && ip link set lo up &&
-		ip link add hub type bridge && ip address add ` + subnet + `1/24 dev hub && ip link set hub up && exec "$@"`
-	args := append([]string{"--net", "--mount", "sh", "-c", network, "sh"}, os.Args...)
-	if os.Geteuid() != 0 {
-		args = append([]string{"--map-root-user"}, args...)
-	}
-	tests := exec.Command("unshare", args...)
-	tests.Env = append(os.Environ(), binaryVariable+"="+built, "TMPDIR="+dir, "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
-	tests.Stdout, tests.Stderr = os.Stdout, os.Stderr
-	return tests.Run()
+	sandbox.Main(m, sandbox.Options{Network: true, BuildEnv: []string{"CGO_ENABLED=0"}})
 }
 
 func must(t *testing.T, err error) {

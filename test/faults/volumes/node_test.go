@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/odradek-mq/odradek/test/process"
+	"github.com/odradek-mq/odradek/test/sandbox"
 )
 
 // brokerUser is any but root, which would ignore permissions.
@@ -38,7 +39,7 @@ func newCluster(t *testing.T, size int, settings map[string]string) (*process.Cl
 	serve := func(_ context.Context, config, _ string) (*exec.Cmd, error) {
 		n := nodes[slices.IndexFunc(nodes, func(n *node) bool { return n.Config == config })]
 		cmd := exec.Command(binary, "serve", "--config", config, "--set", "log.dirs="+strings.Join(n.logDirs, ","))
-		cmd.SysProcAttr = inUserNamespace(brokerUser)
+		cmd.SysProcAttr = sandbox.InUserNamespace(brokerUser)
 		return cmd, nil
 	}
 	// Leadership is to move because of a disk, and for no other reason.
