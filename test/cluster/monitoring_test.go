@@ -206,7 +206,7 @@ func TestANodeIsReadyOnlyOnceItIsBackInEveryISR(t *testing.T) {
 		_, err := get(w.addrs[2], "/readyz")
 		return err
 	})
-	seen, err := metadataAt(w.ctx(), late)
+	seen, err := late.Metadata(w.ctx())
 	w.must(err)
 	w.must(w.checkWhole(seen, w.Nodes))
 	w.judge()

@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/test/process"
@@ -21,8 +20,6 @@ const (
 	offsetsTopic = "__consumer_offsets"
 	pollInterval = 50 * time.Millisecond
 )
-
-type quorumState = kmsg.DescribeQuorumResponseTopicPartition
 
 // await polls until the cluster is in some state, which check returns nil for.
 func (r *rig) await(what string, check func(context.Context) error) {
@@ -39,28 +36,6 @@ func (r *rig) await(what string, check func(context.Context) error) {
 	}
 }
 
-func metadataAt(ctx context.Context, node *process.Broker) (*kmsg.MetadataResponse, error) {
-	resp, err := node.Ask(ctx, kmsg.NewPtrMetadataRequest())
-	if err != nil {
-		return nil, err
-	}
-	return resp.(*kmsg.MetadataResponse), nil
-}
-
-func quorumAt(ctx context.Context, node *process.Broker) (quorumState, error) {
-	req := kmsg.NewPtrDescribeQuorumRequest()
-	req.Topics = []kmsg.DescribeQuorumRequestTopic{{Topic: "__cluster_metadata", Partitions: make([]kmsg.DescribeQuorumRequestTopicPartition, 1)}}
-	resp, err := node.Ask(ctx, req)
-	if err != nil {
-		return quorumState{}, err
-	}
-	quorum := resp.(*kmsg.DescribeQuorumResponse)
-	if err := kerr.ErrorForCode(quorum.ErrorCode); err != nil {
-		return quorumState{}, err
-	}
-	return quorum.Topics[0].Partitions[0], nil
-}
-
 func address(broker kmsg.MetadataResponseBroker) string {
 	return net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port)))
 }
@@ -68,7 +43,7 @@ func address(broker kmsg.MetadataResponseBroker) string {
 // metadata returns the cluster as the first running broker sees it.
 func (r *rig) metadata() *kmsg.MetadataResponse {
 	r.t.Helper()
-	m, err := metadataAt(r.ctx(), r.running()[0])
+	m, err := r.running()[0].Metadata(r.ctx())
 	r.must(err)
 	return m
 }
@@ -87,7 +62,7 @@ func (r *rig) partitionsOf(name string) []kmsg.MetadataResponseTopicPartition {
 // controller returns the leader of the quorum.
 func (r *rig) controller() *process.Broker {
 	r.t.Helper()
-	quorum, err := quorumAt(r.ctx(), r.running()[0])
+	quorum, err := r.running()[0].Quorum(r.ctx())
 	r.must(err)
 	return r.Node(quorum.LeaderID)
 }
@@ -113,7 +88,7 @@ func (r *rig) awaitWhole() {
 	voters := cmp.Or(len(r.Controllers), r.voters, len(brokers))
 	r.await("a whole cluster", func(ctx context.Context) error {
 		for _, node := range brokers {
-			m, err := metadataAt(ctx, node)
+			m, err := node.Metadata(ctx)
 			if err == nil {
 				err = r.checkWhole(m, brokers)
 			}
@@ -121,7 +96,7 @@ func (r *rig) awaitWhole() {
 				return fmt.Errorf("at node %d: %w", node.ID, err)
 			}
 		}
-		quorum, err := quorumAt(ctx, brokers[0])
+		quorum, err := brokers[0].Quorum(ctx)
 		if err == nil && len(quorum.CurrentVoters) != voters {
 			err = fmt.Errorf("the voters are %+v, want %d", quorum.CurrentVoters, voters)
 		}

@@ -89,6 +89,9 @@ func (c *Child) Pause() error { return c.signal(syscall.SIGSTOP) }
 // Resume lets a paused process go on.
 func (c *Child) Resume() error { return c.signal(syscall.SIGCONT) }
 
+// Terminate asks the process for a clean shutdown, and leaves the wait to AwaitExit.
+func (c *Child) Terminate() error { return c.signal(syscall.SIGTERM) }
+
 func (c *Child) signal(signal syscall.Signal) error {
 	if !c.Running() {
 		return c.explain(errors.New("is not running"))
@@ -103,7 +106,7 @@ func (c *Child) Stop() error {
 		return nil
 	}
 	// These fail only if the process has just exited.
-	_ = c.signal(syscall.SIGTERM)
+	_ = c.Terminate()
 	_ = c.Resume()
 	select {
 	case <-c.exited:

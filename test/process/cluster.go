@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +30,7 @@ type Option func(*layout)
 type layout struct {
 	controllers   int
 	dynamicQuorum bool
+	hosts         []string
 	listeners     map[string]string // protocols by name
 	nodeSettings  map[int32]map[string]string
 
@@ -45,6 +47,12 @@ func WithControllers(n int) Option {
 // combined with WithControllers.
 func WithDynamicQuorum() Option {
 	return func(l *layout) { l.dynamicQuorum = true }
+}
+
+// WithHosts has each node listen on a host of its own, in order of id, at Kafka's usual ports.
+// The Program must run it there. Listeners that WithListener adds stay on loopback.
+func WithHosts(hosts ...string) Option {
+	return func(l *layout) { l.hosts = hosts }
 }
 
 // WithListener gives each broker one more listener, whose address is in Broker.Listeners.
@@ -79,6 +87,9 @@ func NewCluster(program Program, dir string, nodes int, settings map[string]stri
 	addrs, err := FreeAddrs(2*total + nodes*len(l.listeners))
 	if err != nil {
 		return nil, err
+	}
+	for i, host := range l.hosts {
+		addrs[i], addrs[total+i] = net.JoinHostPort(host, "9092"), net.JoinHostPort(host, "9093")
 	}
 
 	c, spare := new(Cluster), addrs[2*total:]
