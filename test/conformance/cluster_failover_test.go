@@ -131,6 +131,30 @@ func placesAroundNode2(c *client) {
 	}
 }
 
+// Java's client limits the requests on a connection, not those for a partition. So it sends a new
+// leader any number of batches before it gives up on the five that the old one has not answered.
+func TestClusterKnowsARetryThatTheOldLeaderLeftUnanswered(t *testing.T) {
+	c := beginCluster(t)
+	p, who := c.newPartitionOn(ids(2, 1, 3)), c.newProducer()
+	old := c.on(2)
+	for i := range int32(6) {
+		old.append(p, counted(1).from(who, i))
+	}
+	c.kill(2)
+	c.awaitState(p, state{1, 1, ids(2, 1, 3), ids(1, 3)})
+	c.awaitPartitions(p.topic, 1)
+	for i := range int32(6) {
+		c.append(p, counted(1).from(who, 6+i))
+	}
+
+	forgotten := refusedByLog(outOfOrderSequence)
+	for i := int32(1); i < 6; i++ {
+		c.expectProduce(p, counted(1).from(who, i), differs("duplicates-after-failover", duplicateOf(int64(i)), forgotten))
+	}
+	c.expectProduce(p, counted(1).from(who, 0), forgotten)
+	c.expectProduce(p, counted(1).from(who, 6), forgotten)
+}
+
 func TestClusterTakesTheLeadFromANodeThatRestartsAtOnce(t *testing.T) {
 	c := beginCluster(t)
 	p := c.newPartitionOn(ids(2, 1))

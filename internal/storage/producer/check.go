@@ -81,6 +81,13 @@ func (e *entry) find(b batch.Batch) (written, bool) {
 			return w, true
 		}
 	}
+	// Sequences rise no faster than offsets, so within this distance none has wrapped and been used again.
+	const halfOfAllSequences = 1 << 30
+	for _, w := range e.stranded {
+		if w.baseSequence == base && w.lastSequence == last && e.newest().lastOffset()-w.baseOffset < halfOfAllSequences {
+			return w, true
+		}
+	}
 	return written{}, false
 }
 

@@ -20,6 +20,8 @@ type event struct {
 	nowMs            int64
 	isMarker         bool
 	coordinatorEpoch int32
+	// reign counts the changes of leader and the restarts before the event.
+	reign int
 }
 
 // history is all that one producer wrote since it last expired. The model keeps
@@ -30,6 +32,20 @@ func (h history) last() event { return h[len(h)-1] }
 
 func (h history) batchesOfEpoch() []event {
 	return slices.DeleteFunc(slices.Clone(h), func(e event) bool { return e.isMarker || e.epoch != h.last().epoch })
+}
+
+// recognised returns the last five batches, and the newest 20 of the others that were
+// among the last five at the end of a reign.
+func (h history) recognised() []event {
+	batches := h.batchesOfEpoch()
+	older := max(0, len(batches)-5)
+	var stranded []event
+	for i, e := range batches[:older] {
+		if batches[i+5].reign != e.reign {
+			stranded = append(stranded, e)
+		}
+	}
+	return slices.Concat(batches[older:], stranded[max(0, len(stranded)-20):])
 }
 
 func (h history) info() Info {
@@ -61,8 +77,7 @@ func (h history) judge(s send, end ids.Offset) outcome {
 		}
 		return stored(end)
 	}
-	batches := h.batchesOfEpoch()
-	for _, e := range batches[max(0, len(batches)-5):] {
+	for _, e := range h.recognised() {
 		if e.epoch == s.epoch && e.sequence == s.sequence && e.count == s.count {
 			return stored(e.offset)
 		}
@@ -82,6 +97,7 @@ func (h history) judge(s send, end ids.Offset) outcome {
 type machine struct {
 	real  partition
 	model map[ids.ProducerID]history
+	reign int
 }
 
 // next draws a producer, and returns the batch that it ought to send.
@@ -102,7 +118,7 @@ func (m *machine) produce(t *rapid.T, s send) {
 	// The history has no place for a batch that was refused, so its guard must not linger.
 	m.real.RevokeAll()
 	if want == stored(end) {
-		m.model[s.id] = append(m.model[s.id], event{send: s, offset: end, nowMs: m.real.nowMs})
+		m.model[s.id] = append(m.model[s.id], event{send: s, offset: end, nowMs: m.real.nowMs, reign: m.reign})
 	}
 }
 
@@ -133,7 +149,7 @@ func (m *machine) EndTransaction(t *rapid.T) {
 	s.epoch += ids.ProducerEpoch(rapid.IntRange(0, 1).Draw(t, "epoch step"))
 	coordinatorEpoch := rapid.Byte().Draw(t, "coordinator epoch")
 	m.real.Apply(marker(s.id, s.epoch, coordinatorEpoch, m.real.end), m.real.nowMs)
-	m.model[s.id] = append(m.model[s.id], event{s, m.real.end, m.real.nowMs, true, int32(coordinatorEpoch)})
+	m.model[s.id] = append(m.model[s.id], event{s, m.real.end, m.real.nowMs, true, int32(coordinatorEpoch), m.reign})
 	m.real.end++
 }
 
@@ -148,7 +164,21 @@ func (m *machine) Expire(t *rapid.T) {
 	}
 }
 
+// ChangeLeaders has a producer write under each, as many as it takes to fill its stranded batches.
+func (m *machine) ChangeLeaders(t *rapid.T) {
+	s := m.next(t)
+	for range rapid.IntRange(1, 8).Draw(t, "leaders") {
+		m.real.leaderEpoch++
+		m.reign++
+		for range rapid.IntRange(0, 7).Draw(t, "batches") {
+			m.produce(t, s)
+			s.sequence = m.model[s.id].nextSequence()
+		}
+	}
+}
+
 func (m *machine) Restart(t *rapid.T) {
+	m.reign++
 	snapshot := m.real.AppendSnapshot(nil)
 	var err error
 	if m.real.State, err = Restore(snapshot); err != nil || !bytes.Equal(m.real.AppendSnapshot(nil), snapshot) {

@@ -18,7 +18,7 @@ import (
 //	snapshot: int32 count, then the producers in the order of their ids
 //	producer: int64 id, int16 epoch, int32 coordinator epoch, int64 append time,
 //	          int64 timestamp, int64 first offset of the open transaction,
-//	          int8 count, then the remembered batches, oldest first
+//	          int8 count, then the batches, oldest first; all before the last five are stranded
 //	batch:    int64 base offset, int64 timestamp, int32 base and last sequence
 func (s *State) AppendSnapshot(dst []byte) []byte {
 	dst = kbin.AppendInt32(dst, int32(len(s.producers)))
@@ -34,8 +34,12 @@ func (e *entry) appendTo(dst []byte) []byte {
 	dst = kbin.AppendInt64(dst, e.appendedMs)
 	dst = kbin.AppendInt64(dst, e.timestamp)
 	dst = kbin.AppendInt64(dst, int64(e.openedAt))
-	dst = append(dst, e.count)
-	for _, w := range e.recent[:e.count] {
+	dst = append(dst, uint8(len(e.stranded))+e.count)
+	return appendBatches(appendBatches(dst, e.stranded), e.recent[:e.count])
+}
+
+func appendBatches(dst []byte, batches []written) []byte {
+	for _, w := range batches {
 		dst = kbin.AppendInt64(dst, int64(w.baseOffset))
 		dst = kbin.AppendInt64(dst, w.timestamp)
 		dst = kbin.AppendInt32(dst, w.baseSequence)
@@ -78,17 +82,23 @@ func readEntry(r *kbin.Reader) (*entry, error) {
 		appendedMs:       r.Int64(),
 		timestamp:        r.Int64(),
 		openedAt:         ids.Offset(r.Int64()),
-		count:            uint8(r.Int8()),
+		leaderEpoch:      ids.NoLeaderEpoch,
 	}
-	if e.count > remembered {
-		return nil, fmt.Errorf("has %d batches, more than %d", e.count, remembered)
+	count := uint8(r.Int8())
+	if count > maxStranded+remembered {
+		return nil, fmt.Errorf("has %d batches, more than %d", count, maxStranded+remembered)
 	}
-	for i := range e.count {
-		e.recent[i] = written{
+	for left := count; left > 0; left-- {
+		w := written{
 			baseOffset:   ids.Offset(r.Int64()),
 			timestamp:    r.Int64(),
 			baseSequence: r.Int32(),
 			lastSequence: r.Int32(),
+		}
+		if left > remembered {
+			e.strand(w)
+		} else {
+			e.remember(w, e.leaderEpoch)
 		}
 	}
 	if !r.Ok() {

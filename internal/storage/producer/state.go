@@ -19,6 +19,12 @@ import (
 // again. Clients count on it: they keep at most five requests in flight.
 const remembered = 5
 
+// maxStranded bounds the older batches that are recognised too. Java's client keeps its five
+// requests on each connection, and so sends a new leader any number of batches before it
+// repeats those that the old one has left unanswered. It would meet a refusal by writing them
+// again under a new epoch. So the last five of each former leader stay, for a few leaders.
+const maxStranded = 4 * remembered
+
 const noCoordinatorEpoch = -1
 
 // State holds the producers of one partition. The zero State is empty, ready
@@ -41,6 +47,8 @@ type State struct {
 type entry struct {
 	// recent[:count] are the last batches of the current epoch, oldest first.
 	recent [remembered]written
+	// stranded are earlier ones, oldest first, that were in recent when the leader changed.
+	stranded []written
 	// appendedMs is the broker's time at the last append. Expiry goes by it, and
 	// not by timestamp, so that a live producer of old records keeps its state.
 	appendedMs int64
@@ -49,8 +57,12 @@ type entry struct {
 	// openedAt is the first offset of the open transaction, or ids.NoOffset.
 	openedAt         ids.Offset
 	coordinatorEpoch int32
-	epoch            ids.ProducerEpoch
-	count            uint8
+	// leaderEpoch is that of the last batch. No snapshot has it, so one counts as a change of leader.
+	leaderEpoch ids.LeaderEpoch
+	epoch       ids.ProducerEpoch
+	count       uint8
+	// inherited <= count: recent[:inherited] are from before leaderEpoch.
+	inherited uint8
 }
 
 // written is what it takes to recognise a batch and to answer for it again.
@@ -67,7 +79,7 @@ func (w written) lastOffset() ids.Offset {
 }
 
 func newEntry() *entry {
-	return &entry{openedAt: ids.NoOffset, coordinatorEpoch: noCoordinatorEpoch, epoch: ids.NoProducerEpoch}
+	return &entry{openedAt: ids.NoOffset, coordinatorEpoch: noCoordinatorEpoch, leaderEpoch: ids.NoLeaderEpoch, epoch: ids.NoProducerEpoch}
 }
 
 func (e *entry) inTransaction() bool { return e.openedAt != ids.NoOffset }
@@ -91,13 +103,27 @@ func (e *entry) oldest() written {
 	return e.recent[0]
 }
 
-func (e *entry) remember(w written) {
+func (e *entry) remember(w written, leaderEpoch ids.LeaderEpoch) {
+	if leaderEpoch != e.leaderEpoch {
+		e.leaderEpoch, e.inherited = leaderEpoch, e.count
+	}
 	if e.count == remembered {
+		if e.inherited > 0 {
+			e.strand(e.recent[0])
+			e.inherited--
+		}
 		copy(e.recent[:], e.recent[1:])
 		e.count--
 	}
 	e.recent[e.count] = w
 	e.count++
+}
+
+func (e *entry) strand(w written) {
+	if len(e.stranded) == maxStranded {
+		e.stranded = slices.Delete(e.stranded, 0, 1)
+	}
+	e.stranded = append(e.stranded, w)
 }
 
 // Apply records that b, which has its offsets, was appended at nowMs. It judges
@@ -116,7 +142,7 @@ func (s *State) Apply(b batch.Batch, nowMs int64) (Ended, bool) {
 		timestamp:    b.MaxTimestamp(),
 		baseSequence: b.BaseSequence(),
 		lastSequence: b.LastSequence(),
-	})
+	}, b.LeaderEpoch())
 	if b.Transactional() {
 		delete(s.verifying, b.ProducerID())
 		if !e.inTransaction() {
@@ -135,7 +161,7 @@ func (s *State) touch(b batch.Batch, nowMs int64) *entry {
 		s.add(b.ProducerID(), e)
 	}
 	if e.epoch != b.ProducerEpoch() {
-		e.epoch, e.count = b.ProducerEpoch(), 0
+		e.epoch, e.count, e.inherited, e.stranded = b.ProducerEpoch(), 0, 0, nil
 	}
 	e.appendedMs, e.timestamp = nowMs, b.MaxTimestamp()
 	return e
@@ -182,8 +208,8 @@ type Info struct {
 	TransactionStart ids.Offset
 	// LastBatch is where its last batch of this epoch begins, markers aside.
 	LastBatch ids.Offset
-	// RetriesFrom and RetriesFromSequence begin its oldest batch that is recognised if
-	// it comes again.
+	// RetriesFrom and RetriesFromSequence begin the oldest of its last five batches, which
+	// are recognised if they come again.
 	RetriesFrom         ids.Offset
 	RetriesFromSequence int32
 }

@@ -54,8 +54,9 @@ func refused(err *kerr.Error) outcome  { return outcome{ids.NoOffset, err.Code} 
 // partition drives a State as a log does.
 type partition struct {
 	State
-	end   ids.Offset
-	nowMs int64
+	end         ids.Offset
+	leaderEpoch ids.LeaderEpoch
+	nowMs       int64
 }
 
 // produce sends a batch that its coordinator, if it has to be asked, allows at once.
@@ -79,6 +80,7 @@ func (p *partition) produceWith(s send, claim Claim) outcome {
 	case isDup:
 		return stored(dup.BaseOffset)
 	}
+	b.SetLeaderEpoch(p.leaderEpoch)
 	p.Apply(b[:batch.HeaderSize], p.nowMs)
 	p.end = b.NextOffset()
 	return stored(b.BaseOffset())
@@ -121,6 +123,27 @@ func TestSequenceRules(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAStrandedBatchIsNotTakenForOneWithItsSequenceAfterAWrap(t *testing.T) {
+	var p partition
+	first := send{id: 1, count: 1}
+	p.produce(first)
+	p.leaderEpoch++
+	for sequence := range int32(remembered) {
+		p.produce(send{id: 1, sequence: 1 + sequence, count: 1})
+	}
+	if got := p.produce(first); got != stored(0) {
+		t.Fatalf("a retry: got %+v, want offset 0", got)
+	}
+	p.end = math.MaxInt32
+	last := send{id: 1, sequence: math.MaxInt32, count: 1}.at(p.end)
+	last.SetLeaderEpoch(p.leaderEpoch)
+	p.Apply(last, 0)
+	p.end++
+	if got := p.produce(first); got != stored(1<<31) {
+		t.Errorf("after the wrap: got %+v, want a new offset", got)
 	}
 }
 
