@@ -13,6 +13,7 @@
   <!-- Those that have source to check. -->
   <modules>
     <module>interop/java</module>
+    <module>torture/java</module>
     <module>ecosystem/streams</module>
     <module>ecosystem/flink</module>
   </modules>
