@@ -16,9 +16,10 @@ const (
 // system call of its own, and their order means nothing. A helper that finds no core
 // runs when the connection's goroutine has done all the work, and ends at once.
 type crew struct {
-	taken   atomic.Int64 // writes
-	helpers sync.WaitGroup
-	help    func() // bound once, so that starting a helper allocates nothing
+	taken     atomic.Int64 // writes
+	helpers   sync.WaitGroup
+	unpacking sync.Mutex // the allowance's Turn
+	help      func()     // bound once, so that starting a helper allocates nothing
 }
 
 // appendWrites returns once each of p.writes is settled.
@@ -31,6 +32,7 @@ func (p *produceReply) appendWrites(r *Request) {
 				p.takeWrites()
 			}
 		}
+		p.allowance.Turn = &p.crew.unpacking
 		for range min(hands, p.service.cores) - 1 {
 			p.crew.helpers.Add(1)
 			go p.crew.help()

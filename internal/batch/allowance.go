@@ -2,6 +2,7 @@ package batch
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -15,11 +16,13 @@ import (
 const maxRequestUnpackedBytes = 256 << 20
 
 // Allowance bounds the decompression that one request causes. The zero value is
-// a full one. Batches that share one may be admitted at once, and
-// each of those that have begun when it runs out is still finished.
+// a full one. The batch that is being unpacked when it runs out is still finished.
 type Allowance struct {
 	// Done, once closed, ends decompression and the wait for its memory.
 	Done <-chan struct{}
+	// Turn must be set if batches are admitted at once. Those that outgrow the ordinary
+	// buffer hold it, so that only one of them can overdraw.
+	Turn *sync.Mutex
 
 	spent atomic.Int64
 }

@@ -51,35 +51,53 @@ func (e *codecError) Error() string {
 // unpack returns b's records uncompressed. They last until s is released. A
 // record longer than maxRecord is no reason to try a larger buffer.
 func (b Batch) unpack(maxRecord int32, allowance *Allowance) (body []byte, s *scratch, err error) {
-	codec, packed := b.Codec(), b[HeaderSize:]
-	if codec == None {
+	packed := b[HeaderSize:]
+	if b.Codec() == None {
 		return packed, nil, nil
 	}
 	if err := allowance.check(); err != nil {
 		return nil, nil, err
 	}
-	for size := int64(len(packed)); ; {
-		if s, err = acquire(size, allowance.Done); err != nil {
-			return nil, nil, err
-		}
-		body, err = s.decode(codec, packed)
-		switch {
-		case err == nil:
-			allowance.spent.Add(int64(len(body)))
-			return body, s, nil
-		case errors.Is(err, errNoRoom):
-			size, err = leastSize(body, b.Count(), maxRecord)
-			size = max(size, statedSize(codec, packed), int64(len(s.buf))+1)
-		default:
-			err = &codecError{codec: codec, cause: err}
-		}
-		// A decoder that fails does not say how far it got.
-		allowance.spent.Add(int64(len(s.buf)))
-		s.release()
-		if err != nil {
-			return nil, nil, err
+	size, wasted := int64(len(packed)), int64(0)
+	if size <= ordinaryBytes {
+		if body, s, size, err = b.tryUnpack(size, maxRecord, allowance.Done, &wasted); size == 0 {
+			allowance.spent.Add(wasted + int64(len(body)))
+			return body, s, err
 		}
 	}
+
+	// The first attempt is charged only now, or those of many batches at once could leave none its turn.
+	if allowance.Turn != nil {
+		allowance.Turn.Lock()
+		defer allowance.Turn.Unlock()
+	}
+	for err = allowance.check(); err == nil && size > 0; {
+		body, s, size, err = b.tryUnpack(size, maxRecord, allowance.Done, &wasted)
+	}
+	allowance.spent.Add(wasted + int64(len(body)))
+	return body, s, err
+}
+
+// tryUnpack unpacks b into a buffer of at least size bytes. If that is too small it returns
+// only the size to try next, which is otherwise 0. An attempt that fails adds to wasted.
+func (b Batch) tryUnpack(size int64, maxRecord int32, done <-chan struct{}, wasted *int64) (body []byte, s *scratch, next int64, err error) {
+	if s, err = acquire(size, done); err != nil {
+		return nil, nil, 0, err
+	}
+	codec, packed := b.Codec(), b[HeaderSize:]
+	if body, err = s.decode(codec, packed); err == nil {
+		return body, s, 0, nil
+	}
+	defer s.release()
+	// A decoder that fails does not say how far it got.
+	*wasted += int64(len(s.buf))
+	if !errors.Is(err, errNoRoom) {
+		return nil, nil, 0, &codecError{codec: codec, cause: err}
+	}
+	if next, err = leastSize(body, b.Count(), maxRecord); err != nil {
+		return nil, nil, 0, err
+	}
+	return nil, nil, max(next, statedSize(codec, packed), int64(len(s.buf))+1), nil
 }
 
 // decode unpacks src into s.buf. Each decoder takes what the Java client's takes,

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -124,5 +125,27 @@ func TestBatchesThatAreRefusedSpendTheAllowanceToo(t *testing.T) {
 		if _, err := Admit(zeroValue(1<<30), defaultRules(), now, &allowance); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v", err, want)
 		}
+	}
+}
+
+func TestBatchesThatAreAdmittedAtOnceOverdrawTheAllowanceByOneAtMost(t *testing.T) {
+	const batches, size = 32, 30 << 20
+	var (
+		allowance = Allowance{Turn: new(sync.Mutex)}
+		admitted  atomic.Int64
+		all       sync.WaitGroup
+	)
+	for range batches {
+		all.Go(func() {
+			if _, err := Admit(zeroValue(size), defaultRules(), now, &allowance); err == nil {
+				admitted.Add(1)
+			} else if !errors.Is(err, kerr.RequestTimedOut) {
+				t.Error(err)
+			}
+		})
+	}
+	all.Wait()
+	if n := admitted.Load(); n == 0 || (n-1)*size >= maxRequestUnpackedBytes {
+		t.Errorf("%d batches of %d bytes were admitted", n, size)
 	}
 }
