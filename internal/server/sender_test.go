@@ -145,3 +145,24 @@ func must[T any](v T, err error) T {
 	}
 	return v
 }
+
+func TestACrowdOfStalledReadersGetsSmallBuffersAndAllOfItsRecords(t *testing.T) {
+	run(t, func(r *rig) {
+		for range vfs.MaxLargeBuffers {
+			defer vfs.BorrowBuffer().Return()
+		}
+		c, reply := r.dial(), r.script(1)
+		want := reply.withPayloads(10_000, 10_000, send.SendfileFrom-1, send.SendfileFrom, 1)
+		c.send(small(alone, 1))
+		var copied int64
+		for _, p := range reply.payloads {
+			copied += p.copied.Load()
+		}
+		if copied > vfs.SmallBuffer {
+			r.Errorf("%d bytes were read ahead of the client", copied)
+		}
+		c.wantReplies(1)
+		c.wantBytes(want)
+		reply.wantReleased(r.T)
+	})
+}

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
-	"sync"
 	"syscall"
 )
 
@@ -79,17 +78,12 @@ func ReadAll(f File) ([]byte, error) {
 	return data[:n], nil
 }
 
-// copyChunk is how much of a file passes through the process at a time.
-const copyChunk = 64 << 10
-
-var copyBuffers = sync.Pool{New: func() any { return new([copyChunk]byte) }}
-
 // CopyTo is SendTo by reading and writing.
 func CopyTo(w io.Writer, f io.ReaderAt, name string, off, n int64) error {
-	buf := copyBuffers.Get().(*[copyChunk]byte)
-	defer copyBuffers.Put(buf)
+	buf := BorrowBuffer()
+	defer buf.Return()
 	for end := off + n; off < end; {
-		chunk := buf[:min(end-off, copyChunk)]
+		chunk := buf.Bytes[:min(end-off, int64(len(buf.Bytes)))]
 		if _, err := f.ReadAt(chunk, off); errors.Is(err, io.EOF) {
 			return &fs.PathError{Op: "read", Path: name, Err: io.ErrUnexpectedEOF}
 		} else if err != nil {

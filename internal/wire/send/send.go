@@ -11,10 +11,10 @@ import (
 	"net"
 	"os"
 	"slices"
-	"sync"
 	"syscall"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/vfs"
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
@@ -22,10 +22,10 @@ const (
 	// Timeout is how long a client may accept no bytes of a reply.
 	Timeout = 30 * time.Second
 
-	// StagingSize is the buffer through which small payloads are copied, and so
+	// StagingSize is the largest buffer through which payloads are copied, and so
 	// all the record data that a client who stops reading keeps in memory. It is
 	// also the most that is written under one deadline.
-	StagingSize = 128 << 10
+	StagingSize = vfs.LargeBuffer
 
 	// SendfileFrom is the size at which saving a payload's two copies is worth
 	// a write of its own.
@@ -38,8 +38,6 @@ var (
 
 	errNotReading = fmt.Errorf("the client has not read its reply for %v", Timeout)
 )
-
-var stages = sync.Pool{New: func() any { return new([StagingSize]byte) }}
 
 // Sender writes to a socket, for as long as the other end keeps reading.
 type Sender struct {
@@ -56,9 +54,8 @@ func (s *Sender) Send(replies *wire.Replies) error {
 		_, err := s.Write(replies.Bytes)
 		return err
 	}
-	buf := stages.Get().(*[StagingSize]byte)
-	defer stages.Put(buf)
-	staged := staging{to: s, buf: buf[:0]}
+	staged := staging{to: s}
+	defer staged.release()
 
 	next := 0
 	for _, splice := range replies.Splices {
@@ -141,11 +138,29 @@ func (r rawSender) Write(write func(fd uintptr) bool) error {
 // staging joins headers and small payloads into few writes. A failure to write
 // is left in the sender.
 type staging struct {
-	to  *Sender
-	buf []byte
+	to       *Sender
+	borrowed *vfs.Buffer // nil while a payload sends itself, which may take as long as the client likes
+	buf      []byte      // what is staged, at the start of borrowed
 }
 
-func (s *staging) room() int { return cap(s.buf) - len(s.buf) }
+// room returns the free part of the buffer, which is never empty.
+func (s *staging) room() []byte {
+	if s.borrowed == nil {
+		s.borrowed = vfs.BorrowBuffer()
+		s.buf = s.borrowed.Bytes[:0]
+	}
+	if len(s.buf) == cap(s.buf) {
+		s.flush()
+	}
+	return s.buf[len(s.buf):cap(s.buf)]
+}
+
+func (s *staging) release() {
+	if s.borrowed != nil {
+		s.borrowed.Return()
+		s.borrowed, s.buf = nil, nil
+	}
+}
 
 func (s *staging) flush() {
 	_, _ = s.to.Write(s.buf)
@@ -153,27 +168,29 @@ func (s *staging) flush() {
 }
 
 func (s *staging) addBytes(b []byte) {
-	for len(b) > s.room() {
-		n := s.room()
-		s.buf, b = append(s.buf, b[:n]...), b[n:]
-		s.flush()
+	for len(b) > 0 {
+		n := copy(s.room(), b)
+		s.buf, b = s.buf[:len(s.buf)+n], b[n:]
 	}
-	s.buf = append(s.buf, b...)
 }
 
 func (s *staging) addPayload(p wire.Payload) error {
-	n := p.Len()
-	if n >= SendfileFrom {
+	size := p.Len()
+	if size >= SendfileFrom {
 		s.flush()
+		s.release()
 		return p.SendTo(s.to)
 	}
-	if n > s.room() {
-		s.flush()
+	if size > len(s.room()) {
+		s.flush() // rather than read it in two parts
 	}
-	start := len(s.buf)
-	s.buf = s.buf[:start+n]
-	if got, err := p.ReadAt(s.buf[start:], 0); got < n {
-		return err
+	for at := 0; at < size; {
+		room := s.room()
+		n := min(len(room), size-at)
+		if got, err := p.ReadAt(room[:n], int64(at)); got < n {
+			return err
+		}
+		s.buf, at = s.buf[:len(s.buf)+n], at+n
 	}
 	return nil
 }
