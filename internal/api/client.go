@@ -110,6 +110,7 @@ func (c *Client) Serve(frame []byte) (Reply, error) {
 	}
 	c.startMeter()
 	reply, err := api.handler.serve(c.service, r, body)
+	r.endTurn()
 	r.stopMeter()
 	if err != nil {
 		return nil, fmt.Errorf("%s v%d from client %q: %w", api.name(), r.Version, r.ClientID, err)
@@ -137,14 +138,15 @@ type route struct {
 	spec
 	place        int   // in the table
 	flexibleFrom int16 // above newest if no version is flexible
+	turns        turns
 }
 
-func newRoute(place int, api spec) *route {
+func newRoute(place int, api spec, cores int) *route {
 	req := private.RequestForKey(api.key)
 	for !req.IsFlexible() && req.GetVersion() <= api.newest {
 		req.SetVersion(req.GetVersion() + 1)
 	}
-	return &route{spec: api, place: place, flexibleFrom: req.GetVersion()}
+	return &route{spec: api, place: place, flexibleFrom: req.GetVersion(), turns: make(turns, cores)}
 }
 
 func (r *route) serves(version int16) bool { return r.oldest <= version && version <= r.newest }

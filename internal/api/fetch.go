@@ -10,7 +10,6 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/api/fetchsession"
 	"github.com/odradek-mq/odradek/internal/auth"
-	"github.com/odradek-mq/odradek/internal/auth/acl"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/reject"
@@ -58,7 +57,7 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 	}
 	who, meter := readerOf(req), r.meter
 	asked := sessionRequest(req, nameOf)
-	asked.View = view{who.id, maphash.String(s.seed, who.rack), who.anyReplica, req.IsolationLevel, r.Caller, *image.ACLs()}
+	asked.View = view{who.id, maphash.String(s.seed, who.rack), who.anyReplica, req.IsolationLevel, r.Caller, s.aclEditions.of(image.ACLs())}
 	session, err := s.sessions.Begin(asked, nameOf, s.Now())
 	if err != nil {
 		return refuseFetch(r, wire.FetchResponse{ErrorCode: reject.Code(err)}), nil
@@ -102,7 +101,7 @@ type view struct {
 	anyReplica bool
 	isolation  int8
 	caller     auth.Caller
-	acls       acl.Set
+	aclEdition uint64
 }
 
 // reader is who fetches, and what that lets it see.

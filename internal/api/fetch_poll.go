@@ -13,13 +13,9 @@ import (
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
-const (
-	// A waiting Fetch is outside the server's budget for requests, so those
-	// larger than smallPoll share maxPollBytes. One that finds no room is
-	// answered without waiting.
-	smallPoll    = 64 << 10
-	maxPollBytes = 256 << 20
-)
+// A waiting Fetch is outside the server's budget for requests, so those larger than
+// smallPoll share one of their own. One that finds no room is answered without waiting.
+const smallPoll = 64 << 10
 
 // poll reads again at every change, until there is enough or the time is up.
 func (f *fetchReply) poll(ctx context.Context) {
@@ -75,7 +71,7 @@ func (f *fetchReply) include(wants []fetchsession.Want) {
 	slices.SortFunc(f.session.Wants[:len(f.ranges)], fetchsession.ComparePlaces)
 }
 
-// pollRoom is one waiting Fetch's part of maxPollBytes.
+// pollRoom is one waiting Fetch's part of their budget.
 type pollRoom struct {
 	shared *semaphore.Weighted
 	held   int64

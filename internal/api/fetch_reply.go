@@ -75,6 +75,9 @@ func (f *fetchReply) AppendTo(ctx context.Context, out *wire.Replies) {
 		}
 	}
 	resp := f.service.sessions.End(f.session, f.results, f.service.Now())
+	if resp.SessionID != 0 {
+		f.service.sweepSessionsLater()
+	}
 	if resp.ErrorCode != 0 {
 		f.release()
 	}

@@ -16,15 +16,24 @@ import (
 	"github.com/odradek-mq/odradek/internal/reject"
 )
 
+// smallMetadata is how many topics and partitions take about 64 KiB to describe.
+const smallMetadata = 500
+
 func (s *Service) metadata(r *Request, req *kmsg.MetadataRequest) *kmsg.MetadataResponse {
 	names, topicIDs, err := metadataTargets(req)
 	if err != nil {
 		return refuseMetadata(req, err)
 	}
 	q := metadataQuery{service: s, r: r, req: req, view: s.view(r)}
+	all := req.Topics == nil || r.Version == 0 && len(req.Topics) == 0
+	if q.isLarge(all, names, topicIDs) {
+		if err := r.takeTurn(); err != nil {
+			return refuseMetadata(req, err)
+		}
+	}
 	resp := kmsg.NewPtrMetadataResponse()
 	switch {
-	case req.Topics == nil || r.Version == 0 && len(req.Topics) == 0:
+	case all:
 		resp.Topics = q.all()
 	case len(topicIDs) > 0:
 		for _, id := range topicIDs {
@@ -101,6 +110,27 @@ type metadataQuery struct {
 
 	autoCreate bool
 	missing    []kmsg.CreateTopicsRequestTopic // to be created
+}
+
+// isLarge reports whether the reply has to wait for its turn. That of an ordinary client does not.
+func (q *metadataQuery) isLarge(all bool, names []string, topicIDs []ids.TopicID) bool {
+	room := smallMetadata
+	outgrows := func(topic *metadata.Topic) bool {
+		if room--; topic != nil {
+			room -= int(topic.NumPartitions())
+		}
+		return room < 0
+	}
+	image := q.view.image
+	if all {
+		for topic := range image.Topics() {
+			if outgrows(topic) {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return outgrows(image.Topic(name)) }) ||
+		slices.ContainsFunc(topicIDs, func(id ids.TopicID) bool { return outgrows(image.TopicByID(id)) })
 }
 
 // all leaves out, with no error, what the caller may not see.
@@ -199,6 +229,7 @@ func (s *Service) autoCreate(r *Request, topics []kmsg.CreateTopicsRequestTopic)
 	if len(topics) == 0 || !s.Member.InTouch() {
 		return
 	}
+	r.endTurn() // nobody else is to wait for the controller
 	// Too many would be refused together. The client asks again for the rest.
 	fit := max(1, int(controller.MaxNewPartitions/s.Member.Settings().NumPartitions))
 	topics = topics[:min(len(topics), fit)]

@@ -33,6 +33,7 @@ type Request struct {
 	meter *quota.Meter    // nil if no quota is set
 	watch *stopwatch      // nil unless the request's time is charged
 	mute  *mute           // the connection's
+	turn  turns           // nil unless it has one of them
 }
 
 // Authorize is Require with the API's rule in the table, for the resource of the

@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -62,8 +63,10 @@ type Service struct {
 
 	routes         map[kmsg.Key]*route
 	sessions       *fetchsession.Cache
+	sweepDue       atomic.Bool // of sessions
+	aclEditions    aclEditions
 	seed           maphash.Seed
-	pollBytes      *semaphore.Weighted // see maxPollBytes
+	pollBytes      *semaphore.Weighted // see smallPoll
 	produceReplies sync.Pool           // of *produceReply
 	cores          int                 // asking for them takes the scheduler's lock
 
@@ -74,12 +77,13 @@ type Service struct {
 
 // New returns a Service over the given parts.
 func New(opts Options) *Service {
+	memory := config.ProcessMemory()
 	s := &Service{
 		Options:   opts,
 		routes:    make(map[kmsg.Key]*route),
-		sessions:  fetchsession.NewCache(opts.Settings.FetchSessionSlots, fetchsession.MaxBytes),
+		sessions:  fetchsession.NewCache(opts.Settings.FetchSessionSlots, memory.Sessions),
 		seed:      maphash.MakeSeed(),
-		pollBytes: semaphore.NewWeighted(maxPollBytes),
+		pollBytes: semaphore.NewWeighted(int64(memory.Polls)),
 		cores:     runtime.GOMAXPROCS(0),
 		refusals:  quietlog.New(opts.Logger),
 		changes:   quietlog.New(opts.Logger),
@@ -87,7 +91,7 @@ func New(opts Options) *Service {
 		notices:   quietlog.New(opts.Logger),
 	}
 	for place, api := range table() {
-		s.routes[api.key] = newRoute(place, api)
+		s.routes[api.key] = newRoute(place, api, s.cores)
 	}
 	return s
 }

@@ -8,14 +8,9 @@ import (
 	"time"
 )
 
-const (
-	// defaultBudget applies unless queued.max.request.bytes is set.
-	defaultBudget = 128 << 20
-
-	// starvedAfter is how long a request waits for memory before slow senders
-	// are made to give theirs up.
-	starvedAfter = time.Second
-)
+// starvedAfter is how long a request waits for memory before slow senders
+// are made to give theirs up.
+const starvedAfter = time.Second
 
 // budget bounds the memory of requests that are being read or served.
 //

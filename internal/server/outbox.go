@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -22,6 +23,9 @@ const (
 	flushAt = 64 << 10
 	// maxKeptReplies is the largest reply buffer that is worth recycling.
 	maxKeptReplies = 1 << 20
+	// maxOversize is how many times larger than its replies a recycled buffer may be. Beyond
+	// that it is given up, or a slow client would hold it, and be closed for another's reply.
+	maxOversize = 8
 )
 
 // outbox is the sending side of a connection, and keeps replies in order. Its
@@ -139,7 +143,10 @@ func (o *outbox) send() {
 
 // sendCounted sends replies, within the server's bound on large ones.
 func (o *outbox) sendCounted(replies *wire.Replies) error {
-	if len(replies.Bytes) <= largeReply {
+	if size := cap(replies.Bytes); size > largeReply && len(replies.Bytes) < size/maxOversize {
+		replies.Bytes = slices.Clone(replies.Bytes)
+	}
+	if cap(replies.Bytes) <= largeReply {
 		return o.sender.Send(replies)
 	}
 	h := &hold{bytes: cap(replies.Bytes), abort: o.abort}

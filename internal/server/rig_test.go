@@ -160,7 +160,7 @@ type fakeReply struct {
 	id       int32
 	ready    chan struct{} // nil if it is ready from the start
 	size     int
-	buffer   int // if set, the reply is padded to be a large one, in a buffer of this size
+	buffer   int // if set, the reply is padded to fill half of a buffer of this size
 	payloads []*fakePayload
 }
 
@@ -184,7 +184,7 @@ func (f *fakeReply) AppendTo(ctx context.Context, out *wire.Replies) {
 	}
 	out.Bytes = binary.BigEndian.AppendUint32(out.Bytes, uint32(f.id))
 	if f.buffer > 0 {
-		out.Bytes = append(make([]byte, 0, f.buffer), out.Bytes...)[:len(out.Bytes)+largeReply]
+		out.Bytes = append(make([]byte, 0, f.buffer), out.Bytes...)[:len(out.Bytes)+f.buffer/2]
 	}
 	for _, p := range f.payloads {
 		out.Splices = append(out.Splices, wire.Splice{At: len(out.Bytes), Payload: p})

@@ -107,7 +107,9 @@ func Start(opts Options) *Server {
 		logins:    quietlog.NewWithBurst(opts.Logger, loginLogBurst),
 		replies:   sync.Pool{New: func() any { return new(wire.Replies) }},
 	}
-	s.budget.free.Store(cmp.Or(max(opts.Settings.QueuedMaxRequestBytes, 0), defaultBudget))
+	memory := config.ProcessMemory()
+	s.unsent.limit = memory.Replies
+	s.budget.free.Store(cmp.Or(max(opts.Settings.QueuedMaxRequestBytes, 0), int64(memory.Requests)))
 	s.strangers.free.Store(strangersBudget)
 	s.alive, s.kill = context.WithCancel(context.Background())
 	s.accepting, s.stopAccepting = context.WithCancel(s.alive)

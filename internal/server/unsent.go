@@ -1,19 +1,15 @@
 package server
 
 import (
+	"container/list"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 )
 
-const (
-	// largeReply is the size above which replies that are being sent are counted.
-	// Records are not part of it: they stay in the log until they are read.
-	largeReply = 128 << 10
-	// maxUnsentBytes bounds the large replies of all connections together.
-	maxUnsentBytes = 256 << 20
-)
+// largeReply is the size of a buffer above which it is counted while it is being sent. Every
+// connection may hold one that is not. Records stay in the log, and are not part of it.
+const largeReply = 16 << 10
 
 var errEvicted = errors.New("the client had not finished reading a large reply when newer ones needed its memory")
 
@@ -23,14 +19,17 @@ var errEvicted = errors.New("the client had not finished reading a large reply w
 // nothing. The oldest give way instead, which also keeps clients that do not read
 // from shutting out those that do. One reply alone may exceed the bound.
 type unsent struct {
+	limit int
+
 	mu    sync.Mutex
 	bytes int
-	holds []*hold // oldest first
+	holds list.List // of *hold, oldest first
 }
 
 type hold struct {
 	bytes int
 	abort context.CancelFunc // ends the connection, and does not block
+	place *list.Element      // nil once it is not counted
 }
 
 // add counts h, and aborts the oldest holds until it fits.
@@ -38,25 +37,27 @@ func (u *unsent) add(h *hold) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.bytes += h.bytes
-	for u.bytes > maxUnsentBytes && len(u.holds) > 0 {
-		u.holds[0].abort()
-		u.drop(0)
+	for u.bytes > u.limit && u.holds.Len() > 0 {
+		oldest := u.holds.Front().Value.(*hold)
+		oldest.abort()
+		u.drop(oldest)
 	}
-	u.holds = append(u.holds, h)
+	h.place = u.holds.PushBack(h)
 }
 
 // remove stops counting h, and reports whether it had been aborted.
 func (u *unsent) remove(h *hold) (evicted bool) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	i := slices.Index(u.holds, h)
-	if i >= 0 {
-		u.drop(i)
+	if h.place == nil {
+		return true
 	}
-	return i < 0
+	u.drop(h)
+	return false
 }
 
-func (u *unsent) drop(i int) {
-	u.bytes -= u.holds[i].bytes
-	u.holds = slices.Delete(u.holds, i, i+1)
+func (u *unsent) drop(h *hold) {
+	u.bytes -= h.bytes
+	u.holds.Remove(h.place)
+	h.place = nil
 }

@@ -22,15 +22,9 @@ import (
 	"github.com/odradek-mq/odradek/internal/wire"
 )
 
-const (
-	// MaxBytes bounds the memory of all sessions together: about 400,000
-	// partitions. A client that gets no session still fetches, in full.
-	MaxBytes = 128 << 20
-
-	// protectedFor is how long a session is safe from eviction after its last
-	// use and, against a larger session, after its creation.
-	protectedFor = 2 * time.Minute
-)
+// protectedFor is how long a session is safe from eviction after its last
+// use and, against a larger session, after its creation.
+const protectedFor = 2 * time.Minute
 
 // The protocol's special values.
 const (
@@ -50,7 +44,8 @@ type Cache struct {
 	size  int // the sum of their sizes
 }
 
-// NewCache returns a Cache for at most so many sessions and so much memory.
+// NewCache returns a Cache for at most so many sessions and so much memory. A client
+// that gets no session still fetches, in full.
 func NewCache(slots, maxBytes int) *Cache {
 	return &Cache{slots: slots, maxBytes: maxBytes}
 }
@@ -204,6 +199,18 @@ func (c *Cache) victim(partitions int, now time.Time) *session {
 		}
 	}
 	return cmp.Or(stalest, smallest)
+}
+
+// Expire removes the sessions that were last used before a time, and returns how many are left.
+func (c *Cache) Expire(before time.Time) int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, value := range c.sessions.Range {
+		if s := value.(*session); s.lastUsed().Before(before) {
+			c.remove(s)
+		}
+	}
+	return c.count
 }
 
 func (c *Cache) remove(s *session) {

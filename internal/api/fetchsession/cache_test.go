@@ -27,6 +27,9 @@ func newWorld(t *testing.T, slots, maxBytes int) *world {
 	return &world{T: t, cache: NewCache(slots, maxBytes), now: time.Unix(0, 0), state: map[int32]wire.FetchResult{}}
 }
 
+// ample is more memory than any test needs.
+const ample = 128 << 20
+
 type someRecords struct{ wire.Payload }
 
 func key(index int32) Key { return Key{Topic: wire.Topic{Name: "t"}, Index: index} }
@@ -89,14 +92,14 @@ func (w *world) refused(req Request, want error) {
 func TestARepeatedPartitionKeepsItsFirstPlaceAndLastOffset(t *testing.T) {
 	list := wants(1, 2, 1)
 	list[2].Offset = 7
-	f, err := newWorld(t, 1, MaxBytes).begin(Request{Epoch: finalEpoch, Wants: list})
+	f, err := newWorld(t, 1, ample).begin(Request{Epoch: finalEpoch, Wants: list})
 	if err != nil || len(f.Wants) != 2 || f.Wants[0].Index != 1 || f.Wants[0].Offset != 7 {
 		t.Errorf("got %+v, %v", f.Wants, err)
 	}
 }
 
 func TestASessionReportsOnlyNews(t *testing.T) {
-	w := newWorld(t, 1, MaxBytes)
+	w := newWorld(t, 1, ample)
 	all := []int32{0, 1, 2, 3, 4}
 	id := w.open(all...)
 	w.fetch(Request{SessionID: id, Epoch: 1}, all, nil)
@@ -115,7 +118,7 @@ func TestASessionReportsOnlyNews(t *testing.T) {
 }
 
 func TestALastStableOffsetThatMovesAloneIsNews(t *testing.T) {
-	w := newWorld(t, 1, MaxBytes)
+	w := newWorld(t, 1, ample)
 	w.state[0] = wire.FetchResult{HighWatermark: 5, LastStable: 5}
 	id := w.open(0)
 	w.state[0] = wire.FetchResult{HighWatermark: 5, LastStable: 2}
@@ -124,7 +127,7 @@ func TestALastStableOffsetThatMovesAloneIsNews(t *testing.T) {
 }
 
 func TestPartitionsThatReturnedRecordsGoToTheBack(t *testing.T) {
-	w := newWorld(t, 1, MaxBytes)
+	w := newWorld(t, 1, ample)
 	w.state[0], w.state[2] = wire.FetchResult{Records: someRecords{}}, wire.FetchResult{Records: someRecords{}}
 	id := w.open(0, 1, 2, 3)
 	w.fetch(Request{SessionID: id, Epoch: 1}, []int32{0, 1, 2, 3}, []int32{0, 2})
@@ -132,7 +135,7 @@ func TestPartitionsThatReturnedRecordsGoToTheBack(t *testing.T) {
 }
 
 func TestForgettingTheLastPartitionClosesTheSession(t *testing.T) {
-	w := newWorld(t, 1, MaxBytes)
+	w := newWorld(t, 1, ample)
 	id := w.open(0, 1)
 	w.fetch(Request{SessionID: id, Epoch: 1, Forgotten: []Key{key(0), key(0), key(8)}}, []int32{1}, nil)
 	if got := w.fetch(Request{SessionID: id, Epoch: 2, Forgotten: []Key{key(1)}}, nil, nil); got != noSession {
@@ -145,7 +148,7 @@ func TestForgettingTheLastPartitionClosesTheSession(t *testing.T) {
 }
 
 func TestARefusedRequestLeavesTheSessionAsItWas(t *testing.T) {
-	w := newWorld(t, 1, MaxBytes)
+	w := newWorld(t, 1, ample)
 	id := w.open(0)
 	w.refused(Request{SessionID: id ^ 1, Epoch: 1}, kerr.FetchSessionIDNotFound)
 	w.refused(Request{SessionID: id, Epoch: 2}, kerr.InvalidFetchSessionEpoch)
@@ -156,7 +159,7 @@ func TestARefusedRequestLeavesTheSessionAsItWas(t *testing.T) {
 
 func TestAFullFetchClosesTheSessionThatItNames(t *testing.T) {
 	for _, epoch := range []int32{initialEpoch, finalEpoch} {
-		w := newWorld(t, 1, MaxBytes)
+		w := newWorld(t, 1, ample)
 		id := w.open(0)
 		next := w.fetch(Request{SessionID: id, Epoch: epoch, Wants: wants(1)}, []int32{1}, []int32{1})
 		if (next == noSession) != (epoch == finalEpoch) {
@@ -167,7 +170,7 @@ func TestAFullFetchClosesTheSessionThatItNames(t *testing.T) {
 }
 
 func TestAnOvertakenFetchIsRefusedAtItsEnd(t *testing.T) {
-	w := newWorld(t, 1, MaxBytes)
+	w := newWorld(t, 1, ample)
 	id := w.open(0)
 	slow, _ := w.begin(Request{SessionID: id, Epoch: 1})
 	w.fetch(Request{SessionID: id, Epoch: 2}, []int32{0}, nil)
@@ -177,7 +180,7 @@ func TestAnOvertakenFetchIsRefusedAtItsEnd(t *testing.T) {
 }
 
 func TestTheEpochWrapsToOne(t *testing.T) {
-	w := newWorld(t, 1, MaxBytes)
+	w := newWorld(t, 1, ample)
 	id := w.open(0)
 	w.cache.find(id).epoch = math.MaxInt32
 	w.fetch(Request{SessionID: id, Epoch: math.MaxInt32}, []int32{0}, nil)
@@ -185,7 +188,7 @@ func TestTheEpochWrapsToOne(t *testing.T) {
 }
 
 func TestASessionLearnsATopicsNameOnceAndKeepsIt(t *testing.T) {
-	w := newWorld(t, 1, MaxBytes)
+	w := newWorld(t, 1, ample)
 	byID := Want{Key: Key{Topic: wire.Topic{ID: ids.TopicID{1}}}}
 	id := w.fetch(Request{TopicIDs: true, Wants: []Want{byID}}, []int32{0}, []int32{0})
 	for i, name := range []string{"created", ""} {
@@ -198,7 +201,7 @@ func TestASessionLearnsATopicsNameOnceAndKeepsIt(t *testing.T) {
 }
 
 func TestAFullCacheEvictsOnlyAStaleOrASmallerOldSession(t *testing.T) {
-	w := newWorld(t, 2, MaxBytes)
+	w := newWorld(t, 2, ample)
 	idle, busy := w.open(0, 1, 2), w.open(0, 1)
 	if got := w.open(0, 1, 2, 3); got != noSession {
 		t.Fatal("a young session was evicted")
@@ -235,7 +238,7 @@ func TestSessionsShareABoundOnMemory(t *testing.T) {
 }
 
 func TestACacheWithNoSlotsGivesNoSessions(t *testing.T) {
-	if got := newWorld(t, 0, MaxBytes).open(0); got != noSession {
+	if got := newWorld(t, 0, ample).open(0); got != noSession {
 		t.Errorf("got session %d", got)
 	}
 }
@@ -247,7 +250,7 @@ func (ws watchers) WatchOnce(_ uint64, w Watcher) { ws[w] = true }
 func (ws watchers) UnwatchOnce(w Watcher)         { delete(ws, w) }
 
 func TestOnlyADozingEntryWatchesItsPartition(t *testing.T) {
-	w, partition := newWorld(t, 1, MaxBytes), watchers{}
+	w, partition := newWorld(t, 1, ample), watchers{}
 	id := w.open(0, 1, 2, 3)
 	f, err := w.begin(Request{SessionID: id, Epoch: 1})
 	if err != nil {
