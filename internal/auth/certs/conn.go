@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 const (
@@ -12,9 +13,15 @@ const (
 	recordSize = 16 << 10
 	// gatherSize is the most text whose records go out in one system call.
 	gatherSize = 128 << 10
+	// maxGathering bounds the process's writes that do so, since each holds a buffer for as
+	// long as its peer takes to read. The others send a record at a time.
+	maxGathering = 128
 )
 
-var gatherBuffers = sync.Pool{New: func() any { return new([gatherSize + recordSize]byte) }}
+var (
+	gatherBuffers = sync.Pool{New: func() any { return new([gatherSize + recordSize]byte) }}
+	gathering     atomic.Int32
+)
 
 // Conn is a TLS connection whose Close never waits. CloseWrite ends it politely.
 // One goroutine may write to it while another reads.
@@ -37,6 +44,11 @@ func (c *Conn) Write(p []byte) (written int, err error) {
 	if len(p) <= recordSize {
 		return c.Conn.Write(p)
 	}
+	if gathering.Add(1) > maxGathering {
+		gathering.Add(-1)
+		return c.Conn.Write(p)
+	}
+	defer gathering.Add(-1)
 	buf := gatherBuffers.Get().(*[gatherSize + recordSize]byte)
 	defer gatherBuffers.Put(buf)
 	for chunk := range slices.Chunk(p, gatherSize) {
