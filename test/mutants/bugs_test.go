@@ -33,7 +33,7 @@ var bugs = []bug{
 		{"replica/leader.go", "(agreed.Epoch < at.LastEpoch || agreed.End < at.End)", "at.End > end"},
 	}},
 	{"skips the duplicate check after a failover", `duplicate: `, []edit{
-		{"storage/log/append.go", "if duplicate {", "if duplicate && original.BaseOffset >= last(l.epochs).start {"},
+		{"storage/log/append.go", "if duplicate {", "if duplicate && original.BaseOffset >= l.epochs[len(l.epochs)-1].start {"},
 	}},
 	{"elects a replica that is behind", lostRecord, []edit{
 		{"controller/election.go", "if p.allowsUncleanElection() {", "if true {"},

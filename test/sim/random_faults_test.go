@@ -82,6 +82,20 @@ func (s *schedule) powerCut() {
 	}
 }
 
+// blackout ends every node at once, and one of them by a power cut. They come back one
+// by one, so that the controller has to choose among logs that it cannot all see.
+func (s *schedule) blackout() {
+	s.kill(s.others()...)
+	if victim := s.anyBroker(); s.synced || !s.spent {
+		s.spent = s.spent || !s.synced
+		s.cutPower(victim)
+	}
+	for range s.machines {
+		s.startOne()
+		time.Sleep(s.duration() / 4)
+	}
+}
+
 // affordLoss waits, if it has to, until the cluster can do without all that one node has.
 func (s *schedule) affordLoss() {
 	// At a minimum ISR of 1, any earlier fault may have left a node with the only copy.

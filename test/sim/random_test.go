@@ -44,7 +44,7 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 func (s *schedule) run(c *cluster) {
 	s.load = &load{cluster: c}
 	s.hurried = s.rand.IntN(2) == 0
-	crashes := []func(){s.killOne, s.killOne, s.killMany, s.powerCut, s.powerCut, s.stopOne, s.bounce, s.failOne, s.failOne}
+	crashes := []func(){s.killOne, s.killOne, s.killMany, s.powerCut, s.powerCut, s.blackout, s.blackout, s.stopOne, s.bounce, s.failOne, s.failOne}
 	delays := []func(){
 		s.isolateOne, s.splitAll, s.bridge, s.cutOneWay, s.stallOneWay, s.reset, s.loseReplies,
 		s.slowOne, s.hangOne, s.hangOne, s.freezeOne, s.jumpClock, s.jumpClock,
