@@ -3,9 +3,12 @@
 package torture
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -37,6 +40,7 @@ type load struct {
 
 func startLoad(c *cluster) *load {
 	l := &load{cluster: c, java: startJava(c)}
+	l.java.awaitProgress(0, patience)
 	var err error
 	l.franz, err = history.Start(c.t.Context(), history.Options{
 		Seeds: c.seeds, Client: []kgo.Opt{kgo.RecheckPreferredReplicaInterval(time.Second)},
@@ -45,10 +49,11 @@ func startLoad(c *cluster) *load {
 			Seed: c.seed, Timeout: c.transactionTimeout, Racks: []string{"", c.rack},
 			TransfersConfigs: c.topicSettings(), BalancesConfigs: c.topicSettings(),
 		},
+		Group:    &history.GroupOptions{Seed: c.seed, Protocols: c.protocols, Session: memberSession},
+		Recreate: c.busyQuorum, Decide: c.busyQuorum,
 	})
 	c.must(err)
 	c.t.Cleanup(l.franz.Close)
-	l.java.awaitProgress(0, patience)
 	c.awaitHealth()
 	return l
 }
@@ -79,7 +84,10 @@ func (l *load) judge() {
 	if errs := h.ClientErrors; len(errs) > 0 {
 		err = errors.Join(err, fmt.Errorf("%d errors reached the applications, and first: %w", len(errs), errs[0]))
 	}
-	l.must(errors.Join(history.Check(h), err))
+	if err = errors.Join(history.Check(h), err); err != nil {
+		text, failure := json.MarshalIndent(h, "", " ")
+		l.t.Fatal(errors.Join(err, failure, os.WriteFile(filepath.Join(l.dir, "history.json"), text, 0o644)))
+	}
 }
 
 func summary(h history.History) string {

@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"time"
+
+	"github.com/odradek-mq/odradek/test/history"
 )
 
 const (
 	// session is broker.session.timeout.ms, which is left at its default.
 	session = 3 * time.Second
+	// memberSession is that of a group's members, which most faults outlast.
+	memberSession = 2 * time.Second
 	// partitions is how many each topic has, the coordinators' too.
 	partitions = 3
 	replicas   = 3
@@ -33,12 +37,16 @@ type plan struct {
 	// rack is that of the consumers which may read from a follower, if it is set.
 	rack string
 	// rolling gives the topics segments of a second, so that they roll and are compacted.
-	rolling bool
+	rolling   bool
+	protocols []history.Protocol // of the group's members
+	// busyQuorum has clients change the metadata all the time.
+	busyQuorum bool
 }
 
 // drawPlan gives any four seeds in a row each size with each minimum ISR, and any eight have those joined and not.
 func drawPlan(seed uint64) plan {
 	r := rand.New(rand.NewPCG(seed, 0))
+	protocols := []history.Protocol{history.Classic, history.Consumer}
 	return plan{
 		seed:       seed,
 		size:       3 + 2*int(seed%2),
@@ -52,12 +60,15 @@ func drawPlan(seed uint64) plan {
 		transactionTimeout: pick(r, 2*time.Second, 2*session),
 		rack:               pick(r, "", rack(1), rack(2)),
 		rolling:            r.IntN(2) == 0,
+		protocols:          pick(r, protocols[:1], protocols[1:], protocols),
+		busyQuorum:         r.IntN(2) == 0,
 	}
 }
 
 func (p plan) String() string {
-	return fmt.Sprintf("%d nodes, joined: %t, minimum ISR %d, durability %s, lag time %v, rebalance every %v, transactions of %v, rack %q, rolling: %t",
-		p.size, p.joined, p.minISR, p.durability, p.lagTime, p.rebalance, p.transactionTimeout, p.rack, p.rolling)
+	return fmt.Sprintf("%d nodes, joined: %t, minimum ISR %d, durability %s, lag time %v, rebalance every %v, "+
+		"transactions of %v, rack %q, rolling: %t, members %v, busy quorum: %t",
+		p.size, p.joined, p.minISR, p.durability, p.lagTime, p.rebalance, p.transactionTimeout, p.rack, p.rolling, p.protocols, p.busyQuorum)
 }
 
 func (p plan) voters() int {
@@ -79,6 +90,11 @@ func (p plan) nodeSettings(id int32) []string {
 		fmt.Sprint("offsets.topic.num.partitions=", partitions),
 		fmt.Sprint("transaction.state.log.num.partitions=", partitions),
 		"log.cleaner.backoff.ms=500",
+		fmt.Sprint("group.min.session.timeout.ms=", memberSession.Milliseconds()),
+		fmt.Sprint("group.consumer.min.session.timeout.ms=", memberSession.Milliseconds()),
+		fmt.Sprint("group.consumer.session.timeout.ms=", memberSession.Milliseconds()),
+		"group.consumer.min.heartbeat.interval.ms=250",
+		"group.consumer.heartbeat.interval.ms=250",
 	}
 }
 
