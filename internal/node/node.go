@@ -11,6 +11,7 @@ import (
 	"errors"
 	"log/slog"
 	"net"
+	"net/netip"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -44,6 +45,8 @@ type Options struct {
 	Logger *slog.Logger
 	// LogLevel is the one that Logger obeys, if clients may change it.
 	LogLevel *slog.LevelVar
+	// Resolve looks up the hosts that limits and quotas name, in place of the system's resolver.
+	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
 
 	// Attach is called before the logs are recovered, and what it returns once all else has stopped.
 	Attach func(*Node) (detach func(), err error)

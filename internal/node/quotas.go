@@ -13,7 +13,7 @@ import (
 // openQuotas sets n.door. Neither it nor the result may be used before n.member is set.
 func (n *Node) openQuotas() *quota.Manager {
 	quotas := quota.NewManager(func() quota.Table { return n.quotaTable() }, n.fixed.Quotas.Window)
-	n.door = server.NewDoor(quotas, server.Hosts{Quotas: n.quotaTable, Resolve: resolve, Logger: n.opts.Logger})
+	n.door = server.NewDoor(quotas, server.Hosts{Quotas: n.quotaTable, Resolve: n.resolve, Logger: n.opts.Logger})
 	return quotas
 }
 
@@ -25,6 +25,9 @@ func (n *Node) quotaTable() *metadata.Quotas {
 	return n.member.Known().Quotas()
 }
 
-func resolve(ctx context.Context, host string) ([]netip.Addr, error) {
+func (n *Node) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
+	if n.opts.Resolve != nil {
+		return n.opts.Resolve(ctx, host)
+	}
 	return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 }

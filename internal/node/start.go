@@ -190,7 +190,7 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	}
 	n.service = api.New(api.Options{
 		Member: p.member, Replicas: replicas, Groups: groups, Transactions: transactions,
-		Authorizer: n.authorizer(), Quotas: p.quotas, Vet: n.gates.Vet, Clients: p.server.Clients, Resolve: resolve,
+		Authorizer: n.authorizer(), Quotas: p.quotas, Vet: n.gates.Vet, Clients: p.server.Clients, Resolve: n.resolve,
 		Requests: sources.Requests, Traffic: sources.Traffic,
 		Settings: settings, Now: n.opts.Now, Logger: logger, LogLevel: n.opts.LogLevel,
 	})
