@@ -15,13 +15,20 @@ import (
 // one could log in, goes no further than this node.
 func (s *Service) alterUserScramCredentials(r *Request, req *kmsg.AlterUserSCRAMCredentialsRequest) *kmsg.AlterUserSCRAMCredentialsResponse {
 	var changes []controller.ScramChange
+	// The reply has the names as they were sent, since a forwardable one may be too long for it.
+	sent := make(map[string]string)
+	userOf := func(name string) string {
+		user := forwardable(name)
+		sent[user] = name
+		return user
+	}
 	for _, d := range req.Deletions {
-		record := metadata.ScramRecord{User: forwardable(d.Name), Mechanism: auth.ScramMechanism(d.Mechanism)}
+		record := metadata.ScramRecord{User: userOf(d.Name), Mechanism: auth.ScramMechanism(d.Mechanism)}
 		changes = append(changes, controller.ScramChange{ScramRecord: record, Delete: true})
 	}
 	denied := r.Authorize(auth.ClusterName)
 	for _, u := range req.Upsertions {
-		record := metadata.ScramRecord{User: forwardable(u.Name), Mechanism: auth.ScramMechanism(u.Mechanism)}
+		record := metadata.ScramRecord{User: userOf(u.Name), Mechanism: auth.ScramMechanism(u.Mechanism)}
 		if denied == nil && record.Mechanism.Known() {
 			record.Credential = record.Mechanism.Credential(u.SaltedPassword, u.Salt, u.Iterations)
 		}
@@ -42,7 +49,7 @@ func (s *Service) alterUserScramCredentials(r *Request, req *kmsg.AlterUserSCRAM
 	resp := kmsg.NewPtrAlterUserSCRAMCredentialsResponse()
 	for i, err := range errs {
 		resp.Results = append(resp.Results, kmsg.AlterUserSCRAMCredentialsResponseResult{
-			User: distinct[i].User, ErrorCode: reject.Code(err), ErrorMessage: reject.Message(err),
+			User: sent[distinct[i].User], ErrorCode: reject.Code(err), ErrorMessage: reject.Message(err),
 		})
 	}
 	return resp
