@@ -2,6 +2,7 @@ package wire
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 
@@ -71,7 +72,12 @@ func (e *encoder) length(n int) {
 	}
 }
 
+// nullableString cuts a string that is too long for the protocol. kbin would leave
+// it out, and the client would misread the rest of the frame.
 func (e *encoder) nullableString(s *string) {
+	if s != nil && len(*s) > math.MaxInt16 {
+		s = new((*s)[:math.MaxInt16])
+	}
 	if e.flexible {
 		e.b = kbin.AppendCompactNullableString(e.b, s)
 	} else {

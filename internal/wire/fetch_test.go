@@ -3,6 +3,8 @@ package wire_test
 import (
 	"bytes"
 	"io"
+	"math"
+	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -107,4 +109,20 @@ func drawFetchResult(t *rapid.T) (wire.FetchResult, kmsg.FetchResponseTopicParti
 		r.Diverging = &wire.EpochEnd{Epoch: ids.LeaderEpoch(p.DivergingEpoch.Epoch), End: ids.Offset(p.DivergingEpoch.EndOffset)}
 	}
 	return r, p
+}
+
+// A flexible request can carry a longer name than any reply may.
+func TestAnOverlongTopicNameIsCutAndLeavesTheFrameWhole(t *testing.T) {
+	name := strings.Repeat("x", math.MaxInt16+1)
+	var replies wire.Replies
+	replies.AppendFetch(42, 12, &wire.FetchResponse{Partitions: []wire.FetchResult{{Topic: wire.Topic{Name: name}, Index: 7}}})
+
+	const header = wire.SizeLen + 4 + 1
+	got := kmsg.FetchResponse{Version: 12}
+	if err := got.ReadFrom(replies.Bytes[header:]); err != nil {
+		t.Fatal(err)
+	}
+	if topic := got.Topics[0]; topic.Topic != name[:math.MaxInt16] || len(topic.Partitions) != 1 || topic.Partitions[0].Partition != 7 {
+		t.Errorf("got a name of %d bytes, with %+v", len(topic.Topic), topic.Partitions)
+	}
 }
