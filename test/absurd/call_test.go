@@ -99,7 +99,7 @@ func decode(frame []byte, resp kmsg.Response) error {
 	}
 	body := frame[headerLen:]
 	if len(body) > 0 && resp.ReadFrom(body[:len(body)-1]) == nil {
-		return errors.New("the reply has bytes to spare")
+		return fmt.Errorf("the reply has bytes to spare: %.200x", body)
 	}
 	if err := resp.ReadFrom(body); err != nil {
 		return fmt.Errorf("the reply does not decode: %w", err)

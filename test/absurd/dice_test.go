@@ -61,7 +61,7 @@ var overlong = strings.Repeat("L", math.MaxInt16)
 // text returns an absurd string.
 func (d *dice) text() string {
 	if d.oneIn(3) {
-		if d.oneIn(8) {
+		if d.oneIn(4) {
 			return overlong
 		}
 		filler := pick(d, fillers...)

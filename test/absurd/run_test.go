@@ -212,7 +212,7 @@ func (r *run) judge(c *call) {
 	case errors.Is(c.err, errClosed) && (c.mayClose() || r.barred() || !c.sent.After(r.excusedUntil)):
 		r.t.Logf("    #%d: closed", c.number)
 	case c.err != nil:
-		r.t.Errorf("#%d, %s%s: %v", c.number, private.NameForKey(kmsg.Key(c.req.Key())), show(c.req), c.err)
+		r.t.Errorf("#%d, %s v%d: %v", c.number, private.NameForKey(kmsg.Key(c.req.Key())), c.req.GetVersion(), c.err)
 	case c.resp != nil:
 		r.t.Logf("    #%d: %s", c.number, outcome(c.resp))
 		r.lore.learn(c.draft, c.resp)
