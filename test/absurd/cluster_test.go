@@ -27,6 +27,9 @@ const (
 	controllerPort = 9093
 	clientHost     = 100
 
+	// internalPartitions is how many each coordinator's topic starts with.
+	internalPartitions = 2
+
 	// patience exceeds every wait that the settings allow, of which a new member's JoinGroup is the longest.
 	patience = 6 * time.Minute
 )
@@ -35,7 +38,7 @@ const (
 var settings = []string{
 	"process.roles=broker,controller", "controller.listener.names=CONTROLLER", "log.dirs=/a,/b", "log.dir.reserve.bytes=0",
 	"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS",
-	"offsets.topic.num.partitions=2", "transaction.state.log.num.partitions=2", "num.partitions=2",
+	fmt.Sprint("offsets.topic.num.partitions=", internalPartitions), fmt.Sprint("transaction.state.log.num.partitions=", internalPartitions), "num.partitions=2",
 	"log.roll.ms=3000", "log.cleaner.delete.retention.ms=5000", "log.cleaner.min.cleanable.ratio=0.1",
 	"connections.max.idle.ms=30000", "group.max.session.timeout.ms=30000", "transaction.max.timeout.ms=30000",
 	"log.initial.task.delay.ms=0", "log.retention.check.interval.ms=5000", "log.cleaner.backoff.ms=5000", "log.scrub.interval.ms=30000",

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/wire/private"
 )
 
@@ -76,6 +77,8 @@ func (r *run) facts() facts {
 
 // expectReplayed requires that a node's logs have given it the state that it had.
 func (r *run) expectReplayed(before, after facts) {
+	// As in Kafka, ids change their coordinator at the restart after its topic has grown.
+	sameShards := !r.resized(metadata.OffsetsTopic) && !r.resized(metadata.TransactionsTopic)
 	for _, side := range []facts{before, after} {
 		for f := range side {
 			var wrong bool
@@ -83,10 +86,10 @@ func (r *run) expectReplayed(before, after facts) {
 			case kmsg.DescribeConfigs, kmsg.ListConfigResources, kmsg.DescribeACLs, kmsg.DescribeUserSCRAMCredentials, kmsg.DescribeClientQuotas:
 				wrong = after[f] != before[f]
 			case kmsg.ConsumerGroupDescribe:
-				wrong = after[f] != before[f] && slices.Contains(memberFields, f.field)
+				wrong = sameShards && after[f] != before[f] && slices.Contains(memberFields, f.field)
 			case kmsg.OffsetFetch, kmsg.DescribeTransactions:
 				// A coordinator that loads expires what is due, and its new epoch may overtake a forged one.
-				wrong = after[f] > before[f] && slices.Contains(storedFields, f.field) && len(r.forged) == 0
+				wrong = sameShards && after[f] > before[f] && slices.Contains(storedFields, f.field) && len(r.forged) == 0
 			}
 			if wrong {
 				r.t.Errorf("%s had %d of %s:%s before the restart, and has %d", f.api.Name(), before[f], f.field, f.value, after[f])
@@ -94,6 +97,11 @@ func (r *run) expectReplayed(before, after facts) {
 			}
 		}
 	}
+}
+
+func (r *run) resized(internal string) bool {
+	topic := r.image().Topic(internal)
+	return topic != nil && topic.NumPartitions() != internalPartitions
 }
 
 var (

@@ -108,7 +108,7 @@ func (r *run) allowFor(req kmsg.Request) {
 func (r *run) watchOffsetsTopic() {
 	for _, m := range r.machines {
 		topic := m.node.Image().Topic(metadata.OffsetsTopic)
-		if topic == nil || topic.ID != r.offsetsTopic || topic.NumPartitions() != m.settings.Groups.TopicPartitions || topic.Configs["cleanup.policy"] != "compact" {
+		if topic == nil || topic.ID != r.offsetsTopic || topic.NumPartitions() != internalPartitions || topic.Configs["cleanup.policy"] != "compact" {
 			r.offsetsForfeit = true
 		}
 	}
