@@ -50,9 +50,6 @@ func Register(image *metadata.Image, settings *config.Live, r Registration) ([]m
 	if old != nil && old.Incarnation == r.Incarnation {
 		return nil, old.Epoch
 	}
-	if image.Feature(metadata.FormatFeature) < metadata.TransactionsFormatLevel {
-		r.TransactionsReplicas = 0
-	}
 	broker := metadata.Broker{
 		ID: r.Node, Epoch: image.LastBrokerEpoch + 1, Endpoints: r.Endpoints, Rack: r.Rack, Dirs: r.Dirs, OfflineDirs: r.OfflineDirs,
 		Incarnation: r.Incarnation, MinISR: r.MinISR, OffsetsReplicas: r.OffsetsReplicas, TransactionsReplicas: r.TransactionsReplicas,

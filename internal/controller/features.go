@@ -70,8 +70,6 @@ func (u FeatureUpdate) check(image *metadata.Image) error {
 		return fmt.Errorf("it is at level %d, so ask for a downgrade and not an upgrade", current)
 	case u.Level > current && u.UpgradeType != Upgrade:
 		return fmt.Errorf("it is at level %d, so ask for an upgrade and not a downgrade", current)
-	case u.Level > current && u.Name == metadata.TransactionFeature && image.Feature(metadata.FormatFeature) < metadata.TransactionsFormatLevel:
-		return fmt.Errorf("raise %s to %d first", metadata.FormatFeature, metadata.TransactionsFormatLevel)
 	}
 	if u.Name == metadata.FormatFeature {
 		for member := range image.Members() {

@@ -83,14 +83,3 @@ func TestTheTransactionVersionGoesDownAndUpUnderARisingEpoch(t *testing.T) {
 		}
 	}
 }
-
-func TestAClusterOfTheFirstFormatIsToldNothingOfTransactions(t *testing.T) {
-	c := newCluster(t, 1, 0)
-	c.commit(metadata.FeatureRecord{Name: metadata.FormatFeature, Level: 1}, metadata.FeatureRecord{Name: metadata.TransactionFeature})
-	_, err := controller.UpdateFeatures(c.image, []controller.FeatureUpdate{feature(metadata.TransactionFeature, 2, controller.Upgrade)})
-	wantCode(t, err, kerr.InvalidUpdateVersion)
-	c.register(controller.Registration{Node: 2, TransactionsReplicas: 3})
-	if got := c.image.Broker(2).TransactionsReplicas; got != 0 {
-		t.Errorf("the registration has %d replicas for transactions, which older nodes cannot read", got)
-	}
-}

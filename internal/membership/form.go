@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/membership/mesh"
 	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/quorum"
 )
 
 const (
@@ -72,7 +74,7 @@ func (m *Member) judge(survey mesh.Survey) verdict {
 		return m.heed(v, survey.Caller)
 	case m.opts.HasData:
 		v.err = fmt.Errorf("this node has data of cluster %q, but neither %s nor any of its seeds has that cluster's metadata log: "+
-			"restore the log or correct metadata.log.dir; to start afresh, use empty directories", m.opts.ClusterID, m.opts.Dir)
+			"restore the log or correct metadata.log.dir; to start afresh, use empty directories", m.opts.ClusterID, filepath.Join(m.opts.Dir, quorum.Subdir))
 	default:
 		v.found = true
 	}

@@ -58,10 +58,17 @@ func (r ClusterRecord) apply(e *edit) error {
 	return nil
 }
 
-func (r FeatureRecord) apply(e *edit) error {
+func (r FeatureRecord) checkFormat() error {
 	if r.Name == FormatFeature && r.Level > FormatLevel {
 		return fmt.Errorf("%w: the cluster is at %s %d, and this build knows up to %d",
 			ErrNewerFormat, r.Name, r.Level, FormatLevel)
+	}
+	return nil
+}
+
+func (r FeatureRecord) apply(e *edit) error {
+	if err := r.checkFormat(); err != nil {
+		return err
 	}
 	e.After.features.set(e.generation, r.Name, r.Level)
 	return nil

@@ -34,8 +34,7 @@ type Broker struct {
 	MinISR int32
 	// OffsetsReplicas is its offsets.topic.replication.factor.
 	OffsetsReplicas int32
-	// TransactionsReplicas is its transaction.state.log.replication.factor, or 0 if it
-	// registered below TransactionsFormatLevel.
+	// TransactionsReplicas is its transaction.state.log.replication.factor.
 	TransactionsReplicas int32
 }
 

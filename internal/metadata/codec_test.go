@@ -65,49 +65,29 @@ func TestEveryFieldSurvivesEncodingAndASnapshot(t *testing.T) {
 	}
 }
 
-func TestABrokerIsWrittenAtTheOldestVersionThatHoldsIt(t *testing.T) {
-	fields := "0204000000" + "0000" + strings.Repeat("00", 16) + "0406"
-	for text, want := range map[string]metadata.Broker{
-		"0300" + fields:              {},
-		"0301" + fields + "08":       {TransactionsReplicas: 4},
-		"0302" + fields + "00000200": {DirsEpoch: 1},
-		"0302" + fields + "00000001": {Cordoned: true},
-	} {
-		want.ID, want.Epoch, want.MinISR, want.OffsetsReplicas = 1, 2, 2, 3
-		data, _ := hex.DecodeString(text)
-		change, err := new(metadata.Image).Replay(data)
-		if err != nil || !reflect.DeepEqual(change.After.Broker(1), &want) {
-			t.Fatalf("%s: got %+v, %v", text, change.After, err)
-		}
-		if got := metadata.Encode(slices.Values([]metadata.Record{metadata.BrokerRecord{Broker: want}})); !slices.Equal(got, data) {
-			t.Errorf("got  %x\nwant %x", got, data)
-		}
-	}
-}
-
 // Clusters have these bytes on disk: a change to them needs a new record version.
 func TestTheEncodingIsAsDocumented(t *testing.T) {
 	const topic, dir = "aa000000000000000000000000000000", "d1000000000000000000000000000000"
 	want := strings.ReplaceAll(strings.Join([]string{
-		"01 00 0263 0e",
-		"02 00 0266 42",
-		"0f 00 04",
-		"09 00 808080808040",
-		"0c 00 0a",
-		"0d 00 0e 02", dir, "024c 0268 888e01 0250 01 01 04 06 01 02",
-		"03 02 02 04 02 024c 0268 888e01 0250 0272 02", dir, "01 01", dir, "04 06 08 02", dir, "0a 01",
-		"04 00 01 04 0261 0231 0262 00",
-		"0a 00 0267 02 026b 0276",
-		"10 00 04 08 0274 0c557365723a75 022a 06 04 00",
-		"13 00 0273",
-		"11 00 0275 04 8040 0201 0202 0203",
-		"12 00 043d69 043d75 022a 80808080808080f07f 808080808080808080 01 80808080808080e07f 80808080808080908001 80808080808080948001",
-		"05 00", topic, "0274",
-		"06 00", topic, "02 026b 0276",
-		"07 00", topic, "00 02 02", dir, "02 02 01 06 08 04 0204 02 06 02 12 01 0208 020a 020c",
-		"08 00", topic,
-		"0b 00 02",
-		"0e 00 02",
+		"01 01 0263 0e",
+		"02 01 0266 42",
+		"0f 01 04",
+		"09 01 808080808040",
+		"0c 01 0a",
+		"0d 01 0e 02", dir, "024c 0268 888e01 0250 01 01 04 06 01 02",
+		"03 01 02 04 02 024c 0268 888e01 0250 0272 02", dir, "01 01", dir, "04 06 08 02", dir, "0a 01",
+		"04 01 01 04 0261 0231 0262 00",
+		"0a 01 0267 02 026b 0276",
+		"10 01 04 08 0274 0c557365723a75 022a 06 04 00",
+		"13 01 0273",
+		"11 01 0275 04 8040 0201 0202 0203",
+		"12 01 043d69 043d75 022a 80808080808080f07f 808080808080808080 01 80808080808080e07f 80808080808080908001 80808080808080948001",
+		"05 01", topic, "0274",
+		"06 01", topic, "02 026b 0276",
+		"07 01", topic, "00 02 02", dir, "02 02 01 06 08 04 0204 02 06 02 12 01 0208 020a 020c",
+		"08 01", topic,
+		"0b 01 02",
+		"0e 01 02",
 	}, ""), " ", "")
 	records := append(everyField(),
 		metadata.RemoveTopicRecord{ID: ids.TopicID{0xaa}}, metadata.RemoveBrokerRecord{Node: 1}, metadata.RemoveMemberRecord{Node: 1})
@@ -119,8 +99,8 @@ func TestTheEncodingIsAsDocumented(t *testing.T) {
 func TestRecordsFromANewerReleaseAreRefusedByName(t *testing.T) {
 	newerLevel := metadata.FeatureRecord{Name: metadata.FormatFeature, Level: metadata.FormatLevel + 1}
 	for mention, data := range map[string][]byte{
-		"record type 200":               {200, 0},
-		"ClusterRecord is at version 1": {1, 1, 2, 'c'},
+		"record type 200":               {200, 1},
+		"ClusterRecord is at version 2": {1, 2, 2, 'c'},
 		metadata.FormatFeature:          metadata.Encode(slices.Values([]metadata.Record{newerLevel})),
 	} {
 		_, err := new(metadata.Image).Replay(data)

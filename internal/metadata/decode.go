@@ -16,18 +16,27 @@ var ErrNewerFormat = errors.New("the metadata was written by a newer release of 
 // accepts any bytes without panicking.
 func (im *Image) Replay(data []byte) (Change, error) {
 	e := im.edit()
+	if err := Decode(data, func(r Record) error { return r.apply(e) }); err != nil {
+		return Change{}, err
+	}
+	return e.Change, nil
+}
+
+// Decode passes encoded records to each, until that fails. It gives ErrNewerFormat for
+// whatever Replay would.
+func Decode(data []byte, each func(Record) error) error {
 	d := decoder{kbin.Reader{Src: data}}
 	for len(d.Src) > 0 {
 		position := len(data) - len(d.Src)
 		record, err := d.record()
 		if err == nil {
-			err = record.apply(e)
+			err = each(record)
 		}
 		if err != nil {
-			return Change{}, fmt.Errorf("byte %d: %w", position, err)
+			return fmt.Errorf("byte %d: %w", position, err)
 		}
 	}
-	return e.Change, nil
+	return nil
 }
 
 // decoder yields zeros once its input is bad, so one check per record is enough.
@@ -38,17 +47,14 @@ type decoder struct {
 
 func (d *decoder) record() (Record, error) {
 	kind, version := kind(d.Int8()), uint8(d.Int8())
-	var (
-		record Record
-		newest uint8
-	)
+	var record Record
 	switch kind {
 	case clusterKind:
 		record = ClusterRecord{ID: d.VarintString(), Founder: ids.RaftID(d.Varlong())}
 	case featureKind:
 		record = FeatureRecord{Name: d.VarintString(), Level: int16(d.Varint())}
 	case brokerKind:
-		record, newest = BrokerRecord{Broker: d.broker(version)}, 2
+		record = BrokerRecord{Broker: d.broker()}
 	case brokerConfigsKind:
 		record = BrokerConfigsRecord{Node: d.node(), Configs: d.configs()}
 	case topicKind:
@@ -84,36 +90,36 @@ func (d *decoder) record() (Record, error) {
 	default:
 		return nil, fmt.Errorf("%w: record type %d is unknown", ErrNewerFormat, kind)
 	}
-	if version > newest {
+	if version > recordVersion {
 		return nil, fmt.Errorf("%w: %T is at version %d, and this build knows up to %d",
-			ErrNewerFormat, record, version, newest)
+			ErrNewerFormat, record, version, recordVersion)
 	}
-	if !d.Ok() {
+	if !d.Ok() || version == 0 {
 		return nil, fmt.Errorf("%T is cut short or malformed", record)
+	}
+	if feature, ok := record.(FeatureRecord); ok {
+		return record, feature.checkFormat()
 	}
 	return record, nil
 }
 
-func (d *decoder) broker(version uint8) Broker {
-	b := Broker{
-		ID:              d.node(),
-		Epoch:           ids.BrokerEpoch(d.Varlong()),
-		Endpoints:       list(d, d.endpoint),
-		Rack:            d.VarintString(),
-		Dirs:            list(d, d.dir),
-		Fenced:          d.Bool(),
-		Stopping:        d.Bool(),
-		Incarnation:     d.Uuid(),
-		MinISR:          d.Varint(),
-		OffsetsReplicas: d.Varint(),
+func (d *decoder) broker() Broker {
+	return Broker{
+		ID:                   d.node(),
+		Epoch:                ids.BrokerEpoch(d.Varlong()),
+		Endpoints:            list(d, d.endpoint),
+		Rack:                 d.VarintString(),
+		Dirs:                 list(d, d.dir),
+		Fenced:               d.Bool(),
+		Stopping:             d.Bool(),
+		Incarnation:          d.Uuid(),
+		MinISR:               d.Varint(),
+		OffsetsReplicas:      d.Varint(),
+		TransactionsReplicas: d.Varint(),
+		OfflineDirs:          list(d, d.dir),
+		DirsEpoch:            d.Varlong(),
+		Cordoned:             d.Bool(),
 	}
-	if version >= 1 {
-		b.TransactionsReplicas = d.Varint()
-	}
-	if version >= 2 {
-		b.OfflineDirs, b.DirsEpoch, b.Cordoned = list(d, d.dir), d.Varlong(), d.Bool()
-	}
-	return b
 }
 
 func (d *decoder) member() Member {

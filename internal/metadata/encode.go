@@ -10,27 +10,16 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
-// versionOf returns the oldest version that holds a record, so that a cluster which
-// uses nothing new writes nothing that an older node cannot read.
-func versionOf(record Record) uint8 {
-	r, ok := record.(BrokerRecord)
-	switch b := &r.Broker; {
-	case !ok:
-		return 0
-	case len(b.OfflineDirs) > 0 || b.DirsEpoch != 0 || b.Cordoned:
-		return 2
-	case b.TransactionsReplicas != 0:
-		return 1
-	}
-	return 0
-}
+// recordVersion is that of every type of record. A type that changes gets the FormatLevel
+// which allows the change as its version.
+const recordVersion = 1
 
 // Encode returns records in the form that docs/metadata.md describes. Equal
 // records give equal bytes.
 func Encode(records iter.Seq[Record]) []byte {
 	var e encoder
 	for record := range records {
-		e.buf = append(e.buf, byte(record.kind()), versionOf(record))
+		e.buf = append(e.buf, byte(record.kind()), recordVersion)
 		record.encode(&e)
 	}
 	return e.buf
@@ -101,14 +90,10 @@ func (r BrokerRecord) encode(e *encoder) {
 	e.id(r.Broker.Incarnation)
 	e.int(int64(r.Broker.MinISR))
 	e.int(int64(r.Broker.OffsetsReplicas))
-	if versionOf(r) >= 1 {
-		e.int(int64(r.Broker.TransactionsReplicas))
-	}
-	if versionOf(r) >= 2 {
-		e.dirs(r.Broker.OfflineDirs)
-		e.int(r.Broker.DirsEpoch)
-		e.bool(r.Broker.Cordoned)
-	}
+	e.int(int64(r.Broker.TransactionsReplicas))
+	e.dirs(r.Broker.OfflineDirs)
+	e.int(r.Broker.DirsEpoch)
+	e.bool(r.Broker.Cordoned)
 }
 
 func (r BrokerConfigsRecord) encode(e *encoder) {

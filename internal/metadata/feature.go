@@ -32,10 +32,7 @@ const (
 	// FormatFeature governs Odradek's own records and files.
 	FormatFeature = "odradek.format.version"
 	// FormatLevel is the newest format that this build reads and writes.
-	FormatLevel int16 = 2
-	// TransactionsFormatLevel is the format that has LevelsLostRecord and
-	// Broker.TransactionsReplicas. Every build that knows it serves transactions.
-	TransactionsFormatLevel int16 = 2
+	FormatLevel int16 = 1
 )
 
 // oldestKafkaVersionLevel is 3.3-IV3, where the range that Kafka 4.4 shows begins.

@@ -22,7 +22,7 @@ func (n *Node) openDirs(ctx context.Context, node ids.NodeID) (*logdir.Set, erro
 		NodeID: node, ClusterID: settings.ClusterID,
 		Cordoned: settings.Live(config.Dynamic{}).Cordoned, RecoveryThreads: settings.RecoveryThreadsPerDir,
 		ReserveBytes: settings.Disks.ReserveBytes, IOTimeout: settings.Disks.IOTimeout,
-		Now: n.opts.Now, Logger: n.opts.Logger, Fatal: n.end, Stalled: n.stalls.set, Vet: n.requireMetadata,
+		Now: n.opts.Now, Logger: n.opts.Logger, Fatal: n.end, Stalled: n.stalls.set, Vet: n.vetMetadata,
 	})
 	if err != nil {
 		return nil, err
@@ -41,16 +41,19 @@ func (n *Node) endBlaming(dirs *logdir.Set) func(error) {
 	return func(err error) { n.end(cmp.Or(dirs.CheckVital(), err)) }
 }
 
-// requireMetadata refuses, before anything is written, a node that has data but no
-// metadata log and nobody to get it from. A new log would know none of its topics,
-// and would give out producer ids that are in use.
-func (n *Node) requireMetadata(clusterID string) error {
+// vetMetadata refuses, before anything is written, a metadata log that this release cannot
+// read. So it does a node that has data but no such log and nobody to get it from: a new
+// log would know none of its topics, and would give out producer ids that are in use.
+func (n *Node) vetMetadata(clusterID string) error {
 	settings := n.opts.Settings
 	blank, err := quorum.IsBlank(n.opts.FS, settings.MetadataLogDir)
 	if err != nil {
 		return fmt.Errorf("look for the metadata log: %w", err)
 	}
-	if blank && len(settings.Quorum.Seeds) == 0 {
+	if !blank {
+		return quorum.Check(n.opts.FS, settings.MetadataLogDir)
+	}
+	if len(settings.Quorum.Seeds) == 0 {
 		return fmt.Errorf("the data in %q belongs to cluster %q, but there is no metadata log in %q: restore it, "+
 			"correct metadata.log.dir, or fetch it from another node with --join; to start afresh, use empty directories",
 			strings.Join(settings.LogDirs, ","), clusterID, filepath.Join(settings.MetadataLogDir, quorum.Subdir))

@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -57,6 +58,9 @@ func (q *Quorum) apply(ready raft.Ready, apply func(metadata.Change)) error {
 		if err == nil {
 			change, err = q.image.Replay(data)
 		}
+		if err == nil && changesMembers(entry) && !keepsAVoter(change) {
+			err = errors.New("it leaves the cluster with none of its voters")
+		}
 		if err != nil {
 			return fmt.Errorf("apply entry %d of %s: %w", entry.GetIndex(), q.store.path, err)
 		}
@@ -68,6 +72,16 @@ func (q *Quorum) apply(ready raft.Ready, apply func(metadata.Change)) error {
 		apply(change)
 	}
 	return nil
+}
+
+// keepsAVoter holds for every change of members that a controller makes. Raft panics at any other.
+func keepsAVoter(change metadata.Change) bool {
+	for member := range change.After.Members() {
+		if old := change.Before.MemberByRaftID(member.RaftID); member.Voter && old != nil && old.Voter {
+			return true
+		}
+	}
+	return false
 }
 
 // recordsOf returns an entry's encoded records. The one that opens a term has none.

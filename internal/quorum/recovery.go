@@ -4,7 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
+	"go.etcd.io/raft/v3"
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
@@ -21,6 +23,13 @@ type recovery struct {
 }
 
 func (r *recovery) load(record []byte) error {
+	if err := r.loadRecord(record); err != nil {
+		return fmt.Errorf("read %s: %w", r.path, err)
+	}
+	return nil
+}
+
+func (r *recovery) loadRecord(record []byte) error {
 	if len(record) == 0 {
 		return errors.New("a record is empty")
 	}
@@ -73,5 +82,36 @@ func (r *recovery) finish() error {
 	if r.id == 0 || r.snapshot == nil && r.last > 0 || commit < r.snapshot.GetMetadata().GetIndex() || commit > r.last {
 		return errors.New("its identity, snapshot or hard state is missing or out of step; restore it from a backup")
 	}
+	if err := r.checkNumbers(); err != nil {
+		return fmt.Errorf("%w; restore it from a backup", err)
+	}
 	return r.memory.SetHardState(r.hardState)
+}
+
+// maxCount is more terms or entries than a cluster can live to see, and far from an overflow.
+const maxCount = 1 << 62
+
+// checkNumbers refuses ids and counts that no node writes.
+func (r *recovery) checkNumbers() error {
+	at := r.snapshot.GetMetadata()
+	term := at.GetTerm()
+	if r.hardState.GetTerm() > maxCount || r.last > maxCount || r.snapshot != nil && (at.GetIndex() == 0 || term == 0) {
+		return fmt.Errorf("it cannot be at term %d and entry %d", r.hardState.GetTerm(), r.last)
+	}
+	for index := at.GetIndex() + 1; index <= r.last; index++ {
+		next, _ := r.memory.Term(index) // it is in range
+		if next < term {
+			return fmt.Errorf("entry %d goes back from term %d to %d", index, term, next)
+		}
+		term = next
+	}
+	if term > r.hardState.GetTerm() {
+		return fmt.Errorf("it is at term %d, and has an entry of term %d", r.hardState.GetTerm(), term)
+	}
+	for _, id := range slices.Concat([]uint64{uint64(r.id)}, at.GetConfState().GetVoters(), at.GetConfState().GetLearners()) {
+		if id == raft.None || raft.IsLocalMsgTarget(id) {
+			return fmt.Errorf("no node has the Raft id %d", id)
+		}
+	}
+	return nil
 }

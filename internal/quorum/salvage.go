@@ -37,23 +37,50 @@ func Salvage(fsys vfs.FS, dir string) (Remains, error) {
 	return Remains{ID: r.id, Image: image, index: r.last, term: r.hardState.GetTerm()}, nil
 }
 
-func (r *recovery) replayAll() (*metadata.Image, error) {
-	if err := r.finish(); err != nil {
-		return nil, err
+// Check reads the metadata log under dir, changes nothing, and fails if the log is damaged
+// or needs a later release. Raft stores an entry that raises the format level before the
+// node can act on it, so the level of the directory does not vouch for this file.
+func Check(fsys vfs.FS, dir string) error {
+	r := recovery{store: newStore(dir)}
+	if err := logFormat().ReadLog(fsys, r.path, r.load); err != nil {
+		return fmt.Errorf("open the metadata log: %w", err)
 	}
-	change, err := new(metadata.Image).Replay(r.snapshot.GetData())
+	err := r.eachDecision(func(data []byte) error {
+		return metadata.Decode(data, func(metadata.Record) error { return nil })
+	})
+	if err != nil {
+		return fmt.Errorf("open the metadata log %s: %w", r.path, err)
+	}
+	return nil
+}
+
+func (r *recovery) replayAll() (*metadata.Image, error) {
+	image := new(metadata.Image)
+	err := r.eachDecision(func(data []byte) error {
+		change, err := image.Replay(data)
+		image = change.After
+		return err
+	})
+	return image, err
+}
+
+// eachDecision passes on the records of the snapshot, and then those of each entry.
+func (r *recovery) eachDecision(each func(data []byte) error) error {
+	if err := r.finish(); err != nil {
+		return err
+	}
 	first := r.snapshot.GetMetadata().GetIndex() + 1
-	if err != nil || first > r.last {
-		return change.After, err
+	if err := each(r.snapshot.GetData()); err != nil || first > r.last {
+		return err
 	}
 	entries, err := r.memory.Entries(first, r.last+1, math.MaxUint64)
 	for i := 0; err == nil && i < len(entries); i++ {
 		var data []byte
 		if data, err = recordsOf(entries[i]); err == nil {
-			change, err = change.After.Replay(data)
+			err = each(data)
 		}
 	}
-	return change.After, err
+	return err
 }
 
 // Refound replaces the log that remains came from with a snapshot of image, at a later

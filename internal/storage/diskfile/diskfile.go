@@ -76,20 +76,11 @@ func ReplacePlain(fsys vfs.FS, path string, data []byte) error {
 // Read returns the payload of a file that Replace wrote. Besides the disk's own
 // errors, fs.ErrNotExist among them, it fails with *DamageError or *NewerError.
 func (f Format) Read(fsys vfs.FS, path string) ([]byte, error) {
-	payload, _, err := f.ReadVersioned(fsys, path)
-	return payload, err
-}
-
-// ReadVersioned is Read for a format whose payload differs between versions.
-func (f Format) ReadVersioned(fsys vfs.FS, path string) (payload []byte, version uint16, err error) {
 	data, err := vfs.ReadFile(fsys, path)
-	if err == nil {
-		payload, err = f.unseal(path, data)
-	}
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	return payload, binary.BigEndian.Uint16(data[magicSize:]), nil
+	return f.unseal(path, data)
 }
 
 func (f Format) seal(payload []byte) []byte {

@@ -2,13 +2,14 @@ package journal
 
 import (
 	"encoding/binary"
-	"errors"
 	"hash/crc32"
+	"math"
 
 	"github.com/twmb/franz-go/pkg/kbin"
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/diskfile"
 )
 
 // A journal file is a header and then frames. Each begins at a block boundary,
@@ -53,11 +54,9 @@ func (h header) encode() []byte {
 	return b
 }
 
-var errNewer = errors.New("it was written by a newer release of Odradek; run that release")
-
 // decodeHeader returns the header of a file, or the copy in its first frame if
 // the header is damaged. It is not ok for a file that has neither.
-func decodeHeader(b []byte) (h header, ok bool, err error) {
+func decodeHeader(path string, b []byte) (h header, ok bool, err error) {
 	if len(b) < blockSize+frameHeaderSize {
 		return h, false, nil
 	}
@@ -66,8 +65,8 @@ func decodeHeader(b []byte) (h header, ok bool, err error) {
 		_, ok = decodeFrame(b[blockSize:], h)
 		return h, ok, nil
 	}
-	if binary.BigEndian.Uint32(b[8:]) > version {
-		return h, false, errNewer
+	if found := binary.BigEndian.Uint32(b[8:]); found > version {
+		return h, false, &diskfile.NewerError{Path: path, Version: uint16(min(found, math.MaxUint16)), Supported: version}
 	}
 	return headerAt(b[12:]), true, nil
 }

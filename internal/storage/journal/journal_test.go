@@ -9,6 +9,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/storage/diskfile"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
@@ -144,7 +145,7 @@ func TestANewerJournalIsRefused(t *testing.T) {
 	raw := append(header{lap: 1}.encode(), make([]byte, blockSize)...)
 	raw[11]++
 	binary.BigEndian.PutUint32(raw, crc32.Checksum(raw[4:headerSize], castagnoli))
-	if _, _, err := decodeHeader(raw); !errors.Is(err, errNewer) {
+	if _, _, err := decodeHeader("journal", raw); !errors.As(err, new(*diskfile.NewerError)) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -40,7 +40,7 @@ func Read(fsys vfs.FS, dir string) (*Contents, error) {
 		var ok bool
 		var err error
 		if f.data, err = vfs.ReadFile(fsys, f.path); err == nil {
-			f.header, ok, err = decodeHeader(f.data)
+			f.header, ok, err = decodeHeader(f.path, f.data)
 		}
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("reading %s: %w", f.path, err)

@@ -99,8 +99,8 @@ func (t target) nearest(entries []entry) (entry, bool) {
 }
 
 // A page of the index file is its checksum (4 bytes), the format version (4), the
-// segment's base offset (8), the page's number (8), and its entries: offset (8),
-// position (4) and timestamp (8).
+// segment's base offset (8), the log's owner (4), the page's number (4), and its
+// entries: offset (8), position (4) and timestamp (8).
 const (
 	indexVersion   = 1
 	pageSize       = 1024
@@ -112,14 +112,15 @@ const (
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // encodePages encodes entries as the pages from number first on.
-func encodePages(base ids.Offset, first int, entries []entry) []byte {
+func (s *segment) encodePages(first int, entries []entry) []byte {
 	out := make([]byte, 0, len(entries)/pageEntries*pageSize)
 	for page := range slices.Chunk(entries, pageEntries) {
 		at := len(out)
 		out = binary.BigEndian.AppendUint32(out, 0)
 		out = binary.BigEndian.AppendUint32(out, indexVersion)
-		out = binary.BigEndian.AppendUint64(out, uint64(base))
-		out = binary.BigEndian.AppendUint64(out, uint64(first+at/pageSize))
+		out = binary.BigEndian.AppendUint64(out, uint64(s.base))
+		out = binary.BigEndian.AppendUint32(out, s.owner)
+		out = binary.BigEndian.AppendUint32(out, uint32(first+at/pageSize))
 		for _, e := range page {
 			out = binary.BigEndian.AppendUint64(out, uint64(e.offset))
 			out = binary.BigEndian.AppendUint32(out, uint32(e.position))
@@ -130,13 +131,14 @@ func encodePages(base ids.Offset, first int, entries []entry) []byte {
 	return out
 }
 
-// decodePage reports whether raw is that page of that segment, and fills entries if so.
-func decodePage(raw []byte, base ids.Offset, number int, entries *[pageEntries]entry) bool {
+// decodePage reports whether raw is that page of s, and fills entries if so.
+func (s *segment) decodePage(raw []byte, number int, entries *[pageEntries]entry) bool {
 	if len(raw) != pageSize ||
 		binary.BigEndian.Uint32(raw) != crc32.Checksum(raw[4:], castagnoli) ||
 		binary.BigEndian.Uint32(raw[4:]) != indexVersion ||
-		binary.BigEndian.Uint64(raw[8:]) != uint64(base) ||
-		binary.BigEndian.Uint64(raw[16:]) != uint64(number) {
+		binary.BigEndian.Uint64(raw[8:]) != uint64(s.base) ||
+		binary.BigEndian.Uint32(raw[16:]) != s.owner ||
+		binary.BigEndian.Uint32(raw[20:]) != uint32(number) {
 		return false
 	}
 	for i := range entries {

@@ -26,7 +26,7 @@ func (r *pageReader) read(f vfs.File, s *segment, number int) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if !decodePage(r.raw[:n], s.base, number, &r.entries) {
+	if !s.decodePage(r.raw[:n], number, &r.entries) {
 		return errBadIndex
 	}
 	return nil
@@ -66,6 +66,23 @@ func (s *segment) searchPages(t target, pages int) (entry, error) {
 	return best, nil
 }
 
+// scanFrom returns a scanner that stands at an entry, or errBadIndex if its batch is not
+// there. So a page that was made for other bytes never passes for damage in the segment.
+func (s *segment) scanFrom(e entry, size int64) (scanner, error) {
+	scan, err := s.scan(e.position, size, seekWindow)
+	if err != nil || e == firstEntry(s.base) {
+		return scan, err
+	}
+	b, err := scan.header()
+	if isDamage(err) || err == nil && b.BaseOffset() != e.offset {
+		err = errBadIndex
+	}
+	if err != nil {
+		scan.close()
+	}
+	return scan, err
+}
+
 // loadIndex rebuilds the index in memory from the last sound page of its file and
 // the batches after that, up to size. With a damage error it still returns the
 // index, up to the damage.
@@ -74,7 +91,12 @@ func (s *segment) loadIndex(size int64) (*index, error) {
 	if err != nil {
 		return nil, err
 	}
-	scan, err := s.scan(x.last.position, size, seekWindow)
+	scan, err := s.scanFrom(x.last, size)
+	if errors.Is(err, errBadIndex) {
+		if x, err = s.loadPages(0); err == nil {
+			scan, err = s.scanFrom(x.last, size)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +172,7 @@ func (l *Log) writeIndex(s *segment) error {
 		return err
 	}
 	defer s.indexFile.Release()
-	if _, err := f.WriteAt(encodePages(s.base, x.pages, entries), int64(x.pages)*pageSize); err != nil {
+	if _, err := f.WriteAt(s.encodePages(x.pages, entries), int64(x.pages)*pageSize); err != nil {
 		return err
 	}
 	l.mu.Lock()

@@ -1,8 +1,10 @@
 package log
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"path/filepath"
 	"strconv"
@@ -26,12 +28,16 @@ const (
 	// lossExt ends the name of an empty file that is named for a lost offset.
 	lossExt = ".lost"
 	// markerExt ends the name of the empty file that every log has, which is
-	// named for its start offset and its topic's id. A name cannot be torn, and it
-	// can be changed on a full disk.
+	// named for its start offset, its topic's id and their checksum. A name cannot be
+	// torn, and it can be changed on a full disk.
 	markerExt = ".start"
 
 	offsetDigits = 20
 )
+
+// OffsetBits bounds the offsets that a recovery believes. No log lives to reach a higher
+// one, and one that went on from there would overflow.
+const OffsetBits = 62
 
 func (l *Log) dir() string { return filepath.Join(l.env().Dir, l.id.String()) }
 
@@ -44,7 +50,7 @@ func parseName(name string) (offset ids.Offset, ext string, ok bool) {
 	if len(name) < offsetDigits {
 		return 0, "", false
 	}
-	n, err := strconv.ParseUint(name[:offsetDigits], 10, 63)
+	n, err := strconv.ParseUint(name[:offsetDigits], 10, OffsetBits)
 	return ids.Offset(n), name[offsetDigits:], err == nil
 }
 
@@ -55,18 +61,31 @@ func IsSegment(name string) bool {
 }
 
 func (l *Log) markerPath(start ids.Offset) string {
-	return l.path(start, "."+l.id.TopicID.String()+markerExt)
+	return l.path(start, markerSuffix(start, l.id.TopicID))
+}
+
+// markerSuffix has a checksum because a start deletes the segments before the offset.
+func markerSuffix(start ids.Offset, topic ids.TopicID) string {
+	sum := crc32.Checksum(binary.BigEndian.AppendUint64(topic[:], uint64(start)), castagnoli)
+	return fmt.Sprintf(".%s.%08x%s", topic, sum, markerExt)
 }
 
 // parseMarker is the inverse of markerPath, for a file's base name.
 func parseMarker(name string) (start ids.Offset, topic ids.TopicID, ok bool) {
 	start, ext, ok := parseName(name)
-	text, isMarker := strings.CutSuffix(strings.TrimPrefix(ext, "."), markerExt)
-	if !ok || !isMarker {
+	if !ok || !strings.HasSuffix(ext, markerExt) {
 		return 0, topic, false
 	}
+	text, _, _ := strings.Cut(ext[1:], ".")
 	topic, err := ids.ParseUUID(text)
-	return start, topic, err == nil
+	return start, topic, err == nil && ext == markerSuffix(start, topic)
+}
+
+// owner is in each file that is derived from the log. Every log has files with the same
+// names, and the checksums of one that has strayed from another log are right.
+func (l *Log) owner() uint32 {
+	topic := l.id.TopicID
+	return crc32.Checksum(binary.BigEndian.AppendUint32(topic[:], uint32(l.id.Index)), castagnoli)
 }
 
 // Identify returns the partition whose directory is name in env.Dir. It is not

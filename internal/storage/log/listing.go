@@ -125,6 +125,7 @@ func (l *Log) listSegments(known *State) ([]*segment, error) {
 
 // restoreMarker puts back the marker of a log that is known to have had one.
 func (l *Log) restoreMarker(dirExists bool, start ids.Offset) error {
+	l.logger().Warn("the file that marks the log's start is missing or misnamed; the start is that of the last checkpoint", "dir", l.dir(), "start", start)
 	if !dirExists {
 		if err := l.createDir(); err != nil {
 			return err

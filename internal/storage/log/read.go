@@ -239,27 +239,32 @@ func (l *Log) seek(v view, t target) (scanner, error) {
 	if err != nil {
 		return scanner{}, err
 	}
-	e, err := l.searchIndex(v.segment, x, t)
+	scan, err := l.seekBy(x, v, t)
 	if errors.Is(err, errBadIndex) {
 		if x, err = l.replaceIndex(v.segment, x); err == nil {
-			e, err = l.searchIndex(v.segment, x, t)
+			scan, err = l.seekBy(x, v, t)
 		}
 	}
-	if err != nil {
-		return scanner{}, err
-	}
-	return v.segment.scan(e.position, v.size, seekWindow)
+	return scan, err
 }
 
-func (l *Log) searchIndex(s *segment, x *index, t target) (entry, error) {
+func (l *Log) seekBy(x *index, v view, t target) (scanner, error) {
 	l.mu.Lock()
 	e, ok := t.nearest(x.tail)
-	pages := x.pages
+	pages, size := x.pages, v.segment.size
 	l.mu.Unlock()
 	if ok {
-		return e, nil
+		return v.segment.scan(e.position, v.size, seekWindow)
 	}
-	return s.searchPages(t, pages)
+	e, err := v.segment.searchPages(t, pages)
+	switch {
+	case err != nil:
+		return scanner{}, err
+	case v.size <= e.position && e.position < size: // its batch came after the view
+		return v.segment.scan(e.position, v.size, seekWindow)
+	default:
+		return v.segment.scanFrom(e, v.size)
+	}
 }
 
 // replaced reports whether s is no longer one of the log's segments.

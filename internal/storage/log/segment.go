@@ -14,6 +14,7 @@ import (
 // last segment of a log, the active one, is appended to.
 type segment struct {
 	base      ids.Offset
+	owner     uint32 // see Log.owner
 	file      *filecache.File
 	indexFile *filecache.File
 	holes     holes     // never changed: see revise
@@ -33,6 +34,7 @@ type segment struct {
 func (l *Log) newSegment(base ids.Offset, size int64) *segment {
 	return &segment{
 		base:      base,
+		owner:     l.owner(),
 		file:      l.env().Files.File(l.path(base, segmentExt)),
 		indexFile: l.env().Files.File(l.path(base, indexExt)),
 		size:      size,

@@ -12,11 +12,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
-var snapshotFormat = diskfile.Format{Magic: "ODST", Version: 2}
-
-// transactionsFrom is the first version of a snapshot that has holds and aborts. No log
-// with an earlier one had a transaction.
-const transactionsFrom = 2
+var snapshotFormat = diskfile.Format{Magic: "ODST", Version: 1}
 
 // snapshot is the state that replaying the log up to a mark would give. It is
 // written only after the log is synced that far.
@@ -28,8 +24,8 @@ type snapshot struct {
 	producers producer.State
 }
 
-func (s *snapshot) encode() []byte {
-	b := kbin.AppendInt64(nil, int64(s.at.Offset))
+func (s *snapshot) encode(owner uint32) []byte {
+	b := kbin.AppendInt64(kbin.AppendUint32(nil, owner), int64(s.at.Offset))
 	b = kbin.AppendInt64(b, int64(s.at.Segment))
 	b = kbin.AppendInt64(b, s.at.Position)
 	b = kbin.AppendArrayLen(b, len(s.epochs))
@@ -54,17 +50,21 @@ func (s *snapshot) encode() []byte {
 	return s.producers.AppendSnapshot(b)
 }
 
-func decodeSnapshot(payload []byte, version uint16) (s snapshot, err error) {
+// decodeSnapshot refuses the snapshot of another log or offset: a start takes one as proof
+// that the log was synced that far.
+func decodeSnapshot(payload []byte, owner uint32, offset ids.Offset) (s snapshot, err error) {
 	r := kbin.Reader{Src: payload}
+	foreign := r.Uint32() != owner
 	s.at = Mark{Offset: ids.Offset(r.Int64()), Segment: ids.Offset(r.Int64()), Position: r.Int64()}
 	for range r.ArrayLen() {
 		s.epochs = s.epochs.begin(ids.LeaderEpoch(r.Int32()), ids.Offset(r.Int64()), ids.Offset(r.Int64()))
 	}
-	if version >= transactionsFrom {
-		s.decodeTransactions(&r)
-	}
-	if !r.Ok() || s.at.Position < 0 {
+	s.decodeTransactions(&r)
+	switch {
+	case !r.Ok() || s.at.Position < 0 || s.at.Segment < 0 || s.at.Segment > s.at.Offset:
 		return s, errors.New("the snapshot is malformed")
+	case foreign || s.at.Offset != offset:
+		return s, errors.New("the snapshot is that of another log or offset")
 	}
 	s.producers, err = producer.Restore(r.Src)
 	return s, err
@@ -156,7 +156,7 @@ func (l *Log) writeSnapshot() error {
 	at, epochs, committed := l.end, slices.Clone(l.epochs.before(l.end.Offset)), l.committed
 	state := snapshot{at: at, epochs: epochs, holds: slices.Clone(l.holds), aborts: summarizeAborts(l.segments), producers: l.producers}
 	l.mu.Unlock()
-	payload := state.encode()
+	payload := state.encode(l.owner())
 	l.writing.Unlock()
 
 	if _, err := l.Sync(); err != nil {
@@ -193,17 +193,17 @@ func (l *Log) removeSnapshots(match func(ids.Offset) bool) error {
 // It removes the damaged ones that it comes across.
 func (l *Log) readSnapshot(limit ids.Offset) (snapshot, bool, error) {
 	for offset := l.snapshots.upTo(limit); offset != ids.NoOffset; offset = l.snapshots.upTo(limit) {
-		payload, version, err := snapshotFormat.ReadVersioned(l.env().FS, l.path(offset, snapshotExt))
+		payload, err := snapshotFormat.Read(l.env().FS, l.path(offset, snapshotExt))
 		if err != nil && !isDamage(err) {
 			return snapshot{}, false, err
 		}
 		if err == nil {
 			var s snapshot
-			if s, err = decodeSnapshot(payload, version); err == nil {
+			if s, err = decodeSnapshot(payload, l.owner(), offset); err == nil {
 				return s, true, nil
 			}
 		}
-		l.logger().Warn("dropping a damaged snapshot; the log is replayed in its place", "error", err)
+		l.logger().Warn("dropping a damaged snapshot; the log is replayed in its place", "file", l.path(offset, snapshotExt), "error", err)
 		if err := l.removeSnapshots(func(o ids.Offset) bool { return o == offset }); err != nil {
 			return snapshot{}, false, err
 		}

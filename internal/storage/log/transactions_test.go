@@ -9,8 +9,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kbin"
-
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/diskfile"
@@ -312,26 +310,5 @@ func TestReadersGetEveryAbortWhileIndexesAreWrittenLostRewrittenAndCut(t *testin
 		f.Lead(f.epoch)
 		f.abort(1)
 		round.Wait()
-	}
-}
-
-func TestASnapshotOfTheFirstVersionIsStillRead(t *testing.T) {
-	f := newFixture(t, 1)
-	b := newBatch(batch.Header{ProducerID: 7}, 10, 0)
-	_, err := f.tryAppend(b)
-	f.must(err)
-	f.must(f.Trim(1)) // only the snapshot knows the producer now
-	want := f.Producers()
-
-	var payload []byte
-	for _, field := range []int64{1, 1, 0} { // offset, segment, position
-		payload = kbin.AppendInt64(payload, field)
-	}
-	payload = f.producers.AppendSnapshot(kbin.AppendArrayLen(payload, 0))
-	first := diskfile.Format{Magic: snapshotFormat.Magic, Version: 1}
-	f.must(first.Replace(f.disk, f.files(snapshotExt)[0], payload))
-	f.restart(f.disk.Kill())
-	if got := f.Producers(); len(got) != 1 || !slices.Equal(got, want) {
-		t.Errorf("the producers are %+v, want %+v", got, want)
 	}
 }

@@ -15,6 +15,9 @@ import (
 
 const identityName = "odradek.id"
 
+// identityFormat's version is the format level of the whole directory. It is the first
+// thing that a start reads, so a release that raises it before it writes anything new
+// there has every earlier release refuse the directory untouched.
 var identityFormat = diskfile.Format{Magic: "ODID", Version: 1}
 
 // identity says whose a directory is. It is zero until it is read or made.

@@ -175,5 +175,10 @@ func decodeState(record []byte) (ids.Partition, log.State, error) {
 	if err := r.Complete(); err != nil {
 		return id, state, fmt.Errorf("a record is malformed: %w", err)
 	}
+	for _, n := range []int64{int64(state.Start), int64(state.Synced.Offset), int64(state.Synced.Segment), state.Synced.Position} {
+		if n>>log.OffsetBits != 0 {
+			return id, state, fmt.Errorf("the record of %v has %d for an offset or a position", id, n)
+		}
+	}
 	return id, state, nil
 }

@@ -145,8 +145,11 @@ func gather(surveys []*survey) []*find {
 		if f.onDisk || moved == nil {
 			return false
 		}
-		if moved.state == (log.State{}) && moved.journaled == nil {
-			moved.state, moved.journaled = f.state, f.journaled
+		if moved.state == (log.State{}) {
+			moved.state = f.state
+			if moved.journaled == nil {
+				moved.journaled = f.journaled
+			}
 		}
 		return true
 	})
