@@ -33,6 +33,7 @@ type manifest struct {
 	states  map[ids.Partition]log.State
 	records int // in the file
 	closed  bool
+	torn    bool // its last write was cut off when it was opened
 }
 
 func (d *Dir) manifestPath() string { return filepath.Join(d.Path(), manifestName) }
@@ -44,7 +45,7 @@ func (d *Dir) openManifest() error {
 	if err != nil {
 		return err
 	}
-	if torn > 0 {
+	if m.torn = torn > 0; m.torn {
 		d.env.Logger.Warn("cut off an unfinished checkpoint", "file", d.manifestPath(), "bytes", torn)
 	}
 	m.file, d.manifest = file, m

@@ -1,13 +1,17 @@
 package logdir
 
 import (
+	"errors"
 	"math"
+	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/journal"
 	"github.com/odradek-mq/odradek/internal/storage/log"
+	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // With no sync point, a recovery takes damage for a torn tail and cuts the log there.
@@ -30,4 +34,23 @@ func TestAManifestWithAnOffsetThatNoLogReachesIsDamaged(t *testing.T) {
 			t.Errorf("a sync point at %d gives %v", offset, err)
 		}
 	}
+}
+
+func TestAManifestIsNotTakenForTornAfterACleanStop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := vfs.NewMem(1)
+		h := start(t, disk, "data")
+		h.writer(small, true).commit(t, "<kept")
+		h.MarkClean(7)
+		must(t, h.Close())
+		f, err := disk.Open("data/" + manifestName)
+		must(t, err)
+		size, err := f.Size()
+		must(t, errors.Join(err, f.Truncate(size-1), f.Close()))
+
+		h = start(t, disk, "data")
+		if got := h.writer(small, true).values(t); len(got) != 1 || h.CleanEpoch() != 0 || !strings.Contains(h.logged.String(), "checked in full") {
+			t.Errorf("the log has %q, and the clean epoch is %d\n%s", got, h.CleanEpoch(), &h.logged)
+		}
+	})
 }

@@ -74,6 +74,11 @@ func (d *Dir) survey(goroutines int) (*survey, error) {
 	if slices.Contains(names, manifestName) {
 		err = d.openManifest()
 	}
+	// With its sync points gone back, a recovery would cut a compacted log at its first gap.
+	if err == nil && d.manifest != nil && d.manifest.torn && s.clean.epoch != 0 {
+		_ = d.manifest.close() // it is synced, and about to be set aside
+		d.manifest, err = nil, &diskfile.DamageError{Path: d.manifestPath(), Reason: "its last write is unsound, though the last stop was clean"}
+	}
 	if _, damaged := errors.AsType[*diskfile.DamageError](err); damaged {
 		d.env.Logger.Error("setting a damaged manifest aside", "error", err)
 		err = d.upkeep.Rename(d.manifestPath(), d.manifestPath()+".damaged")
