@@ -17,9 +17,10 @@ const (
 
 	// minBuffer is what a quiet stream holds, in each direction.
 	minBuffer = 16 << 10
-	// shrinkAfter is how many frames in a row have to fit minBuffer before a
-	// larger buffer is let go.
+	// shrinkAfter is how many frames in a row have to be small before a larger buffer
+	// is let go. Those are small that fit minBuffer, or 1/smallShare of the buffer.
 	shrinkAfter = 64
+	smallShare  = 16
 )
 
 // Conn is a stream of frames, each a 4-byte size and a body. One goroutine at a
@@ -29,7 +30,7 @@ type Conn struct {
 
 	in         []byte
 	start, end int // in[start:end] is unread
-	small      int // frames in a row that would have fitted minBuffer
+	small      int // frames in a row that were small
 
 	sender send.Sender
 	out    []byte
@@ -58,7 +59,7 @@ func (c *Conn) receive(patience time.Duration, limit int) ([]byte, error) {
 	if err := c.fill(wire.SizeLen+size, patience); err != nil {
 		return nil, err
 	}
-	if c.small++; wire.SizeLen+size > minBuffer {
+	if c.small++; wire.SizeLen+size > max(minBuffer, len(c.in)/smallShare) {
 		c.small = 0
 	}
 	c.start += wire.SizeLen + size

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -62,6 +63,26 @@ func TestFramesOfAnySizePassBothWaysAndAQuietStreamShrinks(t *testing.T) {
 		}
 		if _, err := conn.Receive(time.Second); !errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Errorf("silence gave %v", err)
+		}
+	})
+}
+
+func TestABusyStreamLetsGoOfTheBufferThatABurstLeft(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn, err := Dial(t.Context(), handledBy(t, echo), "a:1", Quorum, "me", new(string))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer conn.Close()
+		const usual = 2 * minBuffer
+		for _, size := range append([]int{3 << 20}, slices.Repeat([]int{usual}, shrinkAfter+1)...) {
+			sendErr := conn.Send(make([]byte, size))
+			if got, err := conn.Receive(time.Second); sendErr != nil || err != nil || len(got) != size {
+				t.Fatalf("a frame of %d bytes came back with %d: %v, %v", size, len(got), sendErr, err)
+			}
+		}
+		if len(conn.in) > 2*usual {
+			t.Errorf("the stream still holds %d bytes", len(conn.in))
 		}
 	})
 }
