@@ -36,6 +36,9 @@ func profiles(enabled bool) http.Handler {
 			http.NotFound(w, r)
 			return
 		}
+		if collect, _ := strconv.Atoi(r.FormValue("gc")); collect > 0 {
+			runtime.GC() // as net/http/pprof does, since a heap's profile is that of the last collection
+		}
 		debug, _ := strconv.Atoi(r.FormValue("debug"))
 		_ = profile.WriteTo(w, debug) // the client has gone
 	})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"net"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -66,6 +67,17 @@ func TestTheAddressForMetricsHasNoConsoleAndNoProfiles(t *testing.T) {
 	s.want("GET /debug/pprof/goroutine?debug=1", 200, "goroutine profile")
 	s.want("GET /debug/pprof/profile?seconds=601", 400, "from 1 to 600")
 	start(t, nil).want("GET /debug/pprof/heap", 404, "http.pprof=true")
+}
+
+func TestAHeapProfileCollectsGarbageFirstIfAsked(t *testing.T) {
+	t.Parallel()
+	s := start(t, map[string]string{"http.pprof": "true"})
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	s.want("GET /debug/pprof/heap?gc=1", 200)
+	if runtime.ReadMemStats(&after); after.NumForcedGC == before.NumForcedGC {
+		t.Error("there was no collection")
+	}
 }
 
 func TestATakenPortStopsTheStartUnlessItIsTheDefault(t *testing.T) {
