@@ -96,6 +96,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/quietlog
+            - github.com/odradek-mq/odradek/internal/chans
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         server:
@@ -122,6 +123,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/quietlog
+            - github.com/odradek-mq/odradek/internal/chans
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         api:
@@ -147,6 +149,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/quietlog
+            - github.com/odradek-mq/odradek/internal/chans
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         coordinator:
@@ -170,6 +173,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/metrics
             - github.com/odradek-mq/odradek/internal/quietlog
+            - github.com/odradek-mq/odradek/internal/chans
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         replica:
@@ -191,6 +195,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/metrics
+            - github.com/odradek-mq/odradek/internal/chans
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         membership:
@@ -212,6 +217,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/metrics
+            - github.com/odradek-mq/odradek/internal/chans
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         controller:
@@ -231,6 +237,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/metrics
+            - github.com/odradek-mq/odradek/internal/chans
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         quorum:
@@ -249,6 +256,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/metrics
+            - github.com/odradek-mq/odradek/internal/chans
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         peer:
@@ -273,6 +281,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/metrics
+            - github.com/odradek-mq/odradek/internal/chans
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         storage:
@@ -288,6 +297,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/metrics
+            - github.com/odradek-mq/odradek/internal/chans
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         auth-quota-and-clients:
@@ -303,6 +313,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/config
             - github.com/odradek-mq/odradek/internal/vfs
             - github.com/odradek-mq/odradek/internal/metrics
+            - github.com/odradek-mq/odradek/internal/chans
             - github.com/odradek-mq/odradek/internal/reject
             - github.com/odradek-mq/odradek/internal/ids
         wire-and-batch:
@@ -345,7 +356,7 @@ linters:
             - github.com/odradek-mq/odradek/internal/ids
         ids:
           list-mode: lax
-          files: ["**/internal/ids/**", "**/internal/metrics/**", "!$test"]
+          files: ["**/internal/ids/**", "**/internal/metrics/**", "**/internal/quietlog/**", "**/internal/chans/**", "!$test"]
           deny: *module
           allow:
             - github.com/odradek-mq/odradek/internal/ids

@@ -10,6 +10,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/quietlog"
 	"github.com/odradek-mq/odradek/internal/wire/private"
 )
 
@@ -30,7 +31,7 @@ func (s *Service) apiVersions(r *Request, req *kmsg.ApiVersionsRequest) *kmsg.Ap
 		return resp
 	}
 
-	r.conn.SetSoftware(strings.Clone(clip(req.ClientSoftwareName)), strings.Clone(clip(req.ClientSoftwareVersion)))
+	r.conn.SetSoftware(strings.Clone(quietlog.Clip(req.ClientSoftwareName)), strings.Clone(quietlog.Clip(req.ClientSoftwareVersion)))
 	for _, key := range slices.Sorted(maps.Keys(s.routes)) {
 		if api := s.routes[key]; api.listeners&r.via != 0 && (key <= kmsg.MaxKey || req.ClientSoftwareName == private.Software) {
 			resp.ApiKeys = append(resp.ApiKeys, api.advertised())

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"log/slog"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -22,8 +21,6 @@ const (
 	// request fits twice, while a client that retries in vain is soon muted.
 	maxChangeLines  = 2 * controller.MaxACLChanges
 	maxRefusalLines = 100
-	// maxAuditText is how many bytes of a value are kept. A topic's name fits.
-	maxAuditText = 512
 )
 
 // auditLog records denials and administrative changes.
@@ -94,12 +91,6 @@ func writeAudit(logger *slog.Logger, r *Request, outcome, resource string, detai
 // auditValue is made into text only if its line is written.
 type auditValue struct{ value any }
 
-func (v auditValue) LogValue() slog.Value { return slog.StringValue(clip(fmt.Sprint(v.value))) }
-
-// clip bounds a client's text for the log, which quotes it.
-func clip(text string) string {
-	if len(text) <= maxAuditText {
-		return text
-	}
-	return strings.ToValidUTF8(text[:maxAuditText], "") + "..."
+func (v auditValue) LogValue() slog.Value {
+	return slog.StringValue(quietlog.Clip(fmt.Sprint(v.value)))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/auth/acl"
+	"github.com/odradek-mq/odradek/internal/quietlog"
 	"github.com/odradek-mq/odradek/internal/reject"
 )
 
@@ -79,7 +80,7 @@ func (s *Service) storeACLs(r *Request, acls []acl.ACL) error {
 		s.auditACL(r, a, err)
 		// Kafka takes these too, and a denial that never applies is worth a word.
 		if reason := a.Idle(); err == nil && reason != "" {
-			s.notices.Warn("an ACL applies to no client", "principal", clip(string(a.Principal)), "host", clip(a.Host), "reason", reason)
+			s.notices.Warn("an ACL applies to no client", "principal", quietlog.Clip(string(a.Principal)), "host", quietlog.Clip(a.Host), "reason", reason)
 		}
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/replica"
 )
@@ -74,9 +75,7 @@ func (s *shard[M]) reload(cause error) {
 
 // load runs without the lock, so that requests are refused and not kept waiting.
 func (s *shard[M]) load(delay time.Duration) {
-	select {
-	case <-time.After(delay):
-	case <-s.ctx.Done():
+	if !chans.Sleep(s.ctx, delay) {
 		return
 	}
 	s.effects.Wait()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/reject"
 )
@@ -59,7 +60,7 @@ func (o op[Args, Result]) call(ctx context.Context, m *Member, args Args) (none 
 	for wait := minCallPause; ctx.Err() == nil; wait = min(2*wait, maxCallPause) {
 		reply := m.mesh.Call(ctx, body)
 		if len(reply) == 0 {
-			pause(ctx, wait)
+			chans.Sleep(ctx, wait)
 			continue
 		}
 		var a answer[Result]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
@@ -40,10 +41,7 @@ func (f *feed) reach(index uint64) {
 	if f.applied = index; !f.followed {
 		f.show(index)
 	}
-	select {
-	case f.wake <- struct{}{}:
-	default:
-	}
+	chans.Signal(f.wake)
 }
 
 // show is called with f.mu held.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -71,7 +72,7 @@ func (m *Member) Join(ctx context.Context) (Place, error) {
 func (m *Member) apply(ctx context.Context, applicant metadata.Member) (Place, error) {
 	place, err := joinOp.call(ctx, m, applicant)
 	giveUp := time.Now().Add(m.opts.Settings.Quorum.SessionTimeout * 3 / 2)
-	for errors.Is(err, controller.ErrNodeInUse) && time.Now().Before(giveUp) && pause(ctx, maxCallPause) {
+	for errors.Is(err, controller.ErrNodeInUse) && time.Now().Before(giveUp) && chans.Sleep(ctx, maxCallPause) {
 		place, err = joinOp.call(ctx, m, applicant)
 	}
 	return place, err
@@ -197,7 +198,7 @@ func watch(ctx context.Context, check func() error) (_ context.Context, stop fun
 	ctx, cancel := context.WithCancelCause(ctx)
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		for pause(ctx, watchInterval) {
+		for chans.Sleep(ctx, watchInterval) {
 			if err := check(); err != nil {
 				cancel(err)
 			}
@@ -206,15 +207,5 @@ func watch(ctx context.Context, check func() error) (_ context.Context, stop fun
 	return ctx, func() {
 		cancel(nil)
 		watching.Wait()
-	}
-}
-
-// pause reports whether d passed before ctx was done.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

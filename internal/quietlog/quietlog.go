@@ -7,6 +7,7 @@ package quietlog
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"sync"
 	"time"
 )
@@ -24,6 +25,17 @@ func New(logger *slog.Logger) *slog.Logger { return NewWithBurst(logger, Burst) 
 // NewWithBurst is New for lines of which a healthy broker may write many.
 func NewWithBurst(logger *slog.Logger, burst int) *slog.Logger {
 	return slog.New(handler{logger.Handler(), &quota{burst: burst}})
+}
+
+// maxText is how many bytes of a client's text are kept. A topic's name fits.
+const maxText = 512
+
+// Clip bounds a client's text for a line that quotes it.
+func Clip(text string) string {
+	if len(text) <= maxText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxText], "") + "..."
 }
 
 type handler struct {

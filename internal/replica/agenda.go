@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/odradek-mq/odradek/internal/chans"
 )
 
 // How soon a feed wants to be looked at.
@@ -51,7 +53,7 @@ func (a *agenda) hasten(within time.Duration) {
 	switch a.within = within; {
 	case within >= a.armed:
 	case within == atOnce:
-		signal(a.wake)
+		chans.Signal(a.wake)
 	default:
 		a.armed = within
 		a.timer.Reset(within)

@@ -3,6 +3,7 @@ package replica
 import (
 	"slices"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
@@ -58,7 +59,7 @@ func (m *Manager) Apply(change metadata.Change) {
 	m.reviewFetchers()
 	m.mover.resumeInterrupted()
 	if change.Brokers {
-		signal(m.wakeReporter) // of a failure from before there was an image
+		chans.Signal(m.wakeReporter) // of a failure from before there was an image
 	}
 }
 
@@ -136,7 +137,7 @@ func (m *Manager) update(image *metadata.Image, next *metadata.Topic) {
 		partitions: make([]*Partition, next.NumPartitions()),
 	}
 	if t.settings.Compact && t.settings != old.settings {
-		defer signal(m.wakeCleaner)
+		defer chans.Signal(m.wakeCleaner)
 	}
 	rules := newRules(t.settings)
 	superseded := m.registration(image) == nil

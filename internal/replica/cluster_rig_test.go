@@ -17,6 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
@@ -111,7 +112,7 @@ func (c *cluster) decide(d decision) {
 	c.image = change.After
 	for _, n := range c.nodes {
 		n.backlog.Add(change)
-		signal(n.wake)
+		chans.Signal(n.wake)
 	}
 }
 
@@ -163,7 +164,7 @@ func (c *cluster) start(nodes ...ids.NodeID) {
 			c.nodes[id] = n
 			n.backlog.Add(c.image.FromEmpty())
 		})
-		signal(n.wake)
+		chans.Signal(n.wake)
 		n.applier.Go(n.applyChanges)
 	}
 	c.settle()
@@ -194,7 +195,7 @@ func (c *cluster) freeze(id ids.NodeID) (thaw func()) {
 	c.locked(func() { n.frozen = true })
 	return func() {
 		c.locked(func() { n.frozen = false })
-		signal(n.wake)
+		chans.Signal(n.wake)
 	}
 }
 

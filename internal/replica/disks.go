@@ -8,6 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metrics"
@@ -28,7 +29,7 @@ func (m *Manager) watchDirs(ctx context.Context) {
 	handled := make(map[string]*logdir.Dir)
 	probation := make(map[string]time.Duration)
 	for {
-		signal(m.wakeReporter)
+		chans.Signal(m.wakeReporter)
 		for _, dir := range m.opts.Dirs.Dirs() {
 			path := dir.Path()
 			if dir.Err() == nil || handled[path] == dir {
@@ -113,7 +114,7 @@ func (m *Manager) anyOwes(dir *logdir.Dir) bool {
 
 // readmitAfterStall readmits a directory once its disk has answered, if it answers well.
 func (m *Manager) readmitAfterStall(ctx context.Context, dir *logdir.Dir, probation time.Duration) {
-	for await(ctx, func() bool { return !dir.Busy() }) && pause(ctx, probation) && m.awaitKnownOffline(ctx, dir) {
+	for await(ctx, func() bool { return !dir.Busy() }) && chans.Sleep(ctx, probation) && m.awaitKnownOffline(ctx, dir) {
 		err := errors.New("an operation has failed since")
 		if dir.Recovering() {
 			err = m.opts.Dirs.Readmit(ctx, dir, false)
@@ -136,21 +137,11 @@ func (m *Manager) longerProbation(last time.Duration) time.Duration {
 // await reports whether done came to hold before ctx was done.
 func await(ctx context.Context, done func() bool) bool {
 	for !done() {
-		if !pause(ctx, pollInterval) {
+		if !chans.Sleep(ctx, pollInterval) {
 			return false
 		}
 	}
 	return true
-}
-
-// pause reports whether d passed before ctx was done.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 // dirAt finds a log directory by the path that clients are shown.

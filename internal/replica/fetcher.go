@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/replica/stream"
@@ -94,12 +95,10 @@ func (f *fetcher) run(ctx context.Context) {
 			f.m.opts.Logger.Warn("cannot copy from a leader; trying again", "leader", f.leader, "error", err)
 			logged = true
 		}
-		select {
-		case <-ctx.Done():
+		if !chans.Sleep(ctx, pause) {
 			return
-		case <-time.After(pause):
-			pause = min(2*pause, maxRedialPause)
 		}
+		pause = min(2*pause, maxRedialPause)
 	}
 }
 
@@ -153,7 +152,7 @@ func (f *fetcher) enqueue(s *subscription) {
 	}
 	s.queued, f.queue = true, append(f.queue, s)
 	if !f.pollComing {
-		signal(f.wake)
+		chans.Signal(f.wake)
 	}
 }
 

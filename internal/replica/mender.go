@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/odradek-mq/odradek/internal/chans"
 )
 
 const (
@@ -31,7 +33,7 @@ func (m *Manager) runMender(ctx context.Context) {
 		case <-m.damaged.wake:
 			for p := range m.damaged.take() {
 				if wake, ok := wakes[p]; ok {
-					signal(wake)
+					chans.Signal(wake)
 					continue
 				}
 				wake := make(chan struct{}, 1)
@@ -62,10 +64,6 @@ func (p *Partition) keepMending(ctx context.Context, turns *semaphore.Weighted, 
 			p.m.opts.Logger.Warn("cannot repair damaged records yet; trying again", "partition", p.ID().String(), "error", err)
 			warned = true
 		}
-		select {
-		case <-ctx.Done():
-		case <-wake:
-		case <-time.After(pause):
-		}
+		chans.SleepOr(ctx, pause, wake)
 	}
 }

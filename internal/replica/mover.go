@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/iolock"
@@ -212,7 +213,7 @@ func (v *mover) pace(ctx context.Context, n int) error {
 			v.throttle.spend(rate, n, false)
 			break
 		}
-		pause(ctx, throttlePause)
+		chans.Sleep(ctx, throttlePause)
 	}
 	return ctx.Err()
 }

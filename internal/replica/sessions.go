@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
@@ -125,7 +126,7 @@ func (t *sessions) review(vet func(*stream.Hello) error) {
 			continue
 		}
 		s.metadataChanged.Store(true)
-		signal(s.agenda.wake)
+		chans.Signal(s.agenda.wake)
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/odradek-mq/odradek/internal/chans"
 )
 
 // event is a reason to wake a watcher, who hears of the one that it asked for
@@ -111,7 +113,7 @@ func (p *Partition) notify() {
 func (p *Partition) wake(e event) {
 	for _, w := range p.watchers {
 		if e <= w.upTo {
-			signal(w.wake)
+			chans.Signal(w.wake)
 		}
 	}
 	if e == onChange {
@@ -121,13 +123,5 @@ func (p *Partition) wake(e event) {
 		}
 		clear(p.sleepers)
 		p.sleepers = p.sleepers[:0]
-	}
-}
-
-// signal wakes whoever waits on c, a channel with room for one, and never blocks.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/odradek-mq/odradek/internal/chans"
 )
 
 // worklist is the partitions that a goroutine has yet to attend to, each once.
@@ -21,7 +23,7 @@ func (w *worklist) add(p *Partition) {
 	defer w.mu.Unlock()
 	if w.due == nil {
 		w.due = make(map[*Partition]struct{})
-		signal(w.wake)
+		chans.Signal(w.wake)
 	}
 	w.due[p] = struct{}{}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/auth/gate"
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/wire"
 	"github.com/odradek-mq/odradek/internal/wire/send"
@@ -128,20 +129,10 @@ func (c *conn) pause(d time.Duration) bool {
 	c.out.flush()
 	idle := c.server.settings.ConnectionsMaxIdle
 	if idle > 0 && d > idle {
-		sleep(c.reading, idle)
+		chans.Sleep(c.reading, idle)
 		return false
 	}
-	return sleep(c.reading, d)
-}
-
-// sleep reports whether d passed before ctx was done.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return chans.Sleep(c.reading, d)
 }
 
 // announced returns what the first bytes of the next request say of it.

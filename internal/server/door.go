@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/quota"
 )
@@ -78,7 +79,7 @@ func (d *Door) enter(ctx context.Context, listener string, host netip.Addr) (lea
 			return nil, tooFastError{hold}
 		}
 	}
-	if wait := d.pace(listener); wait > 0 && !sleep(ctx, wait) {
+	if wait := d.pace(listener); wait > 0 && !chans.Sleep(ctx, wait) {
 		return nil, errEnded
 	}
 	for {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/auth/certs"
 	"github.com/odradek-mq/odradek/internal/auth/gate"
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/wire"
 	"github.com/odradek-mq/odradek/internal/wire/send"
 )
@@ -133,10 +134,7 @@ func (c *conn) logIn() error {
 	for !c.session.Complete() {
 		reply, err := c.stepLogin()
 		if err != nil && !errors.Is(err, errEnded) {
-			select { // to slow down guessing
-			case <-time.After(c.session.FailureDelay()):
-			case <-c.reading.Done():
-			}
+			chans.Sleep(c.reading, c.session.FailureDelay()) // to slow down guessing
 		}
 		if _, sendErr := c.out.sender.Write(reply); err != nil || sendErr != nil {
 			return cmp.Or(err, sendErr)

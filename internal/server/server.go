@@ -19,6 +19,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/api"
 	"github.com/odradek-mq/odradek/internal/auth"
 	"github.com/odradek-mq/odradek/internal/auth/gate"
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/clients"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/peer"
@@ -185,12 +186,10 @@ func (s *Server) accept(l Listener) {
 			return
 		}
 		s.log.Warn("cannot accept a connection; will try again", "listener", l.Name, "error", err)
-		select {
-		case <-time.After(pause):
-			pause = min(2*pause, maxAcceptPause)
-		case <-s.accepting.Done():
+		if !chans.Sleep(s.accepting, pause) {
 			return
 		}
+		pause = min(2*pause, maxAcceptPause)
 	}
 }
 
@@ -205,7 +204,7 @@ func (s *Server) receive(socket net.Conn, l Listener) {
 		s.log.Warn("refused a connection", "listener", l.Name, "client", socket.RemoteAddr().String(), "reason", err)
 	}
 	s.goroutines.Go(func() {
-		sleep(s.accepting, holdFor(err))
+		chans.Sleep(s.accepting, holdFor(err))
 		_ = socket.Close()
 	})
 }

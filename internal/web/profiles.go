@@ -10,6 +10,8 @@ import (
 	"runtime/trace"
 	"strconv"
 	"time"
+
+	"github.com/odradek-mq/odradek/internal/chans"
 )
 
 const (
@@ -63,9 +65,6 @@ func recording(start func(io.Writer) error, stop func(), defaultSeconds string) 
 			return
 		}
 		defer stop()
-		select {
-		case <-time.After(time.Duration(seconds) * time.Second):
-		case <-r.Context().Done():
-		}
+		chans.Sleep(r.Context(), time.Duration(seconds)*time.Second)
 	}
 }

@@ -1,6 +1,10 @@
 package fetchsession
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/odradek-mq/odradek/internal/chans"
+)
 
 // Watcher is told of a partition's next change, by a call that must not block.
 type Watcher = interface{ Changed() }
@@ -34,10 +38,7 @@ func (e *entry) Changed() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.entries, e.watched = append(s.entries, e), nil
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	chans.Signal(s.wake)
 }
 
 // doze leaves e out of fetches until its partition changes.

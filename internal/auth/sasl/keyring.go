@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/config"
 )
 
@@ -75,23 +76,15 @@ func (k *keyring) run(ctx context.Context) {
 				k.logger.Warn("the keys for OAUTHBEARER cannot be read; trying again until they can", "error", err)
 			}
 			pause = longer(pause, k.settings.Retry)
-			wait(ctx, max(pause, readSpacing), nil)
+			chans.Sleep(ctx, max(pause, readSpacing))
 			continue
 		}
 		if pause > 0 {
 			k.logger.Info("the keys for OAUTHBEARER can be read again")
 		}
 		pause = 0
-		wait(ctx, readSpacing, nil)
-		wait(ctx, k.settings.Refresh-readSpacing, k.wanted)
-	}
-}
-
-func wait(ctx context.Context, d time.Duration, early <-chan struct{}) {
-	select {
-	case <-time.After(d):
-	case <-early:
-	case <-ctx.Done():
+		chans.Sleep(ctx, readSpacing)
+		chans.SleepOr(ctx, k.settings.Refresh-readSpacing, k.wanted)
 	}
 }
 
@@ -145,10 +138,7 @@ func (k *keyring) verify(ctx context.Context, token *jose.JSONWebSignature) ([]b
 
 // want asks for another reading.
 func (k *keyring) want() {
-	select {
-	case k.wanted <- struct{}{}:
-	default:
-	}
+	chans.Signal(k.wanted)
 }
 
 // awaitNext reports whether a reading after r has come in time.

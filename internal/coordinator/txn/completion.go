@@ -8,6 +8,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/coordinator"
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/quietlog"
 	"github.com/odradek-mq/odradek/internal/storage/producer"
 )
 
@@ -43,7 +44,7 @@ func (m *machine) timeOutAfter(op *coordinator.Op, id string, d time.Duration) {
 func (m *machine) timeOut(op *coordinator.Op, id string, fresh ids.ProducerID) {
 	switch err := m.fence(op, id, fresh); {
 	case err == nil:
-		m.logger.Info("aborted a transaction that timed out", "transactional_id", clip(id), "timeout_ms", m.identity(id).timeoutMs)
+		m.logger.Info("aborted a transaction that timed out", "transactional_id", quietlog.Clip(id), "timeout_ms", m.identity(id).timeoutMs)
 	case errors.Is(err, errNeedsProducerID):
 		m.timeOutWithProducerID(op, id)
 	default:
@@ -124,14 +125,8 @@ func (m *machine) marked(op *coordinator.Op, id string, left []Partition, reason
 	if waited := op.Now().Sub(time.UnixMilli(i.updatedMs)); waited > stallWarning && !t.warned {
 		t.warned = true
 		m.logger.Warn("a transaction is decided but cannot be completed; trying again",
-			"transactional_id", clip(id), "partitions_left", len(left), "reason", reason)
+			"transactional_id", quietlog.Clip(id), "partitions_left", len(left), "reason", reason)
 	}
 	pause = longer(pause)
 	op.After(dueTimer(id), pause, func(op *coordinator.Op) { m.mark(op, id, pause) })
-}
-
-// clip shortens an id for the log.
-func clip(id string) string {
-	const maxBytes = 200
-	return id[:min(len(id), maxBytes)]
 }

@@ -133,7 +133,7 @@ func (s *Service) Init(ctx context.Context, id string, timeoutMs int32, held ids
 	if limit := s.opts.Settings.Transactions.MaxTimeout.Milliseconds(); timeoutMs <= 0 || int64(timeoutMs) > limit {
 		// The reply has no room for a message.
 		s.logger.Warn("refused a producer whose transaction.timeout.ms is out of range",
-			"transactional_id", clip(id), "timeout_ms", timeoutMs, "transaction.max.timeout.ms", limit)
+			"transactional_id", quietlog.Clip(id), "timeout_ms", timeoutMs, "transaction.max.timeout.ms", limit)
 		return ids.NoProducer, kerr.InvalidTransactionTimeout
 	}
 	return s.grant(ctx, id, true, func(m *machine, op *coordinator.Op, fresh ids.ProducerID) (ids.Producer, error) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
 )
@@ -73,11 +74,7 @@ func (m *Mesh) keepDialling(address string, again <-chan struct{}) {
 		case member != nil && member.Seedless && !errors.As(err, new(*net.DNSError)):
 			pause = min(pause, SeedlessRedial)
 		}
-		select {
-		case <-time.After(pause):
-		case <-again:
-		case <-m.alive.Done():
-		}
+		chans.SleepOr(m.alive, pause, again)
 	}
 }
 
@@ -138,7 +135,7 @@ func (m *Mesh) afterDial(address string, expected *metadata.Member, other Identi
 		}
 	}
 	if news {
-		signal(m.news)
+		chans.Signal(m.news)
 	}
 	m.dialWanted()
 	return err == nil

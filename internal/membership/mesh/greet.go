@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
@@ -92,7 +93,7 @@ func (m *Mesh) admit(other Identity) (Identity, error) {
 	case m.cluster.ID == "" && other.Expects != "":
 		m.caller, m.hints = &other, other.Voters
 		m.dialWanted()
-		signal(m.news)
+		chans.Signal(m.news)
 	case m.cluster.ID == "":
 	case other.Expects == m.opts.Address && m.view.Image.NumMembers() == 1:
 		// That cluster's clients come here too, and would write where nobody reads.

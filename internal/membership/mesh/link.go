@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/peer"
 )
@@ -90,7 +91,7 @@ func (m *Mesh) runLink(ctx context.Context, conn *peer.Conn, other Identity) boo
 	l.ping = decodePing(first[1:])
 	m.attach(l)
 	defer m.detach(l)
-	signal(l.pingNow) // in case the view changed before the link was attached
+	chans.Signal(l.pingNow) // in case the view changed before the link was attached
 	err = m.read(ctx, l, &helpers)
 	m.opts.Logger.Debug("a link ended", "node", other.Address, "reason", err)
 	return true

@@ -19,6 +19,7 @@ import (
 
 	"go.etcd.io/raft/v3/raftpb"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
@@ -140,7 +141,7 @@ func (m *Mesh) Enter(cluster Cluster) {
 	defer m.mu.Unlock()
 	m.cluster = cluster
 	for _, again := range m.dials {
-		signal(again)
+		chans.Signal(again)
 	}
 }
 
@@ -180,7 +181,7 @@ func (m *Mesh) refresh() {
 func (m *Mesh) pingAll() {
 	for _, p := range m.peers {
 		for _, l := range p.links {
-			signal(l.pingNow)
+			chans.Signal(l.pingNow)
 		}
 	}
 }
@@ -208,7 +209,7 @@ func (m *Mesh) attach(l *link) {
 	p := m.presenceOf(l.peer.RaftID)
 	*p = presence{links: append(p.links, l), heardAt: time.Since(m.born)}
 	m.refresh()
-	signal(m.news)
+	chans.Signal(m.news)
 }
 
 func (m *Mesh) detach(l *link) {
@@ -217,15 +218,7 @@ func (m *Mesh) detach(l *link) {
 	p := m.peers[l.peer.RaftID]
 	p.links = slices.DeleteFunc(p.links, func(other *link) bool { return other == l })
 	m.refresh()
-	signal(m.news)
-}
-
-// signal wakes whoever waits on c, a channel with room for one, and never blocks.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
+	chans.Signal(m.news)
 }
 
 // Image returns that of the latest View.

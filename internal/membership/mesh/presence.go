@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
@@ -28,7 +29,7 @@ func (m *Mesh) heard(l *link, ping ping) {
 	news := p.silence >= m.opts.Session || ping != l.ping
 	p.silence, p.heardAt, l.ping = 0, time.Since(m.born), ping
 	if m.refresh(); news {
-		signal(m.news)
+		chans.Signal(m.news)
 	}
 }
 
@@ -89,7 +90,7 @@ func (m *Mesh) SetStalled(stalled bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.pingAll()
-	signal(m.news)
+	chans.Signal(m.news)
 }
 
 // Stalled reports whether this node is to stand aside for a stall. A lone node is

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
@@ -39,11 +40,11 @@ func (c *checkpointer) add(b *berth) {
 		c.dirty = append(c.dirty, b)
 	}
 	c.mu.Unlock()
-	signal(c.wake)
+	chans.Signal(c.wake)
 }
 
 // hurry starts a round without the delay.
-func (c *checkpointer) hurry() { signal(c.urgent) }
+func (c *checkpointer) hurry() { chans.Signal(c.urgent) }
 
 func (c *checkpointer) run(ctx context.Context) {
 	var due <-chan time.Time

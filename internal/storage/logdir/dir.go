@@ -245,11 +245,3 @@ func (d *Dir) failUnlessPassing(err error) {
 		_ = d.disk.Fail(err)
 	}
 }
-
-// signal wakes the goroutine that waits on c, a channel with room for one.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}

@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/log"
@@ -128,7 +129,7 @@ func (h *host) claim(id ids.Partition, claim Claim) *writer {
 		w.mu.Lock()
 		w.stored = max(w.stored, m.Offset)
 		w.mu.Unlock()
-		signal(w.wake)
+		chans.Signal(w.wake)
 	}
 	w.Log = h.Take(id, claim)
 	return w

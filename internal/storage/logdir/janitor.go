@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 )
 
@@ -52,7 +53,7 @@ func (j *janitor) delete(paths []string) {
 	j.mu.Lock()
 	j.trash = append(j.trash, paths...)
 	j.mu.Unlock()
-	signal(j.wake)
+	chans.Signal(j.wake)
 }
 
 func (j *janitor) run(ctx context.Context) {
@@ -82,5 +83,5 @@ func (j *janitor) deleteOne() {
 	if err := j.dir.disk.RemoveAll(path); err != nil && j.dir.Err() == nil {
 		j.dir.env.Logger.Warn("cannot delete a removed partition until the next start", "path", path, "error", err)
 	}
-	signal(j.wake)
+	chans.Signal(j.wake)
 }

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/log"
@@ -42,10 +43,8 @@ func (c *Scrubber) Configure(settings config.Scrub) {
 
 // Run scrubs, from a delay on, until ctx is done.
 func (c *Scrubber) Run(ctx context.Context, delay time.Duration) {
-	select {
-	case <-ctx.Done():
+	if !chans.Sleep(ctx, delay) {
 		return
-	case <-time.After(delay):
 	}
 	var all sync.WaitGroup
 	for i := range c.set.Dirs() {
@@ -77,13 +76,13 @@ func (c *Scrubber) scrub(ctx context.Context, d *Dir) {
 		t, now := c.tuning.Load(), d.env.Now()
 		switch wait := t.Interval - now.Sub(progress.began); {
 		case t.Interval < 0:
-			t.sleep(ctx, forever)
+			chans.SleepOr(ctx, forever, t.outdated)
 		case progress.underWay:
 			if err := c.pass(ctx, d, &progress); err != nil && !errors.Is(err, errScrubOff) {
-				t.sleep(ctx, scrubRetryDelay)
+				chans.SleepOr(ctx, scrubRetryDelay, t.outdated)
 			}
 		case wait > 0 && !progress.began.After(now):
-			t.sleep(ctx, wait)
+			chans.SleepOr(ctx, wait, t.outdated)
 		default:
 			progress = scrubProgress{began: now, underWay: true}
 		}

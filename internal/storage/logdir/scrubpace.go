@@ -6,6 +6,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 )
@@ -31,15 +32,6 @@ func newTuning(settings config.Scrub) *tuning {
 	return &tuning{Scrub: settings, outdated: make(chan struct{})}
 }
 
-// sleep ends early if the settings change, or ctx is done.
-func (t *tuning) sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-t.outdated:
-	case <-time.After(d):
-	}
-}
-
 // newPace returns the throttle of one pass. It saves up no unused rate.
 func (c *Scrubber) newPace(ctx context.Context) log.Pace {
 	var owed, rate float64 // bytes, and bytes a second
@@ -56,7 +48,7 @@ func (c *Scrubber) newPace(ctx context.Context) log.Pace {
 			if pause < minScrubPause {
 				return nil
 			}
-			t.sleep(ctx, pause)
+			chans.SleepOr(ctx, pause, t.outdated)
 		}
 		return ctx.Err()
 	}

@@ -3,6 +3,7 @@ package logdir
 import (
 	"slices"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metrics"
 )
@@ -44,7 +45,7 @@ func (s *Set) Changed() <-chan struct{} { return s.changed }
 // advance is called with s.mu held.
 func (s *Set) advance() {
 	s.epoch++
-	signal(s.changed)
+	chans.Signal(s.changed)
 }
 
 // View is what the metadata says of the log directories.
@@ -68,7 +69,7 @@ func (s *Set) Follow(view View) {
 			s.dirs.Store(&dirs)
 			delete(s.successors, old)
 			old.endTenure()
-			signal(s.changed) // it may have failed while it waited
+			chans.Signal(s.changed) // it may have failed while it waited
 		}
 	}
 	s.cordoned = view.CordonedPaths

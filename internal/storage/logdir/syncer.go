@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/storage/journal"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/vfs"
@@ -70,7 +71,7 @@ func (s *syncer) add(b *berth, run log.Run, end log.Mark, direct bool) {
 	}
 	s.mu.Unlock()
 	if idle {
-		signal(s.wake)
+		chans.Signal(s.wake)
 	}
 }
 
@@ -95,7 +96,7 @@ func (s *syncer) forget(berths ...*berth) error {
 	}
 	s.next.forgets = append(s.next.forgets, done)
 	s.mu.Unlock()
-	signal(s.wake)
+	chans.Signal(s.wake)
 	select {
 	case err := <-done:
 		if err != nil {
@@ -123,7 +124,7 @@ func (s *syncer) run(ctx context.Context) {
 		r := s.swap(spare)
 		journalErr := s.sync(r)
 		if retry := s.report(r); retry {
-			time.AfterFunc(retryDelay, func() { signal(s.wake) })
+			time.AfterFunc(retryDelay, func() { chans.Signal(s.wake) })
 		}
 		for _, done := range r.forgets {
 			done <- journalErr
