@@ -88,6 +88,7 @@ func TestTheLargestStaticMinimumISRCounts(t *testing.T) {
 	s := newScript(t, "1,2,3,4")
 	expect := func(want int32) {
 		t.Helper()
+		s.run("synced")
 		shown := controller.ConfiguredMinISR(s.image, s.settings, nil, 4)
 		if _, p := s.first(); p.MinISR != min(want, 4) || shown != want {
 			t.Errorf("the minimum is %d and is shown as %d, want %d", p.MinISR, shown, want)

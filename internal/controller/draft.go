@@ -29,6 +29,8 @@ type draft struct {
 
 	// These raise an epoch even if nothing else changes.
 	newLeaderEpoch, newPartitionEpoch bool
+	// synced says that each member of the ISR can be relied on alone.
+	synced bool
 }
 
 func (d *decision) draft(topic *metadata.Topic, index int32, partition metadata.Partition) draft {
@@ -55,8 +57,9 @@ func (p *draft) settle() {
 	p.doubtOffline()
 	p.setISR(without(p.ISR, func(node ids.NodeID) bool { return !p.isLive(node) }))
 	p.elect()
+	p.Lowering = false
 	p.applyMinISR()
-	if p.Move != nil && p.canFinishMove() {
+	if p.Move != nil && p.canFinishMove() && p.mayAdopt(p.minISRWith(targetSize(p.Partition))) {
 		p.finishMove()
 		p.elect()
 		p.applyMinISR()
@@ -110,10 +113,20 @@ func (p *draft) applyMinISR() {
 	if p.Move != nil {
 		replicas = len(p.Move.Original)
 	}
-	p.MinISR = p.minISRWith(replicas)
+	if p.MinISR = p.minISRWith(replicas); !p.mayAdopt(p.MinISR) {
+		p.MinISR = 2
+	}
 	if len(p.ISR) >= int(p.MinISR) {
 		p.ELR, p.LastELR = nil, nil
 	}
+}
+
+// mayAdopt reports whether a minimum ISR can take effect now, and otherwise asks the leader
+// to see to that. Records that were committed under a higher one may be synced nowhere.
+func (p *draft) mayAdopt(minISR int32) bool {
+	waits := minISR == 1 && p.was.MinISR > 1 && !p.synced
+	p.Lowering = p.Lowering || waits
+	return !waits
 }
 
 func (p *draft) minISRWith(replicas int) int32 {
@@ -135,7 +148,7 @@ func (p *draft) setDir(node ids.NodeID, dir ids.DirID) {
 func sameState(a, b metadata.Partition) bool {
 	return slices.EqualFunc(a.Replicas, b.Replicas, func(x, y metadata.Replica) bool { return x.Node == y.Node }) &&
 		slices.Equal(a.ISR, b.ISR) && slices.Equal(a.ELR, b.ELR) && slices.Equal(a.LastELR, b.LastELR) &&
-		a.MinISR == b.MinISR && sameMove(a.Move, b.Move)
+		a.MinISR == b.MinISR && a.Lowering == b.Lowering && sameMove(a.Move, b.Move)
 }
 
 func sameMove(a, b *metadata.Move) bool {

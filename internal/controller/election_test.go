@@ -122,15 +122,21 @@ func TestTheMinimumISRFollowsItsSettingsInTheSameEntry(t *testing.T) {
 	runScripts(t, map[string]string{
 		"the topic's beats the cluster's, and the replicas cap both": `1,2,3
 			cluster min.insync.replicas=5 => 1,2,3 1@0 min=3 isr=1,2,3
-			topic min.insync.replicas=1   => 1,2,3 1@0 min=1 isr=1,2,3
+			topic min.insync.replicas=1   => 1,2,3 1@0 min=2->1 isr=1,2,3
+			synced                        => 1,2,3 1@0 min=1 isr=1,2,3
 			topic min.insync.replicas     => 1,2,3 1@0 min=3 isr=1,2,3`,
 		"lowering it ends eligibility once the watermark can move": `1,2,3
 			topic min.insync.replicas=3; fence 3; recover 2 => 1,2,3 1@0 min=3 isr=1 elr=3 last=2
 			topic min.insync.replicas=2                     => 1,2,3 1@0 min=2 isr=1 elr=3 last=2
-			topic min.insync.replicas=1                     => 1,2,3 1@0 min=1 isr=1`,
+			topic min.insync.replicas=1                     => 1,2,3 1@0 min=2->1 isr=1 elr=3 last=2
+			synced                                          => 1,2,3 1@0 min=1 isr=1`,
+		"one copy is not relied on before it is synced": `1,2,3
+			topic min.insync.replicas=1; isr 1,2 => 1,2,3 1@0 min=2->1 isr=1,2
+			fence 2                              => 1,2,3 1@0 min=2->1 isr=1 elr=2
+			topic min.insync.replicas            => 1,2,3 1@0 min=2 isr=1 elr=2`,
 		"lowering it with no leader strands nothing": `1,2,3
-			fence 3,2,1; topic min.insync.replicas=1 => 1,2,3 none@1 min=1 elr=2,1
-			unfence 2                                => 1,2,3 2@2 min=1 isr=2`,
+			fence 3,2,1; topic min.insync.replicas=1 => 1,2,3 none@1 min=2->1 elr=2,1
+			unfence 2; synced                        => 1,2,3 2@2 min=1 isr=2`,
 		"raising it makes nobody eligible": `1,2,3
 			fence 3; topic min.insync.replicas=3 => 1,2,3 1@0 min=3 isr=1,2`,
 	})

@@ -61,7 +61,8 @@ func (m *model) resign(r *replica) {
 		return
 	}
 	report := controller.Report{Sender: r.Sender, Resignations: []controller.Resignation{{PartitionID: m.id, LeaderEpoch: r.view.LeaderEpoch}}}
-	if records := controller.Accept(m.image, m.settings, report); len(records) > 0 && m.decide("resignation of", r.Node, records) {
+	if records := controller.Accept(m.image, m.settings, report); len(records) > 0 {
+		m.decide("resignation of", r.Node, records)
 		m.victim = r
 		r.learn(m.partition())
 		m.lose("damage", r, m.random.IntN(len(r.log)+1))

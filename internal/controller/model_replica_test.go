@@ -36,12 +36,14 @@ type replica struct {
 // position is what a leader knows of a follower.
 type position struct {
 	controller.Sender
-	stored int
+	stored, synced int
 }
 
 func (r *replica) serves() bool { return r.up && !r.offline }
 
 func (r *replica) leads() bool { return r.serves() && r.view.Leader == r.Node }
+
+func (r *replica) syncs() bool { return r.view.MinISR == 1 || r.view.Lowering }
 
 func (r *replica) sync() { r.synced = len(r.log) }
 
@@ -57,12 +59,14 @@ func (r *replica) learn(p metadata.Partition) {
 	if _, ok := p.Replica(r.Node); !ok {
 		r.truncate(0)
 	}
-	r.view = p
+	if r.view = p; r.syncs() {
+		r.sync()
+	}
 }
 
 func (r *replica) append(serial int) {
 	r.log = append(r.log, entry{r.view.LeaderEpoch, serial})
-	if r.view.MinISR == 1 {
+	if r.syncs() {
 		r.sync()
 	}
 }
@@ -75,10 +79,10 @@ func (r *replica) follow(leader *replica, count int) {
 	}
 	r.truncate(sharedPrefix(r.log, leader.log))
 	r.log = append(r.log, leader.log[len(r.log):min(len(r.log)+count, len(leader.log))]...)
-	if leader.view.MinISR == 1 {
+	if leader.syncs() {
 		r.sync()
 	}
-	leader.followers[r.Node] = position{r.Sender, len(r.log)}
+	leader.followers[r.Node] = position{r.Sender, len(r.log), r.synced}
 }
 
 // advance moves the watermark: it waits for the larger set and counts by the smaller.
@@ -89,26 +93,41 @@ func (r *replica) advance() {
 	lowest := len(r.log)
 	for _, node := range slices.Concat(r.view.ISR, r.proposal) {
 		if node != r.Node {
-			lowest = min(lowest, r.followers[node].stored)
+			lowest = min(lowest, r.stored(node))
 		}
 	}
 	r.watermark = max(r.watermark, lowest)
 }
 
-// propose asks to drop a follower that is in sync, or to add one that has caught up.
+// stored returns what counts of a follower's log, under the rule in force.
+func (r *replica) stored(node ids.NodeID) int {
+	if r.syncs() {
+		return r.followers[node].synced
+	}
+	return r.followers[node].stored
+}
+
+// propose asks to drop a follower that is in sync, or to add one that has caught up. For the
+// leader itself, it asks only for the minimum ISR to be lowered.
 func (r *replica) propose(id controller.PartitionID, node ids.NodeID) (controller.Report, bool) {
-	follower, heard := r.followers[node]
+	_, heard := r.followers[node]
+	lacks := func(member ids.NodeID) bool {
+		return member != r.Node && r.stored(member) < max(r.watermark, r.epochStart)
+	}
 	switch {
-	case !r.leads() || r.proposal != nil || node == r.Node:
+	case !r.leads() || r.proposal != nil || node == r.Node && !r.view.Lowering:
 		return controller.Report{}, false
+	case node == r.Node:
+		r.proposal = r.view.ISR
 	case slices.Contains(r.view.ISR, node):
 		r.proposal = slices.DeleteFunc(slices.Clone(r.view.ISR), func(other ids.NodeID) bool { return other == node })
-	case heard && follower.stored >= max(r.watermark, r.epochStart):
+	case heard && !lacks(node):
 		r.proposal = append(slices.Clone(r.view.ISR), node)
 	default:
 		return controller.Report{}, false
 	}
 	change := controller.ISRChange{PartitionID: id, PartitionEpoch: r.view.PartitionEpoch}
+	change.Synced = r.view.Lowering && !slices.ContainsFunc(r.proposal, lacks)
 	for _, member := range r.proposal {
 		change.ISR = append(change.ISR, controller.Sender{Node: member, Epoch: r.followers[member].Epoch})
 	}

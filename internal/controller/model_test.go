@@ -32,7 +32,7 @@ func TestNoCleanElectionLosesACommittedRecordAndAHealedClusterHasALeader(t *test
 	}
 	for _, event := range []string{
 		"commit", "loss of a committed copy", "election from the ELR", "election from the LastELR", "end of a move",
-		"return of a disk", "replacement of a disk", "resignation",
+		"return of a disk", "replacement of a disk", "resignation", "fall of the minimum to 1",
 	} {
 		if seen[event] == 0 {
 			t.Errorf("no run had any %s", event)
@@ -118,7 +118,7 @@ func (m *model) work(r *replica) {
 	}
 	r.follow(leader, 1<<m.random.IntN(8))
 	m.advance(leader)
-	if !slices.Contains(leader.view.ISR, r.Node) || m.random.IntN(8) == 0 {
+	if !slices.Contains(leader.view.ISR, r.Node) || r == leader || m.random.IntN(8) == 0 {
 		if report, ok := leader.propose(m.id, r.Node); ok {
 			m.inFlight = append(m.inFlight, report)
 		}
@@ -137,7 +137,8 @@ func (m *model) advance(leader *replica) {
 func (m *model) deliver() {
 	i := m.random.IntN(len(m.inFlight))
 	report := m.inFlight[i]
-	if m.decide("report from", report.Node, controller.Accept(m.image, m.settings, report)) && m.random.IntN(8) > 0 {
+	m.decide("report from", report.Node, controller.Accept(m.image, m.settings, report))
+	if m.random.IntN(8) > 0 {
 		m.inFlight = slices.Delete(m.inFlight, i, i+1)
 	}
 }
@@ -154,10 +155,9 @@ func (m *model) revive(r *replica) {
 		Node: r.Node, Incarnation: [16]byte{byte(m.serial), byte(m.serial >> 8), 2}, CleanEpoch: r.cleanEpoch,
 		Dirs: r.disks().Online, OfflineDirs: r.disks().Offline,
 	})
-	if m.decide("register", r.Node, records) {
-		*r = replica{Sender: controller.Sender{Node: r.Node, Epoch: epoch}, up: true, dir: r.dir, offline: r.offline, log: r.log, synced: len(r.log)}
-		r.learn(m.partition())
-	}
+	m.decide("register", r.Node, records)
+	*r = replica{Sender: controller.Sender{Node: r.Node, Epoch: epoch}, up: true, dir: r.dir, offline: r.offline, log: r.log, synced: len(r.log)}
+	r.learn(m.partition())
 }
 
 func (m *model) fail(r *replica) {
@@ -227,23 +227,12 @@ func (m *model) administer() {
 	m.decide("administer", ids.NoNode, records)
 }
 
-// decide commits a decision, unless it would step outside the guarantee. When the
-// minimum ISR falls to 1, one copy is relied on from that moment, and synced just
-// after: the model has no loss of data in between.
-func (m *model) decide(what string, node ids.NodeID, records []metadata.Record) bool {
-	image, was := m.image, m.partition()
+func (m *model) decide(what string, node ids.NodeID, records []metadata.Record) {
+	was := m.partition()
 	m.commit(records...)
 	p := m.partition()
 	if p.MinISR == 1 && was.MinISR > 1 {
-		tellsLoss := what == "register" || what == "disks of"
-		if v := m.victim; v != nil && !v.serves() && (v.Node != node || !tellsLoss) {
-			m.image = image
-			return false
-		}
-		for _, r := range m.nodes {
-			r.sync()
-			r.learn(p)
-		}
+		m.seen["fall of the minimum to 1"]++
 	}
 	if p.PartitionEpoch != was.PartitionEpoch {
 		m.trace = append(m.trace, fmt.Sprintf("%s %d => %s", what, node, describe(p)))
@@ -256,7 +245,6 @@ func (m *model) decide(what string, node ids.NodeID, records []metadata.Record) 
 	case was.Leader == ids.NoNode && p.Leader != ids.NoNode && len(was.LastELR) > 1:
 		m.seen["election from the LastELR"]++
 	}
-	return true
 }
 
 func (m *model) check() {
@@ -303,11 +291,11 @@ func (m *model) heal() {
 		m.decide("unclean election", ids.NoNode, records)
 		m.committed = nil
 	}
-	for _, r := range slices.Concat(m.nodes, m.nodes) {
+	for _, r := range slices.Repeat(m.nodes, 4) {
 		m.catchUp(r)
 		m.check()
 	}
-	if p := m.partition(); p.Move != nil || len(p.ISR) != len(p.Replicas) {
+	if p := m.partition(); p.Move != nil || p.Lowering || len(p.ISR) != len(p.Replicas) {
 		m.failf("the healed cluster has not settled")
 	}
 	m.wiped = false
@@ -320,7 +308,7 @@ func (m *model) catchUp(r *replica) {
 	r.learn(p)
 	r.follow(leader, math.MaxInt32)
 	m.advance(leader)
-	if slices.Contains(p.ISR, r.Node) {
+	if slices.Contains(p.ISR, r.Node) && r != leader {
 		return
 	}
 	if report, ok := leader.propose(m.id, r.Node); ok {

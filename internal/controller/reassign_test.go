@@ -26,10 +26,13 @@ func TestAMoveSwitchesToItsTargetInOneRecord(t *testing.T) {
 			move 1,2,3 => 1,2,3 1@0 min=1 isr=1 add=2,3
 			isr 1,2,3  => 1,2,3 1@0 min=2 isr=1,2,3`,
 		"shrinking is at once if the target is in sync": `1,2,3
-			move 3,2 => 3,2 3@1 min=1 isr=2,3`,
+			topic min.insync.replicas=2; move 3,2 => 3,2 3@1 min=2 isr=2,3`,
+		"but waits for syncs if the minimum falls to 1": `1,2,3
+			move 3,2 => 3,2,1 1@0 min=2->1 isr=1,2,3 remove=1
+			synced   => 3,2 3@1 min=1 isr=2,3`,
 		"shrinking waits for all of the target": `1,2,3
 			isr 1,2; move 2,3 => 2,3,1 1@0 min=2 isr=1,2 remove=1
-			isr 1,2,3         => 2,3 2@1 min=1 isr=2,3`,
+			isr 1,2,3; synced => 2,3 2@1 min=1 isr=2,3`,
 		"reordering moves nothing": `1,2,3
 			move 3,2,1      => 3,2,1 1@0 min=2 isr=1,2,3
 			elect preferred => 3,2,1 3@1 min=2 isr=1,2,3`,
@@ -45,7 +48,7 @@ func TestAMoveWaitsRatherThanDoHarm(t *testing.T) {
 			unfence 2; isr 1,2 => 2 2@1 min=1 isr=2`,
 		"for a leader": `1,2,3
 			fence 3,2,1; move 2 => 2,1,3 none@1 min=2 elr=2,1 remove=1,3
-			unfence 2           => 2 2@2 min=1 isr=2`,
+			unfence 2; synced   => 2 2@3 min=1 isr=2`,
 		"for the minimum ISR": `1,2,3
 			isr 1; move 2,3,4; isr 1,4 => 2,3,4,1 1@0 min=2 isr=1,4 add=4 remove=1
 			fence 1                    => 2,3,4,1 4@1 min=2 isr=4 elr=1 add=4 remove=1

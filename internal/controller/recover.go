@@ -100,6 +100,6 @@ func (p *draft) shed(isLost func(ids.NodeID) bool) {
 			p.disqualify(node)
 		}
 	}
-	p.Replicas, p.Move = kept, nil
+	p.Replicas, p.Move, p.synced = kept, nil, true // a node syncs its logs as it starts
 	p.moveTo(target)
 }

@@ -26,6 +26,8 @@ type ISRChange struct {
 	PartitionEpoch ids.PartitionEpoch
 	// ISR names each follower by the registration under which it caught up.
 	ISR []Sender
+	// Synced answers metadata.Partition.Lowering: all of ISR have every committed record by the new rule.
+	Synced bool `json:",omitempty"`
 }
 
 // DirReport says in which directory the sender keeps a replica. It may be offline.
@@ -60,6 +62,7 @@ func Accept(image *metadata.Image, settings *config.Live, r Report) []metadata.R
 	for _, change := range r.ISRs {
 		if p, ok := d.latest(change.PartitionID); ok && p.Leader == r.Node && p.PartitionEpoch == change.PartitionEpoch {
 			p.acceptISR(change.ISR)
+			p.synced = change.Synced
 			p.commit()
 		}
 	}

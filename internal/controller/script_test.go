@@ -30,6 +30,9 @@ func describe(p metadata.Partition) string {
 	}
 	leader := strings.Replace(fmt.Sprintf("%d@%d", p.Leader, p.LeaderEpoch), "-1", "none", 1)
 	text := fmt.Sprintf("%s %s min=%d", commas(replicas), leader, p.MinISR)
+	if p.Lowering {
+		text += "->1"
+	}
 	list := func(name, items string) {
 		if items != "" {
 			text += " " + name + "=" + items
@@ -99,6 +102,12 @@ func (s script) step(verb, args string) error {
 	case "isr": // the leader proposes it
 		change := controller.ISRChange{PartitionID: id, PartitionEpoch: p.PartitionEpoch}
 		for _, node := range s.nodes(args) {
+			change.ISR = append(change.ISR, s.sender(node))
+		}
+		s.accept(controller.Report{Sender: s.sender(p.Leader), ISRs: []controller.ISRChange{change}})
+	case "synced": // the leader says so of its ISR
+		change := controller.ISRChange{PartitionID: id, PartitionEpoch: p.PartitionEpoch, Synced: true}
+		for _, node := range p.ISR {
 			change.ISR = append(change.ISR, s.sender(node))
 		}
 		s.accept(controller.Report{Sender: s.sender(p.Leader), ISRs: []controller.ISRChange{change}})

@@ -149,6 +149,7 @@ func (d *decoder) partition() Partition {
 		LeaderEpoch:    ids.LeaderEpoch(d.Varint()),
 		PartitionEpoch: ids.PartitionEpoch(d.Varint()),
 		MinISR:         d.Varint(),
+		Lowering:       d.Bool(),
 		ELR:            list(d, d.node),
 		LastELR:        list(d, d.candidate),
 		Move:           d.move(),

@@ -124,6 +124,7 @@ func (r PartitionRecord) encode(e *encoder) {
 	e.int(int64(r.Partition.LeaderEpoch))
 	e.int(int64(r.Partition.PartitionEpoch))
 	e.int(int64(r.Partition.MinISR))
+	e.bool(r.Partition.Lowering)
 	e.nodes(r.Partition.ELR)
 	e.count(len(r.Partition.LastELR))
 	for _, candidate := range r.Partition.LastELR {

@@ -29,6 +29,9 @@ type Partition struct {
 	// MinISR is the minimum in force, from 1 to the number of replicas. It is
 	// stored so that the leader and the controller cannot disagree on it.
 	MinISR int32
+	// Lowering says that MinISR is to fall to 1, where one copy has to outlast a power cut.
+	// The leader already stores records by that rule, and says when the whole ISR has.
+	Lowering bool
 	// ELR lists the eligible leader replicas: those that are not in the ISR and
 	// yet have every committed record, because nothing is committed below MinISR.
 	ELR []ids.NodeID

@@ -205,7 +205,7 @@ func TestDurabilityFollowsTheSettings(t *testing.T) {
 			key, value, _ := strings.Cut(pair, "=")
 			overrides[key] = value
 		}
-		if got := mustSync(settings.Live(config.Dynamic{}).Topic(overrides), c.minISR); got != c.want {
+		if got := mustSync(settings.Live(config.Dynamic{}).Topic(overrides), c.minISR == 1); got != c.want {
 			t.Errorf("%q at a minimum ISR of %d: syncs is %t", c.settings, c.minISR, got)
 		}
 	}

@@ -103,7 +103,7 @@ func (p *Partition) proposal() (change controller.ISRChange, ok bool) {
 		return change, false
 	}
 	if change.PartitionEpoch, ok = p.lead.books.Pending(); ok {
-		change.ISR = []controller.Sender{p.m.self()}
+		change.ISR, change.Synced = []controller.Sender{p.m.self()}, p.lead.books.Vouches()
 		for node, epoch := range p.lead.books.Proposed() {
 			change.ISR = append(change.ISR, controller.Sender{Node: node, Epoch: epoch})
 		}

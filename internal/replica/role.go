@@ -50,7 +50,7 @@ func (p *Partition) newRole(state metadata.Partition, rules *rules) *role {
 		rules: rules, replicas: state.Replicas, isr: state.ISR, elr: state.ELR,
 		leader: state.Leader, epoch: state.LeaderEpoch, leads: state.Leader == self,
 		belowMinISR: len(state.ISR) < int(state.MinISR),
-		sync:        mustSync(rules.settings, state.MinISR),
+		sync:        mustSync(rules.settings, state.MinISR == 1 || state.Lowering),
 		dir:         replica.Dir,
 		candidate:   candidacy >= 0,
 		owesEnd:     state.Leader == ids.NoNode && candidacy >= 0 && state.LastELR[candidacy].End == ids.NoOffset,

@@ -36,9 +36,9 @@ func newRules(t *config.Topic) *rules {
 //
 // A flush.messages or flush.ms that the checkpoints alone would not meet is met
 // by syncing everything, which the journal makes cheap.
-func mustSync(t *config.Topic, minISR int32) bool {
+func mustSync(t *config.Topic, oneCopyCounts bool) bool {
 	if t.FlushMessages != math.MaxInt64 || t.FlushMs < logdir.CheckpointDelay.Milliseconds() {
 		return true
 	}
-	return t.Durability == config.Sync || t.Durability == config.Auto && minISR <= 1
+	return t.Durability == config.Sync || t.Durability == config.Auto && oneCopyCounts
 }

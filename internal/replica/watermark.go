@@ -123,7 +123,7 @@ func (p *Partition) settle() {
 		p.everywhere = everywhere
 		l.announce(linger)
 	}
-	if l.books.Propose(p.watermark) {
+	if l.books.Propose(p.watermark, p.stored.Offset) {
 		p.m.reports.add(p)
 	}
 }

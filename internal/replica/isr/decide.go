@@ -35,18 +35,32 @@ func (t *Tracker) Committed(leaderStored ids.Offset) ids.Offset {
 //
 // A follower has to reach the start of the epoch as well as the watermark, because
 // an earlier leader may have committed more than this one knows of.
-func (t *Tracker) Propose(watermark ids.Offset) bool {
+func (t *Tracker) Propose(watermark, leaderStored ids.Offset) bool {
 	if t.pending {
 		return false
 	}
+	committed := max(watermark, t.epochStart)
+	t.vouches = t.lowering && leaderStored >= committed
 	for i := range t.followers {
 		f := &t.followers[i]
-		f.proposed = !t.lags(f) && (f.inSync || f.eligible() && t.stored(f) >= max(watermark, t.epochStart))
+		f.proposed = !t.lags(f) && (f.inSync || f.eligible() && t.stored(f) >= committed)
 		f.vouched = f.epoch
 		t.pending = t.pending || f.proposed != f.inSync
+		t.vouches = t.vouches && (!f.proposed || f.leaving || t.stored(f) >= committed)
 	}
+	// A move must not wait for a replica that it removes, which may be why it was asked for.
+	for i := range t.followers {
+		if f := &t.followers[i]; t.vouches && t.stored(f) < committed {
+			f.proposed = false
+		}
+	}
+	t.pending = t.pending || t.vouches
 	return t.pending
 }
+
+// Vouches reports whether the pending proposal also says that each of its members has
+// stored all that is committed, which a minimum ISR that is being lowered waits for.
+func (t *Tracker) Vouches() bool { return t.vouches }
 
 // Pending returns the partition epoch of the pending proposal, if there is one.
 func (t *Tracker) Pending() (ids.PartitionEpoch, bool) { return t.partitionEpoch, t.pending }

@@ -26,10 +26,11 @@ type Tracker struct {
 
 	partitionEpoch ids.PartitionEpoch
 	minISR         int
-	sync           bool
+	sync, lowering bool
 	// pending says that a proposal was made at partitionEpoch. The controller
 	// may accept it at any time until that epoch is over, and never afterwards.
 	pending   bool
+	vouches   bool // that proposal lets the minimum be lowered
 	followers []follower
 }
 
@@ -47,6 +48,7 @@ type follower struct {
 	node ids.NodeID
 	// inSync is the controller's word. proposed equals it unless a proposal is pending.
 	inSync, proposed bool
+	leaving          bool // a move is to remove it
 	// vouched is epoch as it was when the proposal was made. A repeated proposal
 	// must not speak for a later run, which may have come back with less.
 	vouched ids.BrokerEpoch
@@ -77,7 +79,7 @@ func New(leader ids.NodeID, epochStart ids.Offset) Tracker {
 // broker returns a node's registration or nil.
 func (t *Tracker) Update(p metadata.Partition, sync bool, broker func(ids.NodeID) *metadata.Broker) {
 	t.pending = t.pending && p.PartitionEpoch == t.partitionEpoch
-	t.partitionEpoch, t.minISR, t.sync = p.PartitionEpoch, int(p.MinISR), sync
+	t.partitionEpoch, t.minISR, t.sync, t.lowering = p.PartitionEpoch, int(p.MinISR), sync, p.Lowering
 
 	t.followers = slices.DeleteFunc(t.followers, func(f follower) bool {
 		_, assigned := p.Replica(f.node)
@@ -97,6 +99,7 @@ func (t *Tracker) Update(p metadata.Partition, sync bool, broker func(ids.NodeID
 			f.keepsPace = false
 		}
 		f.inSync, f.live = inSync, noEpoch
+		f.leaving = p.Move != nil && slices.Contains(p.Move.Removing, f.node)
 		if !t.pending {
 			f.proposed = inSync
 		}

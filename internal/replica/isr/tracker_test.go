@@ -33,7 +33,7 @@ func run(minISR int32, members []ids.NodeID, steps ...step) *leader {
 	for _, s := range steps {
 		s(l)
 		l.watermark = max(l.watermark, l.Committed(l.end))
-		l.Propose(l.watermark)
+		l.Propose(l.watermark, l.end)
 	}
 	return l
 }
@@ -50,6 +50,9 @@ func (l *leader) proposal() string {
 	var followers []string
 	for node, epoch := range l.Proposed() {
 		followers = append(followers, fmt.Sprintf("%d@%d", node, epoch))
+	}
+	if l.Vouches() {
+		followers = append(followers, "synced")
 	}
 	return fmt.Sprint(followers)
 }
@@ -100,6 +103,11 @@ func syncRule(l *leader) {
 	l.update()
 }
 
+func lowering(l *leader) {
+	l.state.Lowering = true
+	syncRule(l)
+}
+
 func TestTheWatermarkAndTheProposalFollowFromWhatHappened(t *testing.T) {
 	all, two := nodes(1, 2, 3), nodes(1, 2)
 	fenced := metadata.Broker{Epoch: 1, Fenced: true}
@@ -125,6 +133,14 @@ func TestTheWatermarkAndTheProposalFollowFromWhatHappened(t *testing.T) {
 		{"only syncs count under the sync rule", 1, all, []step{syncRule, synced(2, 10), has(3, 10)}, 5, ""},
 		{"a sync is waited for", 1, all, []step{syncRule, synced(2, 10), synced(3, 7)}, 7, ""},
 		{"earlier reports do not pass for syncs", 2, all, []step{has(3, 10), syncRule, synced(2, 10)}, 5, ""},
+
+		{"a lower minimum waits for every member's sync", 2, all, []step{has(3, 10), lowering, synced(2, 10)}, 5, ""},
+		{"of all that an earlier leader may have committed", 2, two, []step{lowering, synced(2, 9)}, 9, ""},
+		{"and is then asked for", 2, all, []step{lowering, synced(2, 10), synced(3, 10)}, 10, "[2@1 3@1 synced]"},
+		{"without one that a move removes", 2, all, []step{
+			func(l *leader) { l.state.Move = &metadata.Move{Removing: nodes(3)} }, lowering, synced(2, 10),
+		}, 5, "[2@1 synced]"},
+		{"below the old minimum too", 2, nodes(1), []step{lowering}, 5, "[synced]"},
 
 		{"lag within the limit is borne", 2, all, []step{has(3, 10), writes(20), has(2, 20), ticks(TicksPerLag + 1)}, 10, ""},
 		{"a member that is to go is still waited for", 2, all, lags, 10, "[2@1]"},
