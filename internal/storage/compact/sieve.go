@@ -1,6 +1,8 @@
 package compact
 
 import (
+	"slices"
+
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/storage/producer"
@@ -119,8 +121,8 @@ const retryWindowMs = 5 * 60 * 1000
 // neededEmpty reports whether a batch's header has to stay without its records.
 // The log's last batch lets a consumer reach the end, and a producer's last one
 // lets a replay find its sequence. If none of its last few is committed, a failover
-// may take them all, and the one before them has to. Those few also let a replica
-// that copies the log recognise their retries.
+// may take them all, and the one before them has to. Those few, and the stranded ones, also
+// let a replica that copies the log recognise their retries.
 func (s *sieve) neededEmpty(b batch.Batch) bool {
 	if b.NextOffset() == s.stable {
 		return true
@@ -132,7 +134,7 @@ func (s *sieve) neededEmpty(b batch.Batch) bool {
 	// The last one goes by its offset, since a coordinator's batches all have sequence 0.
 	return b.BaseOffset() == p.LastBatch ||
 		p.RetriesFrom >= s.stable && batch.AddSequence(b.LastSequence(), 1) == p.RetriesFromSequence ||
-		s.copied && b.BaseOffset() >= p.RetriesFrom && b.MaxTimestamp() > s.nowMs-retryWindowMs
+		s.copied && b.MaxTimestamp() > s.nowMs-retryWindowMs && (b.BaseOffset() >= p.RetriesFrom || slices.Contains(p.Stranded, b.BaseOffset()))
 }
 
 // neededSpent reports whether a spent marker has to stay: as the log's last batch, or

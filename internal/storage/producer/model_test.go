@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -49,11 +50,14 @@ func (h history) recognised() []event {
 }
 
 func (h history) info() Info {
-	info := Info{h.last().id, h.last().epoch, -1, int64(h.last().offset), -1, ids.NoOffset, ids.NoOffset, ids.NoOffset, -1}
+	info := Info{h.last().id, h.last().epoch, -1, int64(h.last().offset), -1, ids.NoOffset, ids.NoOffset, ids.NoOffset, -1, nil}
 	if batches := h.batchesOfEpoch(); len(batches) > 0 {
 		oldest := batches[max(0, len(batches)-5)]
 		info.RetriesFrom, info.RetriesFromSequence = oldest.offset, oldest.sequence
 		info.LastBatch = batches[len(batches)-1].offset
+		for _, e := range h.recognised()[min(5, len(batches)):] {
+			info.Stranded = append(info.Stranded, e.offset)
+		}
 	}
 	for _, e := range h {
 		if e.isMarker {
@@ -196,7 +200,7 @@ func (m *machine) Check(t *rapid.T) {
 			wantOpen = start
 		}
 	}
-	if got := m.real.Describe(); !slices.Equal(got, want) || m.real.Len() != len(want) {
+	if got := m.real.Describe(); !slices.EqualFunc(got, want, func(a, b Info) bool { return reflect.DeepEqual(a, b) }) || m.real.Len() != len(want) {
 		t.Fatalf("described %+v, want %+v", got, want)
 	}
 	if got, ok := m.real.FirstOpenOffset(); got != wantOpen || ok != (wantOpen != ids.NoOffset) {

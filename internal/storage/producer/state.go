@@ -212,6 +212,8 @@ type Info struct {
 	// are recognised if they come again.
 	RetriesFrom         ids.Offset
 	RetriesFromSequence int32
+	// Stranded is where the older batches begin that are recognised too.
+	Stranded []ids.Offset
 }
 
 // Describe lists the producers in the order of their ids.
@@ -219,6 +221,10 @@ func (s *State) Describe() []Info {
 	infos := make([]Info, 0, len(s.producers))
 	for _, id := range slices.Sorted(maps.Keys(s.producers)) {
 		e := s.producers[id]
+		var stranded []ids.Offset
+		for _, w := range e.stranded {
+			stranded = append(stranded, w.baseOffset)
+		}
 		infos = append(infos, Info{
 			ID:                  id,
 			Epoch:               e.epoch,
@@ -229,6 +235,7 @@ func (s *State) Describe() []Info {
 			LastBatch:           e.newest().baseOffset,
 			RetriesFrom:         e.oldest().baseOffset,
 			RetriesFromSequence: e.oldest().baseSequence,
+			Stranded:            stranded,
 		})
 	}
 	return infos
