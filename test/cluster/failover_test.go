@@ -33,7 +33,7 @@ func (r *rig) killAndRestart(node *process.Broker) {
 // roll restarts every node cleanly, each once the cluster is whole again.
 func (r *rig) roll() {
 	r.t.Helper()
-	for _, node := range r.all() {
+	for _, node := range r.All() {
 		r.must(node.Stop())
 		r.awaitProgress(fmt.Sprint("stopping node ", node.ID))
 		r.start(node)

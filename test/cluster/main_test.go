@@ -10,9 +10,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
 	"testing"
 
 	"github.com/odradek-mq/odradek/test/process"
@@ -22,21 +19,10 @@ import (
 var binary string
 
 func TestMain(m *testing.M) {
-	if err := runWithBinary(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func runWithBinary(m *testing.M) (err error) {
-	dir, err := os.MkdirTemp("", "odradek-cluster-")
-	if err != nil {
+	process.Main(func(dir string) (err error) {
+		if binary, err = process.BuildOdradek(context.Background(), dir); err == nil {
+			m.Run()
+		}
 		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if binary, err = process.BuildOdradek(context.Background(), dir); err != nil {
-		return err
-	}
-	m.Run()
-	return nil
+	})
 }

@@ -60,11 +60,8 @@ func newLockedRig(t *testing.T, l *lock, program process.Program, nodes int, set
 	r.must(err)
 	t.Cleanup(func() {
 		r.Kill()
-		if !t.Failed() {
-			return
-		}
-		for _, node := range r.all() {
-			t.Logf("the output of node %d ends:\n%s", node.ID, node.Output())
+		if t.Failed() {
+			t.Log(r.Output())
 		}
 	})
 	return r
@@ -139,14 +136,7 @@ func (r *rig) must(err error) {
 	}
 }
 
-// ctx returns a context for one step of the test.
-func (r *rig) ctx() context.Context {
-	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
-	r.t.Cleanup(cancel)
-	return ctx
-}
-
-func (r *rig) all() []*process.Broker { return slices.Concat(r.Nodes, r.Controllers) }
+func (r *rig) ctx() context.Context { return process.Step(r.t, patience) }
 
 // running returns the brokers that have a process.
 func (r *rig) running() []*process.Broker {

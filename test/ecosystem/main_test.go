@@ -11,10 +11,7 @@ package ecosystem
 
 import (
 	"context"
-	"errors"
 	"flag"
-	"fmt"
-	"os"
 	"testing"
 
 	"github.com/odradek-mq/odradek/test/kafka"
@@ -30,31 +27,10 @@ var (
 
 func TestMain(m *testing.M) {
 	flag.Parse()
-	if err := runWithBroker(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func runWithBroker(m *testing.M) (err error) {
-	dir, err := os.MkdirTemp("", "odradek-ecosystem-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-
-	switch *brokerFlag {
-	case "odradek":
-		binary, err := process.BuildOdradek(context.Background(), dir)
-		if err != nil {
-			return err
+	process.Main(func(dir string) (err error) {
+		if server, err = kafka.Choose(context.Background(), *brokerFlag, "-Xmx512M", dir); err == nil {
+			m.Run()
 		}
-		server = process.Odradek(binary)
-	case "kafka":
-		server = kafka.Program("-Xmx512M")
-	default:
-		return fmt.Errorf("-broker is %q; it must be odradek or kafka", *brokerFlag)
-	}
-	m.Run()
-	return nil
+		return err
+	})
 }

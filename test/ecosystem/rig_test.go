@@ -14,7 +14,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/test/process"
 )
@@ -71,12 +70,8 @@ func newRig(t *testing.T, outputPartitions int32) *rig {
 func (r *rig) close() {
 	r.app.Kill()
 	r.cluster.Kill()
-	if !r.t.Failed() {
-		return
-	}
-	r.t.Logf("the output of the application ends:\n%s", r.app.Output())
-	for _, node := range r.cluster.Nodes {
-		r.t.Logf("the output of node %d ends:\n%s", node.ID, node.Output())
+	if r.t.Failed() {
+		r.t.Logf("the output of the application ends:\n%s\n%s", r.app.Output(), r.cluster.Output())
 	}
 }
 
@@ -87,12 +82,7 @@ func (r *rig) must(err error) {
 	}
 }
 
-// ctx returns a context for one step of the test.
-func (r *rig) ctx() context.Context {
-	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
-	r.t.Cleanup(cancel)
-	return ctx
-}
+func (r *rig) ctx() context.Context { return process.Step(r.t, patience) }
 
 func (r *rig) servers() string { return strings.Join(r.cluster.Addrs(), ",") }
 
@@ -154,11 +144,11 @@ func (r *rig) awaitWhole() {
 	r.t.Helper()
 	r.await("a whole cluster", func(ctx context.Context) error {
 		for _, node := range r.cluster.Nodes {
-			resp, err := node.Ask(ctx, kmsg.NewPtrMetadataRequest())
+			resp, err := node.Metadata(ctx)
 			if err != nil {
 				return err
 			}
-			for _, t := range resp.(*kmsg.MetadataResponse).Topics {
+			for _, t := range resp.Topics {
 				for _, p := range t.Partitions {
 					if p.Leader < 0 || len(p.ISR) != nodes {
 						return fmt.Errorf("at node %d, %s[%d] has leader %d and in sync %v", node.ID, *t.Topic, p.Partition, p.Leader, p.ISR)

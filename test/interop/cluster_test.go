@@ -5,7 +5,6 @@ package interop
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -43,7 +42,7 @@ func startCluster(t *testing.T, size int, settings map[string]string, options ..
 			t.Error(err)
 		}
 		if t.Failed() {
-			t.Log(c.output())
+			t.Log(c.Output())
 		}
 	})
 	return c
@@ -65,14 +64,6 @@ func (c cluster) stop() error {
 		c.Kill()
 	}
 	return c.Stop()
-}
-
-func (c cluster) output() string {
-	var text strings.Builder
-	for _, node := range c.Nodes {
-		fmt.Fprintf(&text, "the output of node %d ends:\n%s\n", node.ID, node.Output())
-	}
-	return text.String()
 }
 
 func (c cluster) connect(t *testing.T, opts ...kgo.Opt) *kgo.Client {

@@ -18,7 +18,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"os/exec"
 	"testing"
 	"time"
@@ -46,13 +45,10 @@ var (
 
 func TestMain(m *testing.M) {
 	flag.Parse()
-	if err := runWithBroker(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+	process.Main(func(dir string) error { return runWithBroker(m, dir) })
 }
 
-func runWithBroker(m *testing.M) (err error) {
+func runWithBroker(m *testing.M, dir string) (err error) {
 	if *nodesFlag != 1 && *nodesFlag != 3 {
 		return fmt.Errorf("-nodes is %d; it must be 1 or 3", *nodesFlag)
 	}
@@ -60,23 +56,8 @@ func runWithBroker(m *testing.M) (err error) {
 	if err := install(ctx); err != nil {
 		return err
 	}
-	dir, err := os.MkdirTemp("", "odradek-interop-")
-	if err != nil {
+	if server, err = kafka.Choose(ctx, *brokerFlag, "", dir); err != nil {
 		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-
-	switch *brokerFlag {
-	case "odradek":
-		binary, err := process.BuildOdradek(ctx, dir)
-		if err != nil {
-			return err
-		}
-		server = process.Odradek(binary)
-	case "kafka":
-		server = kafka.Program("")
-	default:
-		return fmt.Errorf("-broker is %q; it must be odradek or kafka", *brokerFlag)
 	}
 	if shared.Cluster, err = process.NewCluster(server, dir, *nodesFlag, brokerSettings()); err != nil {
 		return err
@@ -85,7 +66,7 @@ func runWithBroker(m *testing.M) (err error) {
 		return err
 	}
 	if m.Run() != 0 {
-		err = errors.New(shared.output())
+		err = errors.New(shared.Output())
 	}
 	return errors.Join(err, shared.stop())
 }
@@ -110,11 +91,7 @@ func brokerSettings() map[string]string {
 	}
 }
 
-func bounded(t *testing.T) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
-	t.Cleanup(cancel)
-	return ctx
-}
+func bounded(t *testing.T) context.Context { return process.Step(t, testTimeout) }
 
 // output runs a command that must succeed, and returns its standard output.
 func output(t *testing.T, cmd *exec.Cmd) string {

@@ -75,6 +75,19 @@ func StartCluster(ctx context.Context, nodes int, opts Options, layout ...proces
 	return cluster, nil
 }
 
+// Choose returns the Program that a suite's -broker flag names: Kafka with the given heap,
+// or Odradek, which it builds in dir.
+func Choose(ctx context.Context, broker, heap, dir string) (process.Program, error) {
+	switch broker {
+	case "kafka":
+		return Program(heap), nil
+	case "odradek":
+		binary, err := process.BuildOdradek(ctx, dir)
+		return process.Odradek(binary), err
+	}
+	return nil, fmt.Errorf("-broker is %q; it must be odradek or kafka", broker)
+}
+
 // Program serves a node with Kafka, first formatting its directory if that is
 // new. heap is as in Options.
 func Program(heap string) process.Program {

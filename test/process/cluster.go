@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -117,7 +118,7 @@ func NewCluster(program Program, dir string, nodes int, settings map[string]stri
 		name := fmt.Sprintf("node %d at %s", node.ID, cmp.Or(node.Addr, node.ControllerAddr))
 		node.Child = NewChild(name, filepath.Join(home, "broker.log"))
 	}
-	for _, node := range c.all() {
+	for _, node := range c.All() {
 		own := c.settings(node, l)
 		maps.Copy(own, settings)
 		maps.Copy(own, l.nodeSettings[node.ID])
@@ -132,7 +133,7 @@ func NewCluster(program Program, dir string, nodes int, settings map[string]stri
 }
 
 // Node returns the broker or controller with the given id.
-func (c *Cluster) Node(id int32) *Broker { return c.all()[id-1] }
+func (c *Cluster) Node(id int32) *Broker { return c.All()[id-1] }
 
 // Addrs returns the brokers' addresses for clients.
 func (c *Cluster) Addrs() []string {
@@ -149,7 +150,7 @@ func (c *Cluster) Addrs() []string {
 func (c *Cluster) Start(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	err := each(c.all(), func(node *Broker) (err error) {
+	err := each(c.All(), func(node *Broker) (err error) {
 		if !node.Running() {
 			err = node.Launch(ctx)
 		}
@@ -170,7 +171,7 @@ func (c *Cluster) Start(ctx context.Context) error {
 // Kill ends every node as kill -9 does.
 func (c *Cluster) Kill() {
 	var all sync.WaitGroup
-	for _, node := range c.all() {
+	for _, node := range c.All() {
 		all.Go(node.Kill)
 	}
 	all.Wait()
@@ -182,7 +183,17 @@ func (c *Cluster) Stop() error {
 	return errors.Join(each(c.Nodes, (*Broker).Stop), each(c.Controllers, (*Broker).Stop))
 }
 
-func (c *Cluster) all() []*Broker { return slices.Concat(c.Nodes, c.Controllers) }
+// All returns the brokers and the separate controllers, in order of id.
+func (c *Cluster) All() []*Broker { return slices.Concat(c.Nodes, c.Controllers) }
+
+// Output returns the end of what each node has printed, for the report of a failure.
+func (c *Cluster) Output() string {
+	var text strings.Builder
+	for _, node := range c.All() {
+		fmt.Fprintf(&text, "the output of node %d ends:\n%s\n", node.ID, node.Output())
+	}
+	return text.String()
+}
 
 // each calls do for all nodes concurrently.
 func each(nodes []*Broker, do func(*Broker) error) error {

@@ -75,7 +75,7 @@ func (c *Cluster) settings(node *Broker, l layout) map[string]string {
 	settings["process.roles"], settings["listeners"] = strings.Join(roles, ","), strings.Join(listeners, ",")
 
 	var voters, servers []string
-	for _, voter := range c.all() {
+	for _, voter := range c.All() {
 		if voter.ControllerAddr != "" {
 			voters = append(voters, fmt.Sprintf("%d@%s", voter.ID, voter.ControllerAddr))
 			servers = append(servers, voter.ControllerAddr)
