@@ -36,20 +36,18 @@ func (s *Service) consumerGroupDescribe(r *Request, req *kmsg.ConsumerGroupDescr
 	}
 
 	resp := &kmsg.ConsumerGroupDescribeResponse{Groups: slices.Concat(refused, empty)}
-	found, repeats := make(map[string]bool), 0
+	var described repeats[string]
 	for _, id := range asked {
-		if found[id] {
-			repeats++
-		}
 		group, err := answers[id].Wait(r.Context)
-		switch {
+		switch tooMany := described.tooMany(id); {
 		case err != nil:
-		case found[id] && repeats > maxRepeatedDescriptions:
+		case tooMany:
 			err = reject.With(kerr.InvalidRequest, "too many groups are repeated; name each once")
 		case showsHiddenTopic(r, &group):
-			found[id], err = true, reject.With(kerr.TopicAuthorizationFailed, "this needs the right to describe every topic that the group is assigned")
+			described.note(id)
+			err = reject.With(kerr.TopicAuthorizationFailed, "this needs the right to describe every topic that the group is assigned")
 		default:
-			found[id] = true
+			described.note(id)
 		}
 		if err != nil {
 			group = undescribedConsumerGroup(id, err)

@@ -13,10 +13,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/reject"
 )
 
-// maxRepeatedDescriptions bounds how often one request may ask again about a
-// resource, since five bytes of request are worth tens of kilobytes of reply.
-const maxRepeatedDescriptions = 100
-
 // configResource is something that has settings.
 type configResource struct {
 	typ  kmsg.ConfigResourceType
@@ -56,19 +52,17 @@ func (s *Service) describeConfigs(r *Request, req *kmsg.DescribeConfigsRequest) 
 		}
 	}
 
-	described, repeats := make(map[configResource]bool), 0
+	var described repeats[configResource]
 	describe := func(resource configResource) ([]config.Entry, error) {
 		if malformed != nil {
 			return nil, malformed
 		}
-		if described[resource] {
-			if repeats++; repeats > maxRepeatedDescriptions {
-				return nil, reject.With(kerr.InvalidRequest, "too many resources are repeated; name each once")
-			}
+		if described.tooMany(resource) {
+			return nil, reject.With(kerr.InvalidRequest, "too many resources are repeated; name each once")
 		}
 		entries, err := s.configEntries(r, resource)
 		if err == nil {
-			described[resource] = true
+			described.note(resource)
 		}
 		return entries, err
 	}

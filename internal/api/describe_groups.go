@@ -29,17 +29,15 @@ func (s *Service) describeGroups(r *Request, req *kmsg.DescribeGroupsRequest) *k
 		}
 	}
 
-	described, repeats := make(map[string]bool), 0
+	var described repeats[string]
 	for _, id := range allowed {
 		group, err := answers[id].Wait(r.Context)
-		if described[id] {
-			if repeats++; repeats > maxRepeatedDescriptions {
-				err = reject.With(kerr.InvalidRequest, "too many groups are repeated; name each once")
-			}
+		if described.tooMany(id) {
+			err = reject.With(kerr.InvalidRequest, "too many groups are repeated; name each once")
 		}
 		switch {
 		case err == nil:
-			described[id] = true
+			described.note(id)
 		case errors.Is(err, kerr.GroupIDNotFound):
 			if r.Version < describeGroupsFindsFault {
 				err = nil

@@ -30,19 +30,17 @@ func (s *Service) describeTransactions(r *Request, req *kmsg.DescribeTransaction
 	}
 
 	resp := kmsg.NewPtrDescribeTransactionsResponse()
-	described, repeats := make(map[string]bool), 0
+	var described repeats[string]
 	for _, id := range req.TransactionalIDs {
 		d, err := replies[id].Wait(r.Context)
-		if described[id] {
-			if repeats++; repeats > maxRepeatedDescriptions {
-				err = kerr.InvalidRequest
-			}
+		if described.tooMany(id) {
+			err = kerr.InvalidRequest
 		}
 		if err != nil {
 			resp.TransactionStates = append(resp.TransactionStates, describedTransaction{TransactionalID: id, ErrorCode: reject.Code(err)})
 			continue
 		}
-		described[id] = true
+		described.note(id)
 		resp.TransactionStates = append(resp.TransactionStates, describeTransaction(r, d))
 	}
 	return resp

@@ -31,11 +31,7 @@ func (s *Service) leaderHint(asked wire.Topic, index int32, listener string, end
 	listed := slices.ContainsFunc(*endpoints, func(e wire.Endpoint) bool { return e.ID == leader.ID })
 	if broker := image.Broker(leader.ID); broker != nil && !broker.Fenced && !listed {
 		if address, ok := broker.Endpoint(listener); ok {
-			endpoint := wire.Endpoint{ID: broker.ID, Host: address.Host, Port: address.Port}
-			if broker.Rack != "" {
-				endpoint.Rack = new(broker.Rack)
-			}
-			*endpoints = append(*endpoints, endpoint)
+			*endpoints = append(*endpoints, wire.Endpoint{ID: broker.ID, Host: address.Host, Port: address.Port, Rack: rackOf(broker)})
 		}
 	}
 	return &leader

@@ -43,3 +43,49 @@ func (m *mentions[T]) add(topic string, index int32, asked T) {
 	m.partitionAt[key] = len(t.partitions)
 	t.partitions = append(t.partitions, mention[T]{index: index, last: asked})
 }
+
+// firstOfEach returns the first item with each key, in order, and how many
+// items have each key.
+func firstOfEach[T any, K comparable](items []T, key func(T) K) ([]T, map[K]int) {
+	var first []T
+	counts := make(map[K]int)
+	for _, item := range items {
+		k := key(item)
+		if counts[k]++; counts[k] == 1 {
+			first = append(first, item)
+		}
+	}
+	return first, counts
+}
+
+// tally is firstOfEach for items that are their own keys.
+func tally[T comparable](items []T) ([]T, map[T]int) {
+	return firstOfEach(items, func(item T) T { return item })
+}
+
+// maxRepeats bounds how often one request may ask again about something that it has been
+// told of, since five bytes of request can be worth tens of kilobytes of reply.
+const maxRepeats = 100
+
+// repeats holds a request to maxRepeats.
+type repeats[K comparable] struct {
+	told  map[K]bool
+	count int
+}
+
+// note records that the reply describes key.
+func (r *repeats[K]) note(key K) {
+	if r.told == nil {
+		r.told = make(map[K]bool)
+	}
+	r.told[key] = true
+}
+
+// tooMany counts a mention of key, and reports whether it is a repeat beyond the bound.
+func (r *repeats[K]) tooMany(key K) bool {
+	if !r.told[key] {
+		return false
+	}
+	r.count++
+	return r.count > maxRepeats
+}

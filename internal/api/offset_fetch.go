@@ -20,11 +20,9 @@ const (
 	fetchHasManyGroups = 8
 )
 
-// A few bytes of request can ask again and again for much, so these bound one request.
-const (
-	maxRepeatedOffsetListings = 100       // asking for all of a group's offsets a second time
-	maxOffsetMetadataBytes    = 256 << 20 // in its reply
-)
+// maxOffsetMetadataBytes bounds those in one reply, since a few bytes of request can ask
+// for them again and again.
+const maxOffsetMetadataBytes = 256 << 20
 
 func (s *Service) offsetFetch(r *Request, req *kmsg.OffsetFetchRequest) *kmsg.OffsetFetchResponse {
 	if r.Version >= fetchHasManyGroups {
@@ -65,16 +63,14 @@ type offsetLookup struct {
 // fetchGroupOffsets asks every group before it waits for any.
 func (s *Service) fetchGroupOffsets(r *Request, groups []kmsg.OffsetFetchRequestGroup, stable bool) []kmsg.OffsetFetchResponseGroup {
 	lookups := make([]offsetLookup, len(groups))
-	listed, repeats := make(map[string]bool), 0
+	var listed repeats[string]
 	for i, asked := range groups {
 		err := r.Authorize(asked.Group)
 		if err == nil && asked.Topics == nil {
-			if listed[asked.Group] {
-				if repeats++; repeats > maxRepeatedOffsetListings {
-					err = kerr.InvalidRequest
-				}
+			if listed.tooMany(asked.Group) {
+				err = kerr.InvalidRequest
 			}
-			listed[asked.Group] = true
+			listed.note(asked.Group)
 		}
 		if err != nil {
 			lookups[i].reply = coordinator.Refused[[]offsets.TopicOffsets](err)

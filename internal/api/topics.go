@@ -18,20 +18,6 @@ func errRepeatedTopic() error {
 	return reject.With(kerr.InvalidRequest, "the request names this topic more than once")
 }
 
-// firstOfEach returns the first item with each key, in order, and how many
-// items have each key.
-func firstOfEach[T any, K comparable](items []T, key func(T) K) ([]T, map[K]int) {
-	var first []T
-	counts := make(map[K]int)
-	for _, item := range items {
-		k := key(item)
-		if counts[k]++; counts[k] == 1 {
-			first = append(first, item)
-		}
-	}
-	return first, counts
-}
-
 // deniedLast moves the entries that were refused for want of a right behind the
 // others, which is where Kafka has them in most replies.
 func deniedLast[T any](entries []T, code func(*T) int16) {
@@ -46,9 +32,4 @@ func deniedLast[T any](entries []T, code func(*T) int16) {
 		}
 	}
 	copy(entries[len(kept):], denied)
-}
-
-// tally is firstOfEach for items that are their own keys.
-func tally[T comparable](items []T) ([]T, map[T]int) {
-	return firstOfEach(items, func(item T) T { return item })
 }
