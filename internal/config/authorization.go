@@ -7,7 +7,7 @@ const standardAuthorizer = "org.apache.kafka.metadata.authorizer.StandardAuthori
 // Authorization holds the settings of ACLs.
 type Authorization struct {
 	Enabled       bool
-	SuperUsers    []string // principals, with that of Broker.Admin
+	SuperUsers    []string // principals, with that of the administrator
 	OpenByDefault bool
 }
 
@@ -48,7 +48,7 @@ func (ld *loader) superUsers() []string {
 		}
 		principals = append(principals, principal)
 	}
-	if admin := ld.Admin(); admin != "" {
+	if admin := ld.admin(); admin != "" {
 		principals = append(principals, "User:"+admin)
 	}
 	return principals

@@ -129,7 +129,7 @@ func (ld *loader) checkClientKeys(usesTLS, usesSASL bool) {
 }
 
 func (ld *loader) clientTLS(s scope, src ClientSources) (*TLS, error) {
-	t, err := s.tls("", false, true)
+	t, err := s.tls("", false)
 	if err != nil {
 		return nil, err
 	}

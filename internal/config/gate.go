@@ -63,7 +63,7 @@ func (l *Live) gate(listener string, protocol Protocol, binds bool) (g Gate, err
 	g.FailureDelay = toDuration(s.value("connection.failed.authentication.delay.ms"))
 	g.MaxFrame = int(toInt(s.value("sasl.server.max.receive.size")))
 	if protocol.UsesTLS() {
-		if g.TLS, err = s.tls(protocol, binds, dials); err != nil {
+		if g.TLS, err = s.tls(protocol, binds); err != nil {
 			return g, err
 		}
 	}

@@ -63,7 +63,7 @@ func (ld *loader) noteUnreachable() {
 		return
 	}
 	for _, l := range ld.Listeners {
-		if (l.Name == ld.InterBrokerListener || l.Name == ld.ControllerListener) && isLoopback(l.AdvertisedHost) {
+		if ld.IsForNodes(l.Name) && isLoopback(l.AdvertisedHost) {
 			ld.warn(advertisedKey, "nodes on other machines cannot reach %s at %s: listen on an address that they can dial, and advertise it",
 				l.Name, l.AdvertisedHost)
 		}

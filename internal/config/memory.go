@@ -12,11 +12,11 @@ type Memory struct {
 
 // ProcessMemory returns the budgets that suit the limit on Go's memory, which the command
 // sets in a container.
-func ProcessMemory() Memory { return MemoryWithin(debug.SetMemoryLimit(-1)) }
+func ProcessMemory() Memory { return memoryWithin(debug.SetMemoryLimit(-1)) }
 
-// MemoryWithin returns budgets that together take at most three eighths of limit. The rest
+// memoryWithin returns budgets that together take at most three eighths of limit. The rest
 // is for the one request that may overdraw, for decompression, and for the node's own state.
-func MemoryWithin(limit int64) Memory {
+func memoryWithin(limit int64) Memory {
 	share := func(parts, most int64) int { return int(min(limit/parts, most)) }
 	return Memory{
 		Requests: share(8, 128<<20),

@@ -13,7 +13,7 @@ func TestBudgetsShrinkToFitALimitOnMemory(t *testing.T) {
 		2 << 30:       {Requests: 128 << 20, Replies: 256 << 20, Polls: 128 << 20, Sessions: 128 << 20},
 		400 << 20:     {Requests: 50 << 20, Replies: 50 << 20, Polls: 25 << 20, Sessions: 25 << 20},
 	} {
-		if got := MemoryWithin(limit); got != want {
+		if got := memoryWithin(limit); got != want {
 			t.Errorf("within %d bytes: got %+v, want %+v", limit, got, want)
 		}
 	}

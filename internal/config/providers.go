@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -39,10 +40,7 @@ func (ld *loader) resolveVariables() {
 }
 
 func isSecret(name string) bool {
-	k := brokerKey(name)
-	if k == nil {
-		k = listenerKey(name)
-	}
+	k := cmp.Or(brokerKey(name), listenerKey(name))
 	return k != nil && k.typ == secretT
 }
 

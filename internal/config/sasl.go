@@ -52,8 +52,8 @@ type Login struct {
 	Token              *TokenSource // in their place, for OAUTHBEARER
 }
 
-// Admin returns the name of the administrator that the settings make, or "".
-func (b *Broker) Admin() string {
+// admin returns the name of the administrator that the settings make, or "".
+func (b *Broker) admin() string {
 	if b.value(adminPasswordKey) == "" {
 		return ""
 	}
@@ -88,7 +88,7 @@ func checkMechanism(setting, mechanism string) error {
 func (s scope) mechanisms() ([]string, error) {
 	value, givenAs := s.lookup(mechanismsKey)
 	switch {
-	case givenAs == "" && s.live.Admin() != "":
+	case givenAs == "" && s.live.admin() != "":
 		return []string{ScramSHA256, ScramSHA512}, nil
 	case givenAs == "":
 		return nil, fmt.Errorf("set %s, or %s: the default is %s, and this release has no Kerberos", mechanismsKey, adminPasswordKey, kerberos)
@@ -186,7 +186,7 @@ func (s scope) plainUsers(modules []loginModule) (map[string]string, error) {
 			}
 		}
 	}
-	if !found && s.live.Admin() == "" {
+	if !found && s.live.admin() == "" {
 		return nil, fmt.Errorf(`PLAIN has no users: set %s to %s required user_NAME="PASSWORD";`,
 			s.mechanism(Plain).prefixes[0]+jaasKey, plainModule)
 	}
@@ -195,7 +195,7 @@ func (s scope) plainUsers(modules []loginModule) (map[string]string, error) {
 
 // addAdmin does not let the password of some other user make a super user.
 func (s scope) addAdmin(users map[string]string) error {
-	admin, password := s.live.Admin(), s.live.value(adminPasswordKey)
+	admin, password := s.live.admin(), s.live.value(adminPasswordKey)
 	if admin == "" {
 		return nil
 	}
@@ -227,7 +227,7 @@ func (s scope) login() (*Login, error) {
 		}
 	}
 	for _, mechanism := range mechanisms {
-		if admin := s.live.Admin(); admin != "" && mechanism != OAuthBearer {
+		if admin := s.live.admin(); admin != "" && mechanism != OAuthBearer {
 			return &Login{Mechanism: mechanism, Username: admin, Password: s.live.value(adminPasswordKey)}, nil
 		}
 	}

@@ -10,8 +10,6 @@ import (
 
 // TLS is the ssl.* settings of one listener.
 type TLS struct {
-	// Binds and Dials say which sides of a handshake the node takes.
-	Binds, Dials bool
 	// BetweenBrokers says that the other side has stores like these.
 	BetweenBrokers bool
 
@@ -55,10 +53,10 @@ var builtIn = [...]struct {
 	{"ssl.trustmanager.algorithm", []string{"PKIX", "SunPKIX", "SunX509", "X509", "X.509"}},
 }
 
-// tls is for a listener that the node binds, or dials on other nodes, or both.
-func (s scope) tls(protocol Protocol, binds, dials bool) (*TLS, error) {
+// tls is for a listener that the node binds, or else only dials on other nodes.
+func (s scope) tls(protocol Protocol, binds bool) (*TLS, error) {
 	t := &TLS{
-		Binds: binds, Dials: dials, BetweenBrokers: binds && s.listener == s.live.InterBrokerListener,
+		BetweenBrokers:  binds && s.listener == s.live.InterBrokerListener,
 		NamesUsers:      !protocol.UsesSASL(),
 		MappingRules:    s.value("ssl.principal.mapping.rules"),
 		AllowDNChanges:  s.value("ssl.allow.dn.changes") == "true",

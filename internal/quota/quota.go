@@ -58,22 +58,22 @@ type Entity struct{ User, ClientID, IP Name }
 
 // The types of an Entity's parts, as Kafka's requests name them.
 const (
-	UserType     = "user"
-	ClientIDType = "client-id"
-	IPType       = "ip"
+	userType     = "user"
+	clientIDType = "client-id"
+	ipType       = "ip"
 )
 
 // Types lists the types of an Entity's parts.
-func Types() [3]string { return [...]string{UserType, ClientIDType, IPType} }
+func Types() [3]string { return [...]string{userType, clientIDType, ipType} }
 
 // Part returns e's part of the given type, or nil if there is no such type.
 func (e *Entity) Part(entityType string) *Name {
 	switch entityType {
-	case UserType:
+	case userType:
 		return &e.User
-	case ClientIDType:
+	case clientIDType:
 		return &e.ClientID
-	case IPType:
+	case ipType:
 		return &e.IP
 	}
 	return nil

@@ -75,8 +75,8 @@ func (s *Session) Principal() auth.Principal { return s.principal }
 // Bare reports whether the next frame is a token with no header.
 func (s *Session) Bare() bool { return s.stage == bareTokens }
 
-// Begun reports whether a mechanism has been agreed on.
-func (s *Session) Begun() bool { return s.stage != handshake }
+// begun reports whether a mechanism has been agreed on.
+func (s *Session) begun() bool { return s.stage != handshake }
 
 // MaxFrame returns the size of the largest frame that Step may be given.
 func (s *Session) MaxFrame() int { return s.rules.MaxFrame }
@@ -118,7 +118,7 @@ func (s *Session) Step(ctx context.Context, frame []byte) (reply []byte, err err
 	case *kmsg.SASLHandshakeResponse:
 		err = s.shakeHands(req.(*kmsg.SASLHandshakeRequest), resp)
 	case *kmsg.SASLAuthenticateResponse:
-		if !s.Begun() {
+		if !s.begun() {
 			return nil, errors.New("the client sent SaslAuthenticate before SaslHandshake")
 		}
 		err = s.authenticate(ctx, req.(*kmsg.SASLAuthenticateRequest), resp)
@@ -134,7 +134,7 @@ func (s *Session) CheckKind(kind wire.Kind) error {
 	switch key := kmsg.Key(kind.Key); {
 	case key == kmsg.SASLHandshake && 0 <= kind.Version && kind.Version <= handshakeVersion:
 	case key == kmsg.SASLAuthenticate && 0 <= kind.Version && kind.Version <= authenticateVersion:
-	case key == kmsg.Metadata && 0 <= kind.Version && kind.Version <= metadataVersion && s.Begun():
+	case key == kmsg.Metadata && 0 <= kind.Version && kind.Version <= metadataVersion && s.begun():
 	default:
 		return fmt.Errorf("got API %d (%s) v%d before a login, on a listener that has SASL: give the client a mechanism and credentials",
 			kind.Key, key.Name(), kind.Version)
@@ -160,7 +160,7 @@ func (s *Session) decode(frame []byte) (header wire.Header, req kmsg.Request, er
 }
 
 func (s *Session) shakeHands(req *kmsg.SASLHandshakeRequest, resp *kmsg.SASLHandshakeResponse) error {
-	if s.Begun() {
+	if s.begun() {
 		resp.ErrorCode = kerr.IllegalSaslState.Code
 		return errors.New("the client sent SaslHandshake in the middle of a login")
 	}
