@@ -19,7 +19,7 @@ var nodeKeys = []key{
 	{"default.replication.factor", int32T, "1", "1..32767", 0, honoured, "Replicas of a topic that asks for no number. If not set, one for each broker, up to three."},
 	{"delete.topic.enable", boolT, "true", "", 0, honoured, "Allow topics to be deleted."},
 	{"fetch.max.bytes", int32T, "57671680", "1024..", 0, honoured, "Most bytes of records in one fetch reply. The first batch is returned whatever its size."},
-	{"listener.security.protocol.map", textT, "SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT", "", 0, honoured, "The protocol of each listener, as NAME:PROTOCOL. A listener that is in use must be PLAINTEXT."},
+	{"listener.security.protocol.map", textT, "SASL_SSL:SASL_SSL,PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT", "", 0, honoured, "The protocol of each listener, as NAME:PROTOCOL. The protocols are PLAINTEXT, SSL, SASL_PLAINTEXT and SASL_SSL."},
 	{"listeners", listT, "PLAINTEXT://localhost:9092", "", 0, honoured, "Addresses to accept connections on, as NAME://host:port. An empty host is every interface and port 0 is any free port."},
 	{"log.cleaner.backoff.ms", int64T, "15000", "0..", dynamic, honoured, "How long the cleaner rests between rounds of compaction."},
 	{"log.cleaner.dedupe.buffer.size", int64T, "134217728", "", dynamic, honoured, "Most memory for the keys of the partitions being compacted. It is taken only as needed."},

@@ -2,6 +2,7 @@
 //
 // It listens on the addresses in the settings, from before the node recovers its logs until it
 // has stopped. It asks the node how it is, and hands the console nothing of it but an address.
+// Handlers run concurrently, and change nothing in a Server. Close is called once.
 package web
 
 import (
@@ -27,7 +28,8 @@ import (
 const (
 	maxConnections = 256
 	maxHeaderBytes = 64 << 10
-	// A client has this long to send a request, and may then be silent for idleTimeout.
+	// A client has this long to send a request's header, and may be silent between requests
+	// for idleTimeout.
 	readTimeout = 30 * time.Second
 	idleTimeout = 2 * time.Minute
 )
