@@ -82,6 +82,9 @@ func connect(ctx context.Context, opts Options, server string) (*Client, error) 
 	}
 	c.kadm = kadm.NewClient(c.kgo)
 	c.kadm.SetTimeoutMillis(c.timeoutMillis())
+	// kgo by itself would sit the silence out again, on a second connection.
+	ctx, cancel := context.WithTimeout(ctx, c.silence())
+	defer cancel()
 	versions, err := c.askVersions(ctx, c.kgo.SeedBrokers()[0], kmsg.NewPtrApiVersionsRequest())
 	if err == nil && !serves(versions, kmsg.Metadata) {
 		err = errors.New("it is a controller's listener; give the address of a broker's")
@@ -103,11 +106,10 @@ func (c *Client) NewKgo(opts ...kgo.Opt) (*kgo.Client, error) {
 	for _, key := range private.Keys() {
 		versions.SetMaxKeyVersion(key.Int16(), private.RequestForKey(key).MaxVersion())
 	}
-	silence := min(c.opts.Timeout, maxSilence)
 	return kgo.NewClient(slices.Concat([]kgo.Opt{
 		kgo.SeedBrokers(c.opts.Servers...), kgo.ClientID(private.Software), kgo.SoftwareNameAndVersion(private.Software, c.opts.Version),
 		kgo.MaxVersions(versions), kgo.DisableClientMetrics(), kgo.MetadataMinAge(10 * time.Millisecond),
-		kgo.DialTimeout(silence), kgo.RequestTimeoutOverhead(max(silence, time.Second)), kgo.RetryTimeout(c.opts.Timeout),
+		kgo.DialTimeout(c.silence()), kgo.RequestTimeoutOverhead(c.silence()), kgo.RetryTimeout(c.opts.Timeout),
 	}, c.opts.Kgo, opts)...)
 }
 
@@ -121,6 +123,8 @@ func (c *Client) Close() { c.kgo.Close() }
 
 // Timeout returns what the options gave.
 func (c *Client) Timeout() time.Duration { return c.opts.Timeout }
+
+func (c *Client) silence() time.Duration { return max(min(c.opts.Timeout, maxSilence), time.Second) }
 
 func (c *Client) timeoutMillis() int32 { return millis(c.opts.Timeout) }
 

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,7 +12,8 @@ import (
 
 const cordonKey = "cordoned.log.dirs"
 
-// Cordon keeps new replicas off a broker that is up. undo gives it the cordon that it had.
+// Cordon keeps new replicas off a broker that is up. undo gives it the cordon that it had,
+// and is not needed after an error.
 func (c *Client) Cordon(ctx context.Context, node int32) (undo func() error, _ error) {
 	settings, err := c.Settings(ctx, OfNode(node), cordonKey)
 	if err != nil {
@@ -23,9 +25,13 @@ func (c *Client) Cordon(ctx context.Context, node int32) (undo func() error, _ e
 	}
 	ctx = context.WithoutCancel(ctx)
 	undo = func() error {
-		return about(c.AlterSettings(ctx, OfNode(node), before), "node %d still has %s=*, and takes no new replicas", node, cordonKey)
+		return about(c.AlterSettings(ctx, OfNode(node), before), "node %d may still have %s=*, and take no new replicas", node, cordonKey)
 	}
-	return undo, about(c.AlterSettings(ctx, OfNode(node), Edits{cordonKey: new("*")}), "cordon node %d", node)
+	err = about(c.AlterSettings(ctx, OfNode(node), Edits{cordonKey: new("*")}), "cordon node %d", node)
+	if err != nil && isPassing(err) { // no refusal, so it may have taken effect
+		err = errors.Join(err, undo())
+	}
+	return undo, err
 }
 
 // CheckRetirement says what would keep a node from being retired once its known replicas have moved.
