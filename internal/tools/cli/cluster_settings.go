@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -70,30 +69,18 @@ func alterBrokers(s *session, asked, node int32, edits admin.Edits) error {
 	if err != nil {
 		return err
 	}
+	risks := risksOf(edits)
 	for _, name := range slices.Sorted(maps.Keys(edits)) {
 		notice, noted := config.BrokerNotice(name, "")
 		described := slices.ContainsFunc(known, func(s admin.Setting) bool { return s.Name == name })
-		switch {
-		case edits[name] != nil && noted && !described:
-			err = s.confirm("set %s all the same (%s)", name, notice.Message)
-		case strings.HasPrefix(name, "log.retention.") || name == "log.cleanup.policy":
-			err = s.confirm("change %s, which may delete records", name)
-		case name == uncleanKey && isTrue(edits[name]):
-			err = s.confirm(uncleanRisk)
-		}
-		if err != nil {
-			return err
+		if edits[name] != nil && noted && !described {
+			risks = append(risks, fmt.Sprintf("set %s all the same (%s)", name, notice.Message))
 		}
 	}
-	return alterSettings(s, admin.OfNode(node), edits)
-}
-
-// alterSettings prints only names, since a value may be a secret.
-func alterSettings(s *session, of admin.Resource, edits admin.Edits) error {
-	if err := s.AlterSettings(s.ctx, of, edits); err != nil {
+	if err := s.confirmAll(risks); err != nil {
 		return err
 	}
-	return s.show(slices.Sorted(maps.Keys(edits)), func() { s.say("Altered %s.", count(len(edits), "setting")) })
+	return alterSettings(s, admin.OfNode(node), edits)
 }
 
 func logLevelCommand() *cobra.Command {

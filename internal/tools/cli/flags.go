@@ -144,43 +144,6 @@ func nodeFlag(cmd *cobra.Command, name, usage string) *int32 {
 	return node
 }
 
-// parseSettings takes the arguments of --set. It does not leave them to pflag, which quotes a bad one.
-func parseSettings(args []string) (map[string]string, error) {
-	settings := map[string]string{}
-	for i, arg := range args {
-		key, value, ok := strings.Cut(arg, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
-			return nil, mistakef("--set needs KEY=VALUE, as in --set retention.ms=3600000; "+
-				"the one at position %d of %d has another form, and is not shown in case it is a password", i+1, len(args))
-		}
-		settings[key] = value
-	}
-	return settings, nil
-}
-
-// editFlags are --set and --unset.
-type editFlags struct{ set, unset []string }
-
-func (e *editFlags) add(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&e.set, "set", nil, "give a setting a value, as `KEY=VALUE` (repeatable)")
-	flags.Var(commas(&e.unset, anyText), "unset", "take the setting `KEY` back to its default (repeatable)")
-}
-
-func (e *editFlags) edits() (admin.Edits, error) {
-	settings, err := parseSettings(e.set)
-	edits := admin.Edits{}
-	for key, value := range settings {
-		edits[key] = &value
-	}
-	for _, key := range e.unset {
-		if edits[key] != nil {
-			return nil, mistakef("%s is both set and unset", key)
-		}
-		edits[key] = nil
-	}
-	return edits, err
-}
-
 func variableFor(flag string) string {
 	return "ODRADEK_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }

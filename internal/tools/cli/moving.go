@@ -66,17 +66,22 @@ func (f *moveFlags) carryOut(s *session, cluster *admin.Cluster, moves []plan.Mo
 	if f.writePlan(s, cluster, moves); *f.dryRun || len(moves) == 0 {
 		return nil
 	}
-	what, dropped := count(len(moves), "partition"), 0
+	if err := s.confirm("%s", describeMoves(moves)); err != nil {
+		return err
+	}
+	return f.move(s, moves)
+}
+
+// describeMoves returns the action to confirm.
+func describeMoves(moves []plan.Move) string {
+	action, dropped := "move "+count(len(moves), "partition"), 0
 	for _, m := range moves {
 		dropped += max(len(m.From)-len(m.To), 0)
 	}
 	if dropped > 0 {
-		what += fmt.Sprintf(", which leaves %d fewer copies", dropped)
+		action += fmt.Sprintf(", which leaves %d fewer copies", dropped)
 	}
-	if err := s.confirm("move %s", what); err != nil {
-		return err
-	}
-	return f.move(s, moves)
+	return action
 }
 
 func (f *moveFlags) move(s *session, moves []plan.Move) error {

@@ -47,6 +47,14 @@ func (s *session) confirm(format string, args ...any) error {
 	return errors.Join(errDeclined, context.Cause(s.ctx))
 }
 
+// confirmAll asks one question about some actions, or none if there are none.
+func (s *session) confirmAll(actions []string) error {
+	if len(actions) == 0 {
+		return nil
+	}
+	return s.confirm("%s", strings.Join(actions, ", and "))
+}
+
 // askSecret needs a terminal.
 func (s *session) askSecret(prompt string) (string, error) {
 	fd := int(os.Stdin.Fd())
@@ -82,7 +90,7 @@ type bar struct {
 	*progressbar.ProgressBar
 }
 
-// newBar counts bytes. It is erased when it is closed.
+// newBar counts bytes. The caller erases it.
 func (s *session) newBar(total int64, what string) bar {
 	return bar{progressbar.NewOptions64(max(total, 1),
 		progressbar.OptionSetWriter(s.err), progressbar.OptionSetVisibility(isTerminal(s.err)), progressbar.OptionSetDescription(what),

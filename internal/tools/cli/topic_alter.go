@@ -3,9 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -54,79 +51,74 @@ A change of retention or cleanup may delete records, so it is confirmed like tho
 	return remote(cmd, func(s *session, args []string) error { return a.run(s, args[0]) }).completeTopics()
 }
 
+// run changes nothing until all is planned and confirmed.
 func (a *alteration) run(s *session, topic string) error {
 	found, err := s.Topics(s.ctx, topic)
 	if err != nil {
 		return err
 	}
-	has := found[0].Summary().Partitions
-	if a.partitions > 0 && a.partitions < has {
+	has, risks := found[0].Summary().Partitions, risksOf(a.edits)
+	if a.partitions > has {
+		risks = append(risks, fmt.Sprintf("go from %d to %d partitions for good, which sends keys elsewhere", has, a.partitions))
+	} else if a.partitions > 0 && a.partitions < has {
 		return fmt.Errorf("topic %q has %d partitions, and none can be removed; create another topic", topic, has)
 	}
-	if risks := a.risks(has); len(risks) > 0 {
-		if err := s.confirm("%s", strings.Join(risks, ", and ")); err != nil {
-			return err
-		}
-	}
-	if len(a.edits) > 0 {
-		if err := s.done(s.AlterSettings(s.ctx, admin.OfTopic(topic), a.edits), "Altered %s of topic %s.", count(len(a.edits), "setting"), topic); err != nil {
-			return err
-		}
-	}
-	// The replicas come first, since new partitions get as many as the others have.
-	moves := []plan.Move{}
-	if a.replicas > 0 {
-		if moves, err = a.resize(s, topic); err != nil {
-			return err
-		}
-	}
-	if a.partitions > has {
-		err = s.GrowTopic(s.ctx, topic, a.partitions)
-	}
+	moves, err := a.planReplicas(s, topic)
 	if err != nil {
 		return err
-	} else if a.partitions > 0 {
-		s.say("Topic %s has %s.", topic, count(a.partitions, "partition"))
+	} else if len(moves) > 0 {
+		risks = append(risks, describeMoves(moves))
+	}
+	if !*a.moving.dryRun {
+		if err := s.confirmAll(risks); err != nil {
+			return err
+		}
+		if err := a.apply(s, topic, has, moves); err != nil {
+			return err
+		}
 	}
 	return s.show(moves, func() {})
 }
 
-const (
-	uncleanKey  = "unclean.leader.election.enable"
-	uncleanRisk = "allow unclean elections, which may lose committed records"
-)
-
-func isTrue(value *string) bool { return value != nil && strings.EqualFold(*value, "true") }
-
-func (a *alteration) risks(partitions int32) (risks []string) {
-	deleting := slices.DeleteFunc(slices.Sorted(maps.Keys(a.edits)), func(key string) bool {
-		return key != "retention.ms" && key != "retention.bytes" && key != "cleanup.policy"
-	})
-	if len(deleting) > 0 {
-		risks = append(risks, fmt.Sprintf("change %s, which may delete records", strings.Join(deleting, " and ")))
+// planReplicas shows its moves to people.
+func (a *alteration) planReplicas(s *session, topic string) ([]plan.Move, error) {
+	if a.replicas == 0 {
+		return []plan.Move{}, nil
 	}
-	if isTrue(a.edits[uncleanKey]) {
-		risks = append(risks, uncleanRisk)
-	}
-	if a.partitions > partitions {
-		risks = append(risks, fmt.Sprintf("go from %d to %d partitions for good, which sends keys elsewhere", partitions, a.partitions))
-	}
-	return risks
-}
-
-func (a *alteration) resize(s *session, topic string) ([]plan.Move, error) {
 	cluster, err := a.moving.survey(s)
 	if err != nil {
 		return nil, err
 	}
 	nodes, partitions := cluster.Layout()
 	moves, err := plan.Resize(nodes, partitions, topic, int(a.replicas))
-	if err != nil {
-		return nil, err
+	if err = errors.Join(err, cluster.CheckMoves(moves)); err == nil {
+		a.moving.writePlan(s, cluster, moves)
 	}
-	if err := a.moving.carryOut(s, cluster, moves); err != nil || *a.moving.dryRun {
-		return moves, err
+	return moves, err
+}
+
+func (a *alteration) apply(s *session, topic string, partitions int32, moves []plan.Move) error {
+	if len(a.edits) > 0 {
+		if err := s.done(s.AlterSettings(s.ctx, admin.OfTopic(topic), a.edits), "Altered %s of topic %s.", count(len(a.edits), "setting"), topic); err != nil {
+			return err
+		}
 	}
-	s.say("Topic %s has %s of each partition.", topic, count(int(a.replicas), "replica"))
-	return moves, nil
+	// The replicas come first, since new partitions get as many as the others have.
+	if len(moves) > 0 {
+		if err := a.moving.move(s, moves); err != nil {
+			return err
+		}
+	}
+	if a.replicas > 0 {
+		s.say("Topic %s has %s of each partition.", topic, count(int(a.replicas), "replica"))
+	}
+	if a.partitions > partitions {
+		if err := s.GrowTopic(s.ctx, topic, a.partitions); err != nil {
+			return err
+		}
+	}
+	if a.partitions > 0 {
+		s.say("Topic %s has %s.", topic, count(a.partitions, "partition"))
+	}
+	return nil
 }
