@@ -156,5 +156,5 @@ func (c *Client) cancel(ctx context.Context, moves []plan.Move) error {
 
 // Cancel takes partitions back to the replicas that they had, and removes the throttle.
 func (c *Client) Cancel(ctx context.Context, moves []plan.Move) error {
-	return errors.Join(c.cancel(ctx, moves), c.Unthrottle(ctx))
+	return errors.Join(c.cancel(ctx, moves), c.Unthrottle(ctx, nil))
 }

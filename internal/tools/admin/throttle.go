@@ -134,23 +134,29 @@ func (t *throttle) remove(ctx context.Context) error {
 }
 
 // Throttle sets the bytes a second that each node may receive for the moves under way, or with 0
-// lets it receive any number.
-func (c *Client) Throttle(ctx context.Context, moves []plan.Move, bytes int64) error {
+// lets it receive any number. If that replaces the operator's own rate, it returns that setting.
+func (c *Client) Throttle(ctx context.Context, moves []plan.Move, bytes int64) (replaced *Setting, _ error) {
 	t, err := c.readThrottle(ctx)
 	if err == nil {
 		err = t.cover(ctx, moves)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return t.setRate(ctx, cmp.Or(bytes, math.MaxInt64))
+	if t.before != nil {
+		replaced = &Setting{Name: rateKey, Value: t.before}
+	}
+	return replaced, t.setRate(ctx, cmp.Or(bytes, math.MaxInt64))
 }
 
-// Unthrottle removes what moves have set.
-func (c *Client) Unthrottle(ctx context.Context) error {
+// Unthrottle removes what moves have set, and brings back what Throttle has replaced unless that is nil.
+func (c *Client) Unthrottle(ctx context.Context, replaced *Setting) error {
 	t, err := c.readThrottle(ctx)
 	if err != nil {
 		return err
+	}
+	if replaced != nil {
+		t.before, t.rated = replaced.Value, true
 	}
 	return t.remove(ctx)
 }
