@@ -80,6 +80,25 @@ func (c *Client) Drain(ctx context.Context, node int32, undo bool) (led []Partit
 	return c.partitionsWhere(ctx, node, func(p Partition) bool { return p.Leader == node })
 }
 
+// Drained returns the brokers that are up and say that they are drained.
+func (c *Client) Drained(ctx context.Context) (nodes []int32, _ error) {
+	answers, err := askLive(ctx, c, AnyNode, c.isDrained)
+	for _, answer := range answers {
+		if answer.Value {
+			nodes = append(nodes, answer.ID)
+		}
+	}
+	return nodes, err
+}
+
+func (c *Client) isDrained(ctx context.Context, b Broker) (bool, error) {
+	if !c.odradek {
+		return false, nil
+	}
+	own, err := c.Settings(ctx, OfNode(b.ID), drainKey)
+	return own.Value(drainKey) == "true", err
+}
+
 // partitionsWhere asks a broker once that knows of all that the controller has decided.
 func (c *Client) partitionsWhere(ctx context.Context, node int32, match func(Partition) bool) ([]PartitionID, error) {
 	to := c.kgo.Broker(int(node))

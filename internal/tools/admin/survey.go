@@ -199,12 +199,10 @@ func (c *Client) addSettings(ctx context.Context, cluster *Cluster) error {
 		cluster.throttled = cluster.throttled || isMoveThrottle(all.Value(throttledKey))
 	}
 	for i := range cluster.Nodes {
-		if node := &cluster.Nodes[i]; c.odradek && node.IsBroker && node.Up {
-			own, err := c.Settings(ctx, OfNode(node.ID), drainKey)
-			if IsDenied(err) {
+		if node := &cluster.Nodes[i]; node.IsBroker && node.Up {
+			if node.Drained, err = c.isDrained(ctx, node.Broker); IsDenied(err) {
 				return err
 			}
-			node.Drained = own.Value(drainKey) == "true"
 		}
 	}
 	return nil

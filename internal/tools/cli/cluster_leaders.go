@@ -18,7 +18,7 @@ func electCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "elect",
 		Short: "Give leadership back to the preferred replicas, or force a leader",
-		Long: `Have each partition's first replica lead it, where that is in sync.
+		Long: `Have each partition's first replica lead it, where that is in sync and not drained.
 
 With --unclean, give each partition that has no leader any replica that is up. That
 replica may lack committed records, which are then lost for good.`,
@@ -39,11 +39,9 @@ replica may lack committed records, which are then lost for good.`,
 		if err != nil {
 			return err
 		}
-		var due []admin.PartitionID
-		for _, p := range partitions {
-			if p.Leader == admin.NoLeader || !*unclean && p.Leader != p.Replicas[0] {
-				due = append(due, p.PartitionID)
-			}
+		due, err := dueForElection(s, partitions, *unclean)
+		if err != nil {
+			return err
 		}
 		if *unclean && len(due) > 0 {
 			if err := s.confirm("force a leader on %s, which may lose committed records", admin.Some(due)); err != nil {
@@ -56,6 +54,22 @@ replica may lack committed records, which are then lost for good.`,
 		}
 		return showElections(s, elections)
 	}).cmd
+}
+
+func dueForElection(s *session, partitions []admin.Partition, unclean bool) (due []admin.PartitionID, err error) {
+	var drained []int32
+	if !unclean {
+		drained, err = s.Drained(s.ctx)
+	}
+	for _, node := range drained {
+		s.warn("node %d is drained, so the partitions that prefer it keep their leaders", node)
+	}
+	for _, p := range partitions {
+		if p.Leader == admin.NoLeader || !unclean && p.Leader != p.Replicas[0] && !slices.Contains(drained, p.Replicas[0]) {
+			due = append(due, p.PartitionID)
+		}
+	}
+	return due, err
 }
 
 func showElections(s *session, elections []admin.Election) error {
