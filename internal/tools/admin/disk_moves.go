@@ -17,7 +17,7 @@ type Stored struct {
 	Path  string `json:"path"`
 	Bytes int64  `json:"bytes"`
 	// Incoming says that it is a copy on its way there.
-	Incoming bool `json:"incoming"`
+	Incoming bool `json:"-"`
 }
 
 // Stored returns a broker's replicas, in order.

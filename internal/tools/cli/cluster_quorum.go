@@ -10,6 +10,10 @@ import (
 )
 
 func voterCommand() *cobra.Command {
+	type result struct {
+		Node  int32 `json:"node"`
+		Voter bool  `json:"voter"`
+	}
 	var address string
 	add := &cobra.Command{
 		Use:     "add NODE",
@@ -22,7 +26,7 @@ func voterCommand() *cobra.Command {
 		if err := s.AddVoter(s.ctx, *added, address); err != nil {
 			return err
 		}
-		return s.show(*added, func() { s.say("Node %d is a voter.", *added) })
+		return s.show(result{*added, true}, func() { s.say("Node %d is a voter.", *added) })
 	})
 
 	remove := &cobra.Command{
@@ -40,7 +44,7 @@ func voterCommand() *cobra.Command {
 		if err := s.RemoveVoter(s.ctx, *removed); err != nil {
 			return err
 		}
-		return s.show(*removed, func() { s.say("Node %d is no voter.", *removed) })
+		return s.show(result{*removed, false}, func() { s.say("Node %d is no voter.", *removed) })
 	})
 	return family("voter", "Add and remove the voters, who elect the controller", add, remove)
 }
