@@ -5,6 +5,10 @@
 // A node touches only its directories, its listeners and the nodes of its cluster.
 // It reads no environment variable, handles no signal and keeps no global state, so
 // a process may run several. A Node is safe for concurrent use.
+//
+// Two things reach the whole process. The Prometheus client imports expvar, so a program
+// that serves [net/http.DefaultServeMux] shows its command line and memory statistics at
+// /debug/vars. And the setting http.pprof turns on Go's mutex and block profiles.
 package broker
 
 import (
