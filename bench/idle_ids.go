@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/odradek-mq/odradek/bench/internal/host"
 	"github.com/odradek-mq/odradek/bench/internal/traffic"
 	"github.com/odradek-mq/odradek/internal/ids"
 )
@@ -37,8 +36,8 @@ func idleIDsRound(ctx context.Context, c *cluster, length time.Duration) (sample
 	if err != nil {
 		return nil, err
 	}
-	fresh, err := weighIdle(ctx, c, length)
-	if err != nil {
+	fresh := sample{}
+	if err := c.weighIdle(ctx, idleRounds*length, fresh); err != nil {
 		return nil, err
 	}
 	check := func(from, to int) error { return c.admin.CheckProducers(names[from:to], producers[from:to]) }
@@ -46,8 +45,8 @@ func idleIDsRound(ctx context.Context, c *cluster, length time.Duration) (sample
 	if err != nil {
 		return nil, err
 	}
-	s[idleMemory] = fresh
-	s[reloadedMemory], err = weighIdle(ctx, c, length)
+	err = c.weighIdle(ctx, idleRounds*length, s)
+	s[idleMemory], s[reloadedMemory] = fresh[idleMemory], s[idleMemory]
 
 	// The probes stand for all ids only if none is late, so nothing is retried here.
 	for i := 0; i < len(names) && err == nil; i += idsPerDescribe {
@@ -80,12 +79,4 @@ func register(ctx context.Context, c *cluster, names []string) ([]ids.ProducerID
 		})
 	}
 	return producers, group.Wait()
-}
-
-// weighIdle returns the resident memory of a node that has been left alone for a while.
-func weighIdle(ctx context.Context, c *cluster, length time.Duration) (float64, error) {
-	if err := pause(ctx, idleRounds*length); err != nil {
-		return 0, err
-	}
-	return host.ResidentMiB(c.first.PID())
 }

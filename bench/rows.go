@@ -1,7 +1,7 @@
 package main
 
 // A row is a line of the report. Its targets are ratios: how many times better
-// than Kafka. First is due with a feature and goal in the end; 0 is no target.
+// than Kafka. First is the least that will do, and goal what is aimed at; 0 is no target.
 type row struct {
 	title       string
 	load        string

@@ -22,8 +22,7 @@ func transactionsRound(ctx context.Context, c *cluster, length time.Duration) (s
 	if err != nil {
 		return nil, err
 	}
-	// Kafka goes on creating the logs after it has answered.
-	if err := c.persist(ctx, func() error { return c.verify(topic) }); err != nil {
+	if err := c.awaitLogs(ctx, topic); err != nil {
 		return nil, err
 	}
 	var producers [transactingProducers]*traffic.Transactor

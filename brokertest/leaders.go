@@ -39,11 +39,7 @@ func (c *Cluster) MoveLeader(topic string, partition int32, node int) {
 
 func (c *Cluster) awaitLeader(topic string, index int32) (leader *life, err error) {
 	err = c.retry(func(ctx context.Context) error {
-		lives, err := c.inTouch(ctx)
-		if err != nil {
-			return err
-		}
-		p, err := agreedPartition(lives, topic, index)
+		p, lives, err := c.agreedPartition(ctx, topic, index)
 		if err != nil {
 			return err
 		}
@@ -55,23 +51,26 @@ func (c *Cluster) awaitLeader(topic string, index int32) (leader *life, err erro
 	return leader, err
 }
 
-// agreedPartition returns a partition on whose leader the nodes agree.
-func agreedPartition(lives []*life, name string, index int32) (agreed metadata.Partition, err error) {
+// agreedPartition returns a partition on whose leader the nodes that are in touch agree, and those nodes.
+func (c *Cluster) agreedPartition(ctx context.Context, name string, index int32) (agreed metadata.Partition, lives []*life, err error) {
+	if lives, err = c.inTouch(ctx); err != nil {
+		return agreed, nil, err
+	}
 	for i, l := range lives {
 		topic := l.node.Image().Topic(name)
 		if topic == nil {
-			return agreed, final{errors.New("there is no such topic")}
+			return agreed, nil, final{errors.New("there is no such topic")}
 		}
 		p, ok := topic.Partition(index)
 		if !ok {
-			return agreed, final{fmt.Errorf("the topic has partitions 0 to %d", topic.NumPartitions()-1)}
+			return agreed, nil, final{fmt.Errorf("the topic has partitions 0 to %d", topic.NumPartitions()-1)}
 		}
 		if i > 0 && p.LeaderEpoch != agreed.LeaderEpoch {
-			return agreed, errors.New("its leader is changing")
+			return agreed, nil, errors.New("its leader is changing")
 		}
 		agreed = p
 	}
-	return agreed, nil
+	return agreed, lives, nil
 }
 
 // moveLeader takes the next step, and succeeds when none is left.
@@ -80,11 +79,7 @@ func (c *Cluster) moveLeader(ctx context.Context, topic string, index int32, nod
 	if target == nil {
 		return final{errDown}
 	}
-	lives, err := c.inTouch(ctx)
-	if err != nil {
-		return err
-	}
-	p, err := agreedPartition(lives, topic, index)
+	p, lives, err := c.agreedPartition(ctx, topic, index)
 	if err != nil {
 		return err
 	}

@@ -60,15 +60,6 @@ func (c *Client) disksOf(ctx context.Context, b Broker) ([]Disk, error) {
 	return disks, errorOf(resp.Outcome)
 }
 
-// askNode does not retry.
-func askNode[Resp kmsg.Response](ctx context.Context, c *Client, node int32, req kmsg.Request) (none Resp, _ error) {
-	resp, err := c.kgo.Broker(int(node)).Request(ctx, req)
-	if err != nil {
-		return none, err
-	}
-	return resp.(Resp), nil
-}
-
 func diskOf(d private.Disk) Disk {
 	disk := Disk{Path: d.Path, State: string(d.State), Reason: d.Reason, Cordoned: d.Cordoned, Moves: []DiskMove{}}
 	if d.ID != (ids.DirID{}) {

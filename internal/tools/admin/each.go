@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -51,6 +52,15 @@ func askLive[T any](ctx context.Context, c *Client, node int32, ask func(context
 		return nil, err
 	}
 	return askEach(ctx, brokers, ask), nil
+}
+
+// askNode does not retry.
+func askNode[Resp kmsg.Response](ctx context.Context, c *Client, node int32, req kmsg.Request) (none Resp, _ error) {
+	resp, err := c.kgo.Broker(int(node)).Request(ctx, req)
+	if err != nil {
+		return none, err
+	}
+	return resp.(Resp), nil
 }
 
 // Failures joins the errors of some answers.

@@ -22,8 +22,8 @@ const (
 	stallTime = 20 * time.Second
 )
 
-// ErrMovedElsewhere says that somebody else has cancelled or replaced a move.
-var ErrMovedElsewhere = errors.New("its move was cancelled or replaced from elsewhere")
+// errMovedElsewhere says that somebody else has cancelled or replaced a move.
+var errMovedElsewhere = errors.New("its move was cancelled or replaced from elsewhere")
 
 // Progress is how far some moves have come.
 type Progress struct {
@@ -47,7 +47,7 @@ func (c *Client) Move(ctx context.Context, moves []plan.Move, throttle int64, re
 	m := &mover{client: c, throttle: t, rate: throttle, waiting: moves, flights: map[PartitionID]*flight{}}
 	err = m.run(ctx, report)
 	ctx = context.WithoutCancel(ctx)
-	if errors.Is(err, ErrMovedElsewhere) && m.yield(ctx) {
+	if errors.Is(err, errMovedElsewhere) && m.yield(ctx) {
 		return errors.Join(err, c.cancel(ctx, m.flying()))
 	}
 	err = errors.Join(err, c.cancel(ctx, m.flying()), t.refresh(ctx), t.remove(ctx))
@@ -102,7 +102,7 @@ func (c *Client) lookAtMoves(ctx context.Context, others []plan.Move) (*Cluster,
 // isPassing reports whether an error may be that of a node which is restarting.
 func isPassing(err error) bool {
 	_, coded := errors.AsType[*kerr.Error](err)
-	return !IsDenied(err) && !errors.Is(err, ErrMovedElsewhere) && !errors.Is(err, context.Canceled) && (!coded || kerr.IsRetriable(err))
+	return !IsDenied(err) && !errors.Is(err, errMovedElsewhere) && !errors.Is(err, context.Canceled) && (!coded || kerr.IsRetriable(err))
 }
 
 func noAnswer(err error) string { return fmt.Sprintf("the cluster does not answer: %v", err) }
@@ -229,7 +229,7 @@ func (m *mover) check(ctx context.Context) (Progress, error) {
 			m.landed, m.landedBytes = append(m.landed, id), m.landedBytes+f.Bytes
 		case now.Sub(f.seen) > settleTime:
 			delete(m.flights, id)
-			return Progress{}, fmt.Errorf("partition %v: %w", id, ErrMovedElsewhere)
+			return Progress{}, fmt.Errorf("partition %v: %w", id, errMovedElsewhere)
 		}
 	}
 	ours := slices.DeleteFunc(cluster.Moves(), func(s MoveState) bool { return m.flights[idOf(s.Move)] == nil })

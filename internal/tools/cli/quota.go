@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/odradek-mq/odradek/internal/tools/admin"
@@ -105,7 +104,7 @@ func parseLimit(arg string) (name string, value float64, err error) {
 		return "", 0, err
 	}
 	if strings.HasSuffix(name, "byte_rate") {
-		bytes, _ := humanize.ParseBytes(strings.TrimSuffix(text, "/s"))
+		bytes, _ := byteRate(text)
 		value = float64(bytes)
 	} else {
 		value, _ = strconv.ParseFloat(text, 64)
