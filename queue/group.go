@@ -138,15 +138,6 @@ func awaitLanes(ctx context.Context, lanes []*lane, limit time.Duration) *lane {
 	return nil
 }
 
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
-}
-
 // drop ends lanes. Nothing that a handler of theirs still does has any effect.
 func (c *Consumer) drop(lanes []*lane) {
 	for _, l := range lanes {
