@@ -28,7 +28,7 @@ func TestASilentServerIsWaitedForOnce(t *testing.T) {
 func TestACordonThatIsNotAnsweredIsUndone(t *testing.T) {
 	t.Parallel()
 	cluster := brokertest.Start(t)
-	c, err := admin.Connect(t.Context(), admin.Options{Servers: cluster.Addrs(), Timeout: time.Second, Wait: time.Minute, Version: "test"})
+	c, err := admin.Connect(t.Context(), admin.Options{Servers: cluster.Addrs(), Timeout: 10 * time.Second, Version: "test"})
 	if err != nil {
 		t.Fatal(err)
 	}
