@@ -61,6 +61,13 @@ func (r *Recovery) plan() (err error) {
 	} else if err != nil {
 		return err
 	}
+	info, err := vfs.OS.Stat(filepath.Join(r.dir, quorum.Subdir))
+	if err != nil {
+		return err
+	}
+	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
+		return fmt.Errorf("%s belongs to the user with id %d, who could not write to a log of yours: run this as that user", r.dir, owner)
+	}
 	image := r.remains.Image
 	self := image.MemberByRaftID(r.remains.ID)
 	if self == nil {
@@ -105,13 +112,6 @@ func (r *Recovery) Voters() map[ids.NodeID]string {
 
 // Apply replaces the metadata log, and returns the path of a copy of the old one.
 func (r *Recovery) Apply() (backup string, _ error) {
-	info, err := vfs.OS.Stat(filepath.Join(r.dir, quorum.Subdir))
-	if err != nil {
-		return "", err
-	}
-	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
-		return "", fmt.Errorf("%s belongs to the user with id %d, who could not write to a log of yours: run this as that user", r.dir, owner)
-	}
 	return quorum.Refound(vfs.OS, r.dir, r.remains, r.image)
 }
 

@@ -44,7 +44,9 @@ func runScripts(t *testing.T, dir string) {
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
-			if name != "kafka" {
+			if name == "root" {
+				return os.Geteuid() == 0, nil
+			} else if name != "kafka" {
 				return false, fmt.Errorf("there is no condition %q", name)
 			}
 			return *onKafka, nil
