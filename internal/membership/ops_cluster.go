@@ -8,26 +8,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/metadata"
 )
 
-// handlers lists every op.
-var handlers = []handler{
-	joinOp, seatedOp, registerOp, shutDownOp, reportOp, catchUpOp,
-	unregisterBrokerOp, unregisterControllerOp, addVoterOp, removeVoterOp, describeQuorumOp, updateFeaturesOp,
-	createTopicsOp, createPartitionsOp, deleteTopicsOp, alterConfigsOp, electLeadersOp, reassignOp, producerIDsOp,
-	createACLsOp, deleteACLsOp, alterScramOp, alterQuotasOp, chargeMutationsOp,
-}
-
-type nothing = struct{}
-
-// command makes an op of a decision that has no result.
-func command[Args any](name string, decide func(*office, Args) ([]metadata.Record, error)) op[Args, nothing] {
-	return op[Args, nothing]{name, func(o *office, args Args) ([]metadata.Record, nothing, error) {
-		records, err := decide(o, args)
-		return records, nothing{}, err
-	}}
-}
-
-func errorOf(_ nothing, err error) error { return err }
-
 var joinOp = op[metadata.Member, Place]{"join", func(o *office, applicant metadata.Member) ([]metadata.Record, Place, error) {
 	records, node, err := controller.Join(o.image, applicant, o.dead)
 	return records, Place{Cluster: o.image.ClusterID, Node: node}, err

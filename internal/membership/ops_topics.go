@@ -11,47 +11,6 @@ import (
 	"github.com/odradek-mq/odradek/internal/reject"
 )
 
-// list is the arguments of a request that names several things.
-type list[T any] struct {
-	Items        []T
-	ValidateOnly bool
-}
-
-// validatable makes an op that can say what would happen, and change nothing.
-func validatable[T, Result any](name string, decide func(*office, []T) ([]metadata.Record, Result, error)) op[list[T], Result] {
-	return op[list[T], Result]{name, func(o *office, args list[T]) ([]metadata.Record, Result, error) {
-		records, result, err := decide(o, args.Items)
-		if args.ValidateOnly {
-			records = nil
-		}
-		return records, result, err
-	}}
-}
-
-// callEach spares the controller a request that has no item left.
-func callEach[T, R any](ctx context.Context, m *Member, o op[list[T], []R], items []T, validateOnly bool) ([]R, error) {
-	if len(items) == 0 {
-		return nil, nil
-	}
-	return o.call(ctx, m, list[T]{items, validateOnly})
-}
-
-func convert[A, B any](from []A, f func(A) B) []B {
-	to := make([]B, len(from))
-	for i, a := range from {
-		to[i] = f(a)
-	}
-	return to
-}
-
-func packed(records []metadata.Record, errs []error, err error) ([]metadata.Record, []reject.Portable, error) {
-	return records, convert(errs, reject.Pack), err
-}
-
-func unpacked(errs []reject.Portable, err error) ([]error, error) {
-	return convert(errs, reject.Portable.Unpack), err
-}
-
 // createdTopic and election are outcomes whose Err gives way to one that can be sent.
 type (
 	createdTopic struct {

@@ -20,19 +20,14 @@ const (
 
 // plead asks another replica for what belongs in a hole.
 func (p *Partition) plead(ctx context.Context, donor ids.NodeID, h log.Hole) (offer stream.Offer, batches []byte, err error) {
-	image, opts := p.m.image.Load(), &p.m.opts
-	address, err := image.BrokerAddress(donor, opts.Settings.InterBrokerListener)
-	if err != nil {
-		return offer, nil, err
-	}
-	plea := stream.Plea{ClusterID: image.ClusterID, Donor: donor, Key: p.key(), From: h.From, To: h.To}
-	conn, err := peer.Dial(ctx, opts.Dial, address, peer.Repair, plea, &offer)
+	plea := stream.Plea{ClusterID: p.m.image.Load().ClusterID, Donor: donor, Key: p.key(), From: h.From, To: h.To}
+	conn, err := p.m.dial(ctx, donor, peer.Repair, plea, &offer)
 	if err != nil {
 		return offer, nil, err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, conn.Close)()
-	batches, err = conn.Receive(opts.Settings.Replication.SocketTimeout)
+	batches, err = conn.Receive(p.m.opts.Settings.Replication.SocketTimeout)
 	return offer, batches, err
 }
 

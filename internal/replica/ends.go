@@ -44,11 +44,7 @@ func (m *Manager) tellEnds(call *peer.Call) {
 
 // EndsAt returns where the partitions end that another broker leads.
 func (m *Manager) EndsAt(ctx context.Context, leader ids.NodeID) (map[stream.Key]ids.Offset, error) {
-	address, err := m.image.Load().BrokerAddress(leader, m.opts.Settings.InterBrokerListener)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := peer.Dial(ctx, m.opts.Dial, address, peer.Ends, nil, nil)
+	conn, err := m.dial(ctx, leader, peer.Ends, nil, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -17,8 +17,6 @@ import (
 const (
 	// The pause before a fetcher dials again doubles from the first to the second.
 	minRedialPause, maxRedialPause = 5 * time.Millisecond, 250 * time.Millisecond
-	// maxDialTime bounds one attempt, so that a cut link is noticed to be back.
-	maxDialTime = 3 * time.Second
 	// quietOutage is how long a leader may be out of reach before that is logged.
 	// A failover takes less.
 	quietOutage = 5 * time.Second
@@ -104,13 +102,7 @@ func (f *fetcher) run(ctx context.Context) {
 
 func (f *fetcher) dial(ctx context.Context) (*peer.Conn, error) {
 	image, settings := f.m.image.Load(), f.m.opts.Settings
-	address, err := image.BrokerAddress(f.leader, settings.InterBrokerListener)
-	if err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, maxDialTime)
-	defer cancel()
-	return peer.Dial(ctx, f.m.opts.Dial, address, peer.Replication, stream.Hello{
+	return f.m.dial(ctx, f.leader, peer.Replication, stream.Hello{
 		ClusterID: image.ClusterID, Leader: f.leader, Follower: f.m.opts.NodeID, Epoch: f.m.epoch,
 		MaxWait: settings.Replication.FetchWait, MaxBytes: settings.Replication.FetchResponseMaxBytes,
 	}, nil)

@@ -8,22 +8,9 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/ids"
-	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/replica/stream"
 )
-
-// ServePeer answers another replica's call, and returns when its stream ends.
-func (m *Manager) ServePeer(ctx context.Context, call *peer.Call) {
-	switch call.Purpose {
-	case peer.Repair:
-		m.donate(call)
-	case peer.Ends:
-		m.tellEnds(call)
-	default:
-		m.serveFollower(ctx, call)
-	}
-}
 
 func (m *Manager) serveFollower(ctx context.Context, call *peer.Call) {
 	var hello stream.Hello
@@ -54,18 +41,6 @@ func (m *Manager) vetFollower(hello *stream.Hello) error {
 	}
 	if b := image.Broker(hello.Follower); b == nil || b.Epoch != hello.Epoch {
 		return fmt.Errorf("node %d does not know node %d at broker epoch %d", m.opts.NodeID, hello.Follower, hello.Epoch)
-	}
-	return nil
-}
-
-// vetCallee checks that a caller has reached the node that it meant to.
-func (m *Manager) vetCallee(image *metadata.Image, cluster string, node ids.NodeID) error {
-	if image == nil {
-		return errors.New("it is still starting")
-	}
-	if cluster != image.ClusterID || node != m.opts.NodeID {
-		return fmt.Errorf("this is node %d of cluster %s, not node %d of cluster %q; check advertised.listeners",
-			m.opts.NodeID, image.ClusterID, node, cluster)
 	}
 	return nil
 }

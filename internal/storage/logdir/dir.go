@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/ids"
+	"github.com/odradek-mq/odradek/internal/metrics"
 	"github.com/odradek-mq/odradek/internal/storage/filecache"
 	"github.com/odradek-mq/odradek/internal/storage/iolock"
 	"github.com/odradek-mq/odradek/internal/storage/journal"
@@ -121,6 +122,19 @@ func (d *Dir) Full() bool { return d.disk.Full() }
 // Space reports on the directory's volume.
 func (d *Dir) Space() (vfs.Space, error) { return d.disk.Space(d.Path()) }
 
+// Syncs returns how long the syncs of the directory's files have taken.
+func (d *Dir) Syncs() metrics.Distribution { return d.disk.Syncs() }
+
+// Contents returns the directory's logs and the moves into it, at one moment.
+func (d *Dir) Contents() (logs []*Log, moves []*Move) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, b := range d.berths {
+		logs = append(logs, b.log)
+	}
+	return logs, slices.Collect(maps.Keys(d.moves))
+}
+
 // Logs returns the directory's logs, in no particular order.
 func (d *Dir) Logs() []*Log {
 	logs, _ := d.Contents()
@@ -191,7 +205,7 @@ func (d *Dir) run(more ...func(context.Context)) {
 		select {
 		case <-ctx.Done():
 		case <-d.Offline():
-			_, _ = d.stop(), d.release() // both say only that it is offline
+			d.abandon()
 		}
 	}()
 }
@@ -239,6 +253,9 @@ func (d *Dir) release() (err error) {
 	d.disk.Close()
 	return err
 }
+
+// abandon stops and releases an offline directory. Their errors say only that it is offline.
+func (d *Dir) abandon() { _, _ = d.stop(), d.release() }
 
 func (d *Dir) failUnlessPassing(err error) {
 	if err != nil && !vfs.IsPassing(err) {

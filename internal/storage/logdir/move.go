@@ -3,9 +3,7 @@ package logdir
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -81,16 +79,6 @@ func (l *Log) BeginMove(to *Dir) (*Move, error) {
 	defer to.mu.Unlock()
 	to.moves[m] = struct{}{}
 	return m, nil
-}
-
-// Contents returns the directory's logs and the moves into it, at one moment.
-func (d *Dir) Contents() (logs []*Log, moves []*Move) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for _, b := range d.berths {
-		logs = append(logs, b.log)
-	}
-	return logs, slices.Collect(maps.Keys(d.moves))
 }
 
 // ID returns the partition that is being moved.

@@ -65,7 +65,7 @@ func (s *Set) Readmit(ctx context.Context, old *Dir, replaced bool) error {
 
 // awaitIdle releases an offline directory, and makes sure that none of its writes can still land.
 func (d *Dir) awaitIdle() error {
-	_, _ = d.stop(), d.release() // both say only that it is offline
+	d.abandon()
 	for giveUp := time.Now().Add(closePatience); d.Busy(); time.Sleep(retryDelay) {
 		if time.Now().After(giveUp) {
 			return fmt.Errorf("the disk of %s has yet to finish an earlier operation; if it never does, restart the broker", d.Path())

@@ -31,7 +31,7 @@ func (s *Set) Recover(ctx context.Context) error {
 	}
 	for _, d := range s.Dirs() {
 		if d.offline() {
-			_, _ = d.stop(), d.release() // both say only that it is offline
+			d.abandon()
 		}
 	}
 	if d := s.metadata; d != nil && !slices.Contains(s.Dirs(), d) {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/chans"
 	"github.com/odradek-mq/odradek/internal/ids"
-	"github.com/odradek-mq/odradek/internal/metrics"
 )
 
 // Status is what the controller is to know of the log directories.
@@ -88,6 +87,3 @@ func (s *Set) Cordoned(d *Dir) bool {
 func (s *Set) isCordoned(d *Dir) bool {
 	return slices.ContainsFunc(s.cordoned, func(path string) bool { return samePath(path, d.Path()) })
 }
-
-// Syncs returns how long the syncs of the directory's files have taken.
-func (d *Dir) Syncs() metrics.Distribution { return d.disk.Syncs() }
