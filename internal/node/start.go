@@ -26,7 +26,6 @@ import (
 type parts struct {
 	dirs      *logdir.Set
 	listeners *listeners
-	member    *membership.Member
 	quotas    *quota.Manager
 	server    *server.Server
 }
@@ -57,7 +56,7 @@ func (n *Node) start(ctx context.Context) error {
 			cancel(fmt.Errorf("the cluster has not taken this node in %v, which is initial.broker.registration.timeout.ms", patience))
 		}).Stop()
 	}
-	place, err := p.member.Join(ctx)
+	place, err := n.member.Join(ctx)
 	if err == nil {
 		err = n.bind(p, place)
 	}
@@ -98,7 +97,7 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 		return p, err
 	}
 	p.quotas = n.openQuotas()
-	p.member, err = membership.Open(membership.Options{
+	n.member, err = membership.Open(membership.Options{
 		FS: p.dirs.MetadataFS(), Dir: settings.MetadataLogDir, DirID: p.dirs.MetadataDirID(), Settings: settings,
 		Dial: n.dialer(cmp.Or(settings.ControllerListener, settings.InterBrokerListener)), Probe: n.opts.Dial,
 		Now: n.opts.Now, Logger: n.opts.Logger, Fail: n.endBlaming(p.dirs), Reconfigure: n.updateGates,
@@ -108,10 +107,9 @@ func (n *Node) open(ctx context.Context) (p parts, err error) {
 	if err != nil {
 		return p, err
 	}
-	n.onStop(p.member.Close)
-	n.member = p.member
+	n.onStop(n.member.Close)
 	n.restoreGates(max(node, p.dirs.NodeID()))
-	n.stalls.forwardTo(p.member.SetStalled)
+	n.stalls.forwardTo(n.member.SetStalled)
 	p.server = server.Start(server.Options{
 		Listeners: p.listeners.sockets, Settings: settings, Logger: n.opts.Logger,
 		Peers: n.servePeer, Door: n.door, Intercept: n.intercept,
@@ -142,23 +140,23 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	settings, logger := n.opts.Settings, n.opts.Logger
 	dial := n.dialer(settings.InterBrokerListener)
 	replicas := replica.NewManager(replica.Options{
-		NodeID: n.id, Dirs: p.dirs, Settings: settings, Cluster: p.member, Dial: dial, Now: n.opts.Now, Logger: logger,
+		NodeID: n.id, Dirs: p.dirs, Settings: settings, Cluster: n.member, Dial: dial, Now: n.opts.Now, Logger: logger,
 	})
 	n.onStop(infallible(replicas.Close))
 	groups := group.NewService(group.Options{Replicas: replicas, Settings: settings, Now: n.opts.Now, Logger: logger})
 	n.onStop(infallible(groups.Close))
 	transactions := txn.NewService(txn.Options{
 		Node: n.id, Replicas: replicas, Groups: groups, Settings: settings,
-		NextProducerID: p.member.NextProducerID, CatchUp: p.member.CatchUp, InTouch: p.member.InTouch,
+		NextProducerID: n.member.NextProducerID, CatchUp: n.member.CatchUp, InTouch: n.member.InTouch,
 		Dial: dial, Now: n.opts.Now, Logger: logger,
 	})
 	n.onStop(infallible(transactions.Close))
 	// These two call into the others, so they have to stop before them.
-	n.onStop(p.member.Close)
+	n.onStop(n.member.Close)
 	n.onStop(infallible(p.server.Close))
 
 	sources := monitor.Sources{
-		Settings: settings, Member: p.member, Replicas: replicas, Groups: groups, Transactions: transactions, Gates: n.gates, Clients: p.server.Clients,
+		Settings: settings, Member: n.member, Replicas: replicas, Groups: groups, Transactions: transactions, Gates: n.gates, Clients: p.server.Clients,
 	}
 	if settings.HTTP.On() {
 		sources.Requests, sources.Traffic = metrics.NewRequests(api.Keys()), new(metrics.Topics)
@@ -169,7 +167,7 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 		CleanEpoch: p.dirs.CleanEpoch(), Endpoints: p.listeners.clients,
 		Dirs: disks.Online, OfflineDirs: disks.Offline, Cordoned: disks.Cordoned,
 	}
-	epoch, err := p.member.Register(ctx, settings, broker, func(change metadata.Change) {
+	epoch, err := n.member.Register(ctx, settings, broker, func(change metadata.Change) {
 		replicas.Apply(change)
 		groups.Apply(change)
 		transactions.Apply(change)
@@ -181,15 +179,15 @@ func (n *Node) serve(ctx context.Context, p parts) error {
 	}
 	n.onStop(infallible(func() {
 		if errors.Is(context.Cause(n.ending), errClosed) {
-			p.member.Leave()
+			n.member.Leave()
 			p.dirs.MarkClean(epoch)
 		}
 	}))
-	if err := createTopics(ctx, p.member, n.opts.Topics, logger); err != nil {
+	if err := createTopics(ctx, n.member, n.opts.Topics, logger); err != nil {
 		return err
 	}
 	n.service = api.New(api.Options{
-		Member: p.member, Replicas: replicas, Groups: groups, Transactions: transactions,
+		Member: n.member, Replicas: replicas, Groups: groups, Transactions: transactions,
 		Authorizer: n.authorizer(), Quotas: p.quotas, Vet: n.gates.Vet, Clients: p.server.Clients, Resolve: n.resolve,
 		Requests: sources.Requests, Traffic: sources.Traffic,
 		Settings: settings, Now: n.opts.Now, Logger: logger, LogLevel: n.opts.LogLevel,

@@ -75,8 +75,7 @@ func (p *Partition) copy(records []byte) error {
 			return err
 		}
 	}
-	_, err := p.log.AppendCopied(records, p.Config(), p.m.opts.Now().UnixMilli())
-	return err
+	return p.log.AppendCopied(records, p.Config(), p.m.opts.Now().UnixMilli())
 }
 
 // cutAtLoss cuts a repaired log where it stops being whole, so that the rest is

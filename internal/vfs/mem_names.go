@@ -151,7 +151,7 @@ func (m *Mem) List(dir string) (names []string, err error) {
 	return names, err
 }
 
-// Stat implements FS. Modification times are zero.
+// Stat implements FS. A directory has no modification time.
 func (m *Mem) Stat(name string) (info fs.FileInfo, err error) {
 	err = m.visit(OpStat, name, func(node *inode) error {
 		if node.dir != nil {

@@ -2,7 +2,6 @@ package group
 
 import (
 	"slices"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
@@ -93,8 +92,8 @@ func (s *state) downgrade(op *coordinator.Op, old *consumer.Group, generation in
 	for i, m := range migrants {
 		members[i] = classic.Member{
 			ID: m.MemberID, InstanceID: m.InstanceID, Client: m.Client, Protocols: m.Protocols, Assignment: m.Assignment,
-			SessionTimeout:   time.Duration(m.SessionTimeoutMs) * time.Millisecond,
-			RebalanceTimeout: time.Duration(m.RebalanceTimeoutMs) * time.Millisecond,
+			SessionTimeout:   kind.Millis(m.SessionTimeoutMs),
+			RebalanceTimeout: kind.Millis(m.RebalanceTimeoutMs),
 		}
 	}
 	g := classic.Assemble(s.env, old.ID(), op.Now(), generation, members, settled && generation == old.Epoch())

@@ -63,7 +63,7 @@ func (s *state) metadataChanged(op *coordinator.Op, change metadata.Change) {
 	s.offsets.MetadataChanged(op, change)
 	for _, g := range s.groups.All() {
 		if g, ok := g.(*consumer.Group); ok {
-			g.MetadataChanged(op, change)
+			g.MetadataChanged(change)
 		}
 	}
 }

@@ -51,7 +51,7 @@ func (s *Service) Open() (count int, oldestMs int64) {
 	oldestMs = math.MaxInt64
 	s.shards.Tell(func(m *machine, _ *coordinator.Op) {
 		for _, i := range m.identities.All() {
-			if i.state == Ongoing || i.state == PrepareCommit || i.state == PrepareAbort {
+			if i.state.unfinished() {
 				count, oldestMs = count+1, min(oldestMs, i.startMs)
 			}
 		}

@@ -33,7 +33,7 @@ func (f *fixture) copyFrom(leader *fixture, fetchBytes int) {
 	f.must(err)
 	batches := leader.wholeBatches(r)
 	f.must(f.log.Truncate(batches[0].BaseOffset())) // it may end in a gap of its own, within that batch
-	_, err = f.log.AppendCopied(slices.Concat(batches...), &f.settings, f.nowMs)
+	err = f.log.AppendCopied(slices.Concat(batches...), &f.settings, f.nowMs)
 	f.must(err)
 	_, err = f.log.Sync()
 	f.must(err)

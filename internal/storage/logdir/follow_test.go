@@ -54,7 +54,7 @@ func TestACopyAllocatesNothing(t *testing.T) {
 			b.SetBaseOffset(f.end)
 			f.end = b.NextOffset()
 		}
-		_, err := f.AppendCopied(data, roomy, 0)
+		err := f.AppendCopied(data, roomy, 0)
 		must(t, err)
 	})
 	if allocations > 0 {

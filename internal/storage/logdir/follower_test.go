@@ -79,10 +79,10 @@ func (f *follower) next(shapes ...shape) (batches []batch.Batch) {
 
 func (f *follower) copy(shapes ...shape) error {
 	batches := f.next(shapes...)
-	end, err := f.AppendCopied(slices.Concat(batches...), &followerSettings, 0)
+	err := f.AppendCopied(slices.Concat(batches...), &followerSettings, 0)
 	f.batches, f.end = append(f.batches, batches...), batches[len(batches)-1].NextOffset()
 	if err != nil && f.Dir().Err() == nil {
-		f.cutList(end)
+		f.cutList(f.End().Offset)
 	}
 	return err
 }

@@ -127,9 +127,8 @@ func (l *Log) appended(run log.Run, end log.Mark) {
 	}
 }
 
-// AppendCopied is log.Log.AppendCopied, and starts making the batches durable. It
-// returns the end of the log, after an error too.
-func (l *Log) AppendCopied(batches []byte, settings *config.Topic, nowMs int64) (ids.Offset, error) {
+// AppendCopied is log.Log.AppendCopied, and starts making the batches durable.
+func (l *Log) AppendCopied(batches []byte, settings *config.Topic, nowMs int64) error {
 	var stored log.Mark
 	write := func() error {
 		return l.Log.AppendCopied(batches, settings, nowMs, func(run log.Run, end log.Mark) {
@@ -148,7 +147,7 @@ func (l *Log) AppendCopied(batches []byte, settings *config.Topic, nowMs int64) 
 	if stored != (log.Mark{}) {
 		l.stored(stored)
 	}
-	return l.End().Offset, err
+	return err
 }
 
 // onlyMarkers reports whether a leader has sent nothing but the ends of transactions.

@@ -26,8 +26,6 @@ var manifestFormat = diskfile.Format{Magic: "ODMF", Version: 1}
 // takes one sync, and idle logs cost nothing. The zero State stands for a log
 // that it does not know.
 type manifest struct {
-	dir *Dir
-
 	mu      iolock.Mutex
 	file    *diskfile.Log
 	states  map[ids.Partition]log.State
@@ -40,7 +38,7 @@ func (d *Dir) manifestPath() string { return filepath.Join(d.Path(), manifestNam
 
 // openManifest reads the directory's manifest, or creates an empty one.
 func (d *Dir) openManifest() error {
-	m := &manifest{dir: d, states: make(map[ids.Partition]log.State)}
+	m := &manifest{states: make(map[ids.Partition]log.State)}
 	file, torn, err := manifestFormat.OpenLog(d.upkeep, d.manifestPath(), m.loader(d.manifestPath()))
 	if err != nil {
 		return err

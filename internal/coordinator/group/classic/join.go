@@ -39,12 +39,10 @@ func RefusedJoin(err *kerr.Error, memberID string) *kmsg.JoinGroupResponse {
 // Timeouts returns those that a JoinGroup asks for.
 func Timeouts(req *kmsg.JoinGroupRequest) (session, rebalance time.Duration) {
 	if req.Version < joinWithRebalanceTimeout {
-		return millis(req.SessionTimeoutMillis), millis(req.SessionTimeoutMillis)
+		return kind.Millis(req.SessionTimeoutMillis), kind.Millis(req.SessionTimeoutMillis)
 	}
-	return millis(req.SessionTimeoutMillis), millis(req.RebalanceTimeoutMillis)
+	return kind.Millis(req.SessionTimeoutMillis), kind.Millis(req.RebalanceTimeoutMillis)
 }
-
-func millis(n int32) time.Duration { return time.Duration(n) * time.Millisecond }
 
 // Join serves a JoinGroup, whose session time-out the caller has checked. If it
 // takes a rebalance, the reply is parked until all members have joined.
@@ -107,7 +105,7 @@ func (g *Group) joinWithoutID(op *coordinator.Op, client kind.Client, req *kmsg.
 		reply.Send(op, RefusedJoin(kerr.CoordinatorLoadInProgress, ""))
 	default:
 		g.pending.Set(id, struct{}{})
-		op.After(g.timer(sessionTimer, id), millis(req.SessionTimeoutMillis), func(op *coordinator.Op) {
+		op.After(g.timer(sessionTimer, id), kind.Millis(req.SessionTimeoutMillis), func(op *coordinator.Op) {
 			g.pending.Delete(id)
 			g.endJoinIfAllCame(op)
 		})

@@ -23,7 +23,7 @@ func Restore(env *kind.Env, id string, stored *record.ClassicGroup) *Group {
 	for i, m := range stored.Members {
 		members[i] = Member{
 			ID: m.ID, InstanceID: m.InstanceID, Client: kind.Client{ID: m.ClientID, Host: m.ClientHost},
-			SessionTimeout: millis(m.SessionTimeoutMs), RebalanceTimeout: millis(m.RebalanceTimeoutMs),
+			SessionTimeout: kind.Millis(m.SessionTimeoutMs), RebalanceTimeout: kind.Millis(m.RebalanceTimeoutMs),
 			Protocols: []record.Protocol{{Name: g.protocol, Metadata: m.Subscription}}, Assignment: m.Assignment,
 		}
 	}

@@ -86,7 +86,7 @@ func (g *Group) JoinClassic(op *coordinator.Op, p *ClassicProfile, isNew bool) (
 	}
 	g.RenewSession(op, m)
 	op.Cancel(g.Timer(m, JoinDeadline))
-	g.SetDeadline(op, m, SyncDeadline, milliseconds(p.RebalanceTimeoutMs))
+	g.SetDeadline(op, m, SyncDeadline, kind.Millis(p.RebalanceTimeoutMs))
 	return m, nil
 }
 
@@ -137,7 +137,7 @@ func (g *Group) HeartbeatClassic(op *coordinator.Op, req *kmsg.HeartbeatRequest)
 // its rebalance time-out of the first time that it is told.
 func (g *Group) callBack(op *coordinator.Op, m *Member) error {
 	if !op.IsSet(g.Timer(m, JoinDeadline)) {
-		g.SetDeadline(op, m, JoinDeadline, milliseconds(m.profile.RebalanceTimeoutMs))
+		g.SetDeadline(op, m, JoinDeadline, kind.Millis(m.profile.RebalanceTimeoutMs))
 	}
 	return kerr.RebalanceInProgress
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/coordinator"
+	"github.com/odradek-mq/odradek/internal/coordinator/group/kind"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
 	"github.com/odradek-mq/odradek/internal/reject"
 )
@@ -131,7 +132,7 @@ func (g *Group) cancelDeadlines(op *coordinator.Op, m *Member) {
 // RenewSession gives a member its whole session time-out again.
 func (g *Group) RenewSession(op *coordinator.Op, m *Member) {
 	if m.IsClassic() {
-		g.SetDeadline(op, m, sessionDeadline, milliseconds(m.profile.Classic.SessionTimeoutMs))
+		g.SetDeadline(op, m, sessionDeadline, kind.Millis(m.profile.Classic.SessionTimeoutMs))
 	} else {
 		g.SetDeadline(op, m, sessionDeadline, g.settings().SessionTimeout)
 	}
@@ -140,10 +141,8 @@ func (g *Group) RenewSession(op *coordinator.Op, m *Member) {
 // watchRevocation starts or ends the wait for a member to give up partitions.
 func (g *Group) watchRevocation(op *coordinator.Op, m *Member) {
 	if current := m.Current(); current.State == record.Unrevoked && len(current.Revoking) > 0 && !m.IsClassic() {
-		g.SetDeadline(op, m, revocationDeadline, milliseconds(m.Profile().RebalanceTimeoutMs))
+		g.SetDeadline(op, m, revocationDeadline, kind.Millis(m.Profile().RebalanceTimeoutMs))
 	} else {
 		op.Cancel(g.Timer(m, revocationDeadline))
 	}
 }
-
-func milliseconds(n int32) time.Duration { return time.Duration(n) * time.Millisecond }

@@ -73,7 +73,7 @@ func (r *rig) apply(records ...metadata.Record) {
 		r.t.Fatalf("metadata: %v", err)
 	}
 	r.g.env.Image = change.After
-	r.Run(func(op *coordinator.Op) { r.g.MetadataChanged(op, change) })
+	r.g.MetadataChanged(change)
 }
 
 // grow gives a topic at least that many partitions, and creates it if need be.

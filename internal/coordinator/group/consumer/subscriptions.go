@@ -5,7 +5,6 @@ import (
 	"hash/fnv"
 	"slices"
 
-	"github.com/odradek-mq/odradek/internal/coordinator"
 	"github.com/odradek-mq/odradek/internal/coordinator/group/record"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
@@ -51,7 +50,7 @@ func topicHash(t *metadata.Topic) int64 {
 
 // MetadataChanged notes a change of the cluster's metadata. As in Kafka, the group
 // acts on it at its next heartbeat.
-func (g *Group) MetadataChanged(_ *coordinator.Op, change metadata.Change) {
+func (g *Group) MetadataChanged(change metadata.Change) {
 	if len(change.Topics) == 0 {
 		return
 	}

@@ -8,6 +8,7 @@ package kind
 import (
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/odradek-mq/odradek/internal/config"
 	"github.com/odradek-mq/odradek/internal/controller"
@@ -26,6 +27,9 @@ const MaxLogged = 255
 
 // Clip cuts a client's text for the log.
 func Clip(text string) string { return fmt.Sprintf("%.*s", MaxLogged, text) }
+
+// Millis converts a time-out as requests and records hold it.
+func Millis(n int32) time.Duration { return time.Duration(n) * time.Millisecond }
 
 // Env is the surroundings of a shard's groups, which share one.
 type Env struct {
