@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// MaxFrame bounds a frame. Its buffer grows as it arrives, so announcing a size
+	// maxFrame bounds a frame. Its buffer grows as it arrives, so announcing a size
 	// costs the receiver nothing.
-	MaxFrame = 1 << 30
+	maxFrame = 1 << 30
 
 	// minBuffer is what a quiet stream holds, in each direction.
 	minBuffer = 16 << 10
@@ -40,7 +40,7 @@ func newConn(socket net.Conn) *Conn { return &Conn{socket: socket, sender: send.
 
 // Receive returns the body of the next frame, which is valid until the next call.
 // It fails if no byte arrives for as long as patience.
-func (c *Conn) Receive(patience time.Duration) ([]byte, error) { return c.receive(patience, MaxFrame) }
+func (c *Conn) Receive(patience time.Duration) ([]byte, error) { return c.receive(patience, maxFrame) }
 
 func (c *Conn) receive(patience time.Duration, limit int) ([]byte, error) {
 	if c.start == c.end {

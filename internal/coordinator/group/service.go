@@ -30,8 +30,8 @@ import (
 	"github.com/odradek-mq/odradek/internal/replica"
 )
 
-// MaxIDBytes is the longest group id, which is what a record's key can hold.
-const MaxIDBytes = math.MaxInt16
+// maxIDBytes is the longest group id, which is what a record's key can hold.
+const maxIDBytes = math.MaxInt16
 
 // Options is what a Service works with.
 type Options struct {
@@ -115,8 +115,8 @@ func call[R any](s *Service, groupID string, operation func(*state, *coordinator
 // checkID lets the empty id pass, since some requests allow it.
 func checkID(groupID string) error {
 	switch {
-	case len(groupID) > MaxIDBytes:
-		return reject.With(kerr.InvalidGroupID, "a group id of %d bytes exceeds the limit of %d", len(groupID), MaxIDBytes)
+	case len(groupID) > maxIDBytes:
+		return reject.With(kerr.InvalidGroupID, "a group id of %d bytes exceeds the limit of %d", len(groupID), maxIDBytes)
 	case !utf8.ValidString(groupID):
 		return reject.With(kerr.InvalidGroupID, "the group id %q is not UTF-8", groupID)
 	}

@@ -13,10 +13,10 @@ import (
 	"github.com/odradek-mq/odradek/internal/reject"
 )
 
-// MaxBytes and MaxSize bound the cost of parsing and of matching.
+// maxBytes and maxSize bound the cost of parsing and of matching.
 const (
-	MaxBytes = 8 << 10
-	MaxSize  = 20_000
+	maxBytes = 8 << 10
+	maxSize  = 20_000
 )
 
 // The parser folds the case of a range one character at a time, so a few wide
@@ -37,8 +37,8 @@ type Pattern struct {
 
 // Check returns the Size of an expression, or the error for its client.
 func Check(text string) (int, error) {
-	if len(text) > MaxBytes {
-		return 0, reject.With(kerr.InvalidRegularExpression, "a regular expression of %d bytes exceeds the limit of %d", len(text), MaxBytes)
+	if len(text) > maxBytes {
+		return 0, reject.With(kerr.InvalidRegularExpression, "a regular expression of %d bytes exceeds the limit of %d", len(text), maxBytes)
 	}
 	if foldsCase.MatchString(text) && beyondASCII.MatchString(text) {
 		return 0, reject.With(kerr.InvalidRegularExpression, "%q both ignores case and has characters beyond ASCII; do without one of the two", text)
@@ -48,8 +48,8 @@ func Check(text string) (int, error) {
 		return 0, reject.With(kerr.InvalidRegularExpression, "%q is not an RE2 expression: %v", text, err)
 	}
 	size := sizeOf(parsed)
-	if size > MaxSize {
-		return 0, reject.With(kerr.InvalidRegularExpression, "%q repeats too much: its size is %d, and the limit is %d", text, size, MaxSize)
+	if size > maxSize {
+		return 0, reject.With(kerr.InvalidRegularExpression, "%q repeats too much: its size is %d, and the limit is %d", text, size, maxSize)
 	}
 	return size, nil
 }

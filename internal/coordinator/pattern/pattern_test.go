@@ -33,7 +33,7 @@ func TestAPatternMatchesWholeNames(t *testing.T) {
 func TestBadAndCostlyExpressionsAreRefused(t *testing.T) {
 	for _, text := range []string{
 		"[", "a)(b", "(?=a)", `(a)\1`, "\xff", `(?i)[B-\x{1e942}]`, "(?si:[B-\U0001e942])",
-		strings.Repeat("a", MaxBytes+1), strings.Repeat(".{1000}", 20),
+		strings.Repeat("a", maxBytes+1), strings.Repeat(".{1000}", 20),
 	} {
 		if _, err := Compile(text); !errors.Is(err, kerr.InvalidRegularExpression) {
 			t.Errorf("%.40q gives %v", text, err)

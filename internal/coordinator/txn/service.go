@@ -37,8 +37,8 @@ import (
 // Topic is where the state of transactional ids is kept.
 const Topic = metadata.TransactionsTopic
 
-// MaxIDBytes is the longest transactional id, which is what a record's key can hold.
-const MaxIDBytes = math.MaxInt16
+// maxIDBytes is the longest transactional id, which is what a record's key can hold.
+const maxIDBytes = math.MaxInt16
 
 // commitWait is how long a reply or a marker waits for its log. Other nodes' calls
 // wait too, so this is well within rpc.Patience.
@@ -212,8 +212,8 @@ func checkID(id string) error {
 	switch {
 	case id == "":
 		return reject.With(kerr.InvalidRequest, "a transactional id cannot be empty")
-	case len(id) > MaxIDBytes:
-		return reject.With(kerr.InvalidRequest, "a transactional id of %d bytes exceeds the limit of %d", len(id), MaxIDBytes)
+	case len(id) > maxIDBytes:
+		return reject.With(kerr.InvalidRequest, "a transactional id of %d bytes exceeds the limit of %d", len(id), maxIDBytes)
 	case !utf8.ValidString(id):
 		return reject.With(kerr.InvalidRequest, "the transactional id %.200q is not UTF-8", id)
 	}

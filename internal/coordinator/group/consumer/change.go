@@ -9,12 +9,12 @@ import (
 )
 
 // Change is a transaction on a group. Each step alters the group at once, so that
-// the next sees its result, and notes the record that says the same. Commit writes
+// the next sees its result, and notes the record that says the same. commit writes
 // those as one batch, or else puts the group back as it was. A Change ends with
-// Commit or Abort, within the operation that began it.
+// commit or abort, within the operation that began it.
 //
-// A member's request takes these steps, in order: Admit, Update, Refresh, Retarget
-// and Reconcile.
+// A member's request takes these steps, in order: admit, update, refresh, retarget
+// and reconcile.
 type Change struct {
 	g  *Group
 	op *coordinator.Op
@@ -38,12 +38,12 @@ func (c *Change) Write(records ...coordinator.Record) { c.records = append(c.rec
 // OnCommit has effect run, after those before it, if the Change is committed.
 func (c *Change) OnCommit(effect func()) { c.committed = append(c.committed, effect) }
 
-// Commit ends the Change. Its error is for the client, and means that nothing changed.
-func (c *Change) Commit() error { return c.commitWith(c.op.Write) }
+// commit ends the Change. Its error is for the client, and means that nothing changed.
+func (c *Change) commit() error { return c.commitWith(c.op.Write) }
 
 func (c *Change) commitWith(write func(...coordinator.Record) error) error {
 	if err := write(c.records...); err != nil {
-		c.Abort()
+		c.abort()
 		return err
 	}
 	if len(c.records) > 0 {
@@ -55,15 +55,15 @@ func (c *Change) commitWith(write func(...coordinator.Record) error) error {
 	return nil
 }
 
-// Abort ends the Change and takes back its steps.
-func (c *Change) Abort() {
+// abort ends the Change and takes back its steps.
+func (c *Change) abort() {
 	for _, undo := range slices.Backward(c.undo) {
 		undo()
 	}
 }
 
-// Put gives the group a whole member, and starts no rebalance.
-func (c *Change) Put(id string, profile record.Member, current Current, target Partitions) *Member {
+// put gives the group a whole member, and starts no rebalance.
+func (c *Change) put(id string, profile record.Member, current Current, target Partitions) *Member {
 	m := c.g.memberOrNew(id)
 	c.setProfile(m, &profile)
 	c.setTarget(m, &target)
@@ -71,8 +71,8 @@ func (c *Change) Put(id string, profile record.Member, current Current, target P
 	return m
 }
 
-// StartAt makes epoch that of a new group and of the target that Put has given it.
-func (c *Change) StartAt(epoch int32) {
+// startAt makes epoch that of a new group and of the target that put has given it.
+func (c *Change) startAt(epoch int32) {
 	c.setEpoch(epoch)
 	c.setTargetEpoch(record.TargetEpoch{Epoch: epoch})
 }

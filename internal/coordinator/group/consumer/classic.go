@@ -64,7 +64,7 @@ func (g *Group) JoinClassic(op *coordinator.Op, p *ClassicProfile, isNew bool) (
 	var m *Member
 	if p.InstanceID != nil && !isNew {
 		var err error
-		if m, err = g.Find(p.Identity); err != nil {
+		if m, err = g.find(p.Identity); err != nil {
 			return nil, err
 		}
 	}
@@ -75,18 +75,18 @@ func (g *Group) JoinClassic(op *coordinator.Op, p *ClassicProfile, isNew bool) (
 
 	c := g.Begin(op)
 	if m == nil {
-		m = c.Admit(p.Identity)
+		m = c.admit(p.Identity)
 	}
-	resubscribed := c.Update(m, p.updated(m.Profile(), subscribed))
+	resubscribed := c.update(m, p.updated(m.Profile(), subscribed))
 	c.raiseEpochIfDue()
-	c.Retarget() // if that takes a while, the member is called back for the result
-	c.Reconcile(m, subscribed.owned, resubscribed)
-	if err := c.Commit(); err != nil {
+	c.retarget() // if that takes a while, the member is called back for the result
+	c.reconcile(m, subscribed.owned, resubscribed)
+	if err := c.commit(); err != nil {
 		return nil, err
 	}
-	g.RenewSession(op, m)
-	op.Cancel(g.Timer(m, JoinDeadline))
-	g.SetDeadline(op, m, SyncDeadline, kind.Millis(p.RebalanceTimeoutMs))
+	g.renewSession(op, m)
+	op.Cancel(g.timer(m, joinDeadline))
+	g.setDeadline(op, m, syncDeadline, kind.Millis(p.RebalanceTimeoutMs))
 	return m, nil
 }
 
@@ -105,8 +105,8 @@ func (g *Group) SyncClassic(op *coordinator.Op, req *kmsg.SyncGroupRequest) ([]b
 	if current.Epoch < g.target.Epoch && current.State != record.Unrevoked {
 		return nil, g.callBack(op, m)
 	}
-	op.Cancel(g.Timer(m, SyncDeadline))
-	g.RenewSession(op, m)
+	op.Cancel(g.timer(m, syncDeadline))
+	g.renewSession(op, m)
 	return g.embed(m, current.Assigned), nil
 }
 
@@ -116,17 +116,17 @@ func (g *Group) HeartbeatClassic(op *coordinator.Op, req *kmsg.HeartbeatRequest)
 	if err != nil {
 		return err
 	}
-	g.RenewSession(op, m)
+	g.renewSession(op, m)
 	if g.classics == g.Len() { // no other kind of heartbeat will move the group on
 		c := g.Begin(op)
 		c.raiseEpochIfDue()
-		c.Retarget()
-		if err := c.Commit(); err != nil {
+		c.retarget()
+		if err := c.commit(); err != nil {
 			return err
 		}
 	}
 	current := m.Current()
-	released := current.State == record.Unreleased && !g.AwaitsRelease(m)
+	released := current.State == record.Unreleased && !g.awaitsRelease(m)
 	if current.Epoch < g.target.Epoch || current.State == record.Unrevoked || released {
 		return g.callBack(op, m)
 	}
@@ -136,14 +136,14 @@ func (g *Group) HeartbeatClassic(op *coordinator.Op, req *kmsg.HeartbeatRequest)
 // callBack returns the error that has a member join again, which it must do within
 // its rebalance time-out of the first time that it is told.
 func (g *Group) callBack(op *coordinator.Op, m *Member) error {
-	if !op.IsSet(g.Timer(m, JoinDeadline)) {
-		g.SetDeadline(op, m, JoinDeadline, kind.Millis(m.profile.RebalanceTimeoutMs))
+	if !op.IsSet(g.timer(m, joinDeadline)) {
+		g.setDeadline(op, m, joinDeadline, kind.Millis(m.profile.RebalanceTimeoutMs))
 	}
 	return kerr.RebalanceInProgress
 }
 
 func (g *Group) findClassic(who Identity, generation int32) (*Member, error) {
-	m, err := g.Find(who)
+	m, err := g.find(who)
 	switch {
 	case err != nil:
 		return nil, err
@@ -167,11 +167,11 @@ func (g *Group) LeaveClassic(op *coordinator.Op, leavers []kmsg.LeaveGroupReques
 		if m := g.Static(who.InstanceID); m != nil && who.MemberID == "" {
 			who.MemberID = m.ID
 		}
-		if m, err := g.Find(who); err != nil {
+		if m, err := g.find(who); err != nil {
 			outcomes[i].ErrorCode = reject.Code(err)
 		} else if !seen[m] {
 			leaving, seen[m] = append(leaving, m), true
 		}
 	}
-	return outcomes, g.Remove(op, "a member left", leaving...)
+	return outcomes, g.remove(op, "a member left", leaving...)
 }

@@ -37,7 +37,7 @@ func (c *Change) Import(generation int32, migrants []Migrant, settled bool) erro
 			return errUserData
 		}
 		target := g.unowned(assigned)
-		c.Put(migrant.MemberID, migrant.updated(record.Member{}, subscribed),
+		c.put(migrant.MemberID, migrant.updated(record.Member{}, subscribed),
 			Current{Epoch: epoch, PreviousEpoch: epoch, Assigned: target.Since(epoch)}, target)
 		claims[i] = subscribed.owned
 	}
@@ -52,7 +52,7 @@ func (c *Change) Import(generation int32, migrants []Migrant, settled bool) erro
 			c.setCurrent(m, &current)
 		}
 	}
-	c.StartAt(epoch)
+	c.startAt(epoch)
 	if !settled || !g.targetIsComplete() {
 		c.cause = cause{what: "the group changed protocol before it was settled"}
 	}
@@ -70,7 +70,7 @@ func (g *Group) unowned(partitions Owned) Partitions {
 			}
 		}
 	}
-	return NewPartitions(list)
+	return newPartitions(list)
 }
 
 // targetIsComplete reports whether every subscribed partition is in the target of a
@@ -98,7 +98,7 @@ func (g *Group) Export(leaving []string) (migrants []Migrant, settled bool) {
 	if g.Len()-g.classics > len(leaving) {
 		return nil, false
 	}
-	leaving = Distinct(leaving)
+	leaving = distinct(leaving)
 	for _, id := range sortedKeys(&g.members) {
 		if _, leaves := slices.BinarySearch(leaving, id); leaves {
 			continue

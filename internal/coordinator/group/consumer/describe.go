@@ -62,7 +62,7 @@ func (g *Group) describeMember(m *Member) kmsg.ConsumerGroupDescribeResponseGrou
 
 // describePartitions leaves out the topics that have been deleted.
 func (g *Group) describePartitions(s Partitions) (described kmsg.Assignment) {
-	for id, partitions := range s.ByTopic() {
+	for id, partitions := range s.byTopic() {
 		if topic := g.env.Image.TopicByID(id); topic != nil {
 			described.TopicPartitions = append(described.TopicPartitions,
 				kmsg.AssignmentTopicPartition{TopicID: id, Topic: topic.Name, Partitions: partitions})

@@ -26,7 +26,7 @@ func readSubscription(image *metadata.Image, b []byte) (s embeddedSubscription, 
 	if m.ReadFrom(b) != nil || m.Version < 0 {
 		return s, false
 	}
-	s = embeddedSubscription{topics: Distinct(m.Topics), owned: Owned{}}
+	s = embeddedSubscription{topics: distinct(m.Topics), owned: Owned{}}
 	if valueOf(m.Rack) != "" {
 		s.rack = m.Rack
 	}

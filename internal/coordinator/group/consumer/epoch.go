@@ -11,10 +11,10 @@ type cause struct {
 	member *Member // that it is about, if any
 }
 
-// Refresh raises the group epoch if the steps so far or the topics call for it. It
+// refresh raises the group epoch if the steps so far or the topics call for it. It
 // also has the regular expressions resolved if that is due, to the topics that are
 // visible to the client at hand.
-func (c *Change) Refresh(visible func(topic string) bool) {
+func (c *Change) refresh(visible func(topic string) bool) {
 	scanning := c.scanIfDue(visible)
 	if c.cause.what != "" || !scanning || !c.g.scan.owesRebalance {
 		c.raiseEpochIfDue()

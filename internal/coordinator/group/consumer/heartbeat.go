@@ -26,23 +26,23 @@ func (c *Change) Heartbeat(h *Heartbeat, reply *HeartbeatReply) {
 		err = h.regexErr
 	}
 	if err != nil {
-		c.Abort()
+		c.abort()
 		reply.Fail(op, err)
 		return
 	}
 
 	before := m.Current().Assigned
-	resubscribed := c.Update(m, h.updated(m.Profile()))
-	c.Refresh(h.visible)
-	waits := c.Retarget()
+	resubscribed := c.update(m, h.updated(m.Profile()))
+	c.refresh(h.visible)
+	waits := c.retarget()
 	if !waits {
-		c.Reconcile(m, h.owned, resubscribed)
+		c.reconcile(m, h.owned, resubscribed)
 	}
-	if err := c.Commit(); err != nil {
+	if err := c.commit(); err != nil {
 		reply.Fail(op, err)
 		return
 	}
-	g.RenewSession(op, m)
+	g.renewSession(op, m)
 	g.heartbeats++
 	m.lastHeartbeat = g.heartbeats
 	if waits {
@@ -64,8 +64,8 @@ func (g *Group) resumption(m *Member, h *Heartbeat, resubscribed bool, reply *He
 			err = reject.With(kerr.CoordinatorLoadInProgress, "a later request of member %q has overtaken this one", m.ID)
 		case err == nil:
 			c := g.Begin(op)
-			c.Reconcile(m, h.owned, resubscribed)
-			err = c.Commit()
+			c.reconcile(m, h.owned, resubscribed)
+			err = c.commit()
 		}
 		if err != nil {
 			reply.Fail(op, err)
@@ -82,7 +82,7 @@ func (c *Change) identify(h *Heartbeat) (*Member, error) {
 		return nil, err
 	}
 	if !h.Joins() {
-		m, err := g.Find(who)
+		m, err := g.find(who)
 		if err != nil {
 			return nil, err
 		}
@@ -97,7 +97,7 @@ func (c *Change) identify(h *Heartbeat) (*Member, error) {
 		return nil, reject.With(kerr.UnreleasedInstanceID,
 			"member %q still holds instance id %q: it has to leave or time out first", holder.ID, *who.InstanceID)
 	}
-	return c.Admit(who), nil
+	return c.admit(who), nil
 }
 
 // checkEpoch lets a member be one reply behind, if it holds nothing that it has lost since.
@@ -115,13 +115,13 @@ func checkEpoch(known Current, h *Heartbeat) error {
 }
 
 func (g *Group) leave(op *coordinator.Op, h *Heartbeat, reply *HeartbeatReply) {
-	m, err := g.Find(h.Identity)
+	m, err := g.find(h.Identity)
 	switch {
 	case err != nil:
 	case h.epoch == awayEpoch:
 		err = g.stepAway(op, m)
 	default:
-		err = g.Remove(op, "a member left", m)
+		err = g.remove(op, "a member left", m)
 	}
 	if err != nil {
 		reply.Fail(op, err)
@@ -138,7 +138,7 @@ func (g *Group) response(m *Member, withAssignment bool) *kmsg.ConsumerGroupHear
 	}
 	if withAssignment {
 		resp.Assignment = new(kmsg.ConsumerGroupHeartbeatResponseAssignment)
-		for topic, partitions := range current.Assigned.ByTopic() {
+		for topic, partitions := range current.Assigned.byTopic() {
 			resp.Assignment.Topics = append(resp.Assignment.Topics,
 				kmsg.ConsumerGroupHeartbeatResponseAssignmentTopic{TopicID: topic, Partitions: partitions})
 		}

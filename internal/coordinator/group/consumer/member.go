@@ -105,5 +105,5 @@ func valueOf[T any](p *T) (value T) {
 	return value
 }
 
-// Distinct returns names as a profile holds them: sorted, and each once.
-func Distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }
+// distinct returns names as a profile holds them: sorted, and each once.
+func distinct(names []string) []string { return slices.Compact(slices.Sorted(slices.Values(names))) }

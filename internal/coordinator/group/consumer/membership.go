@@ -25,8 +25,8 @@ func (g *Group) CheckRoom(who Identity) error {
 	return nil
 }
 
-// Find returns the member that a request is from, or the error for its client.
-func (g *Group) Find(who Identity) (*Member, error) {
+// find returns the member that a request is from, or the error for its client.
+func (g *Group) find(who Identity) (*Member, error) {
 	if who.InstanceID == nil {
 		if m := g.Member(who.MemberID); m != nil {
 			return m, nil
@@ -43,10 +43,10 @@ func (g *Group) Find(who Identity) (*Member, error) {
 	}
 }
 
-// Admit returns the member for a client that joins, which Update has to follow. A
+// admit returns the member for a client that joins, which update has to follow. A
 // static one takes over from the last with its instance id, partitions included,
 // and that alone starts no rebalance.
-func (c *Change) Admit(who Identity) *Member {
+func (c *Change) admit(who Identity) *Member {
 	old := c.g.Static(who.InstanceID)
 	if old == nil {
 		return c.g.memberOrNew(who.MemberID)
@@ -58,12 +58,12 @@ func (c *Change) Admit(who Identity) *Member {
 	profile, current, target := old.Profile(), old.Current(), old.Target()
 	current.Epoch, current.PreviousEpoch = joinEpoch, joinEpoch
 	c.drop(old)
-	return c.Put(who.MemberID, profile, current, target)
+	return c.put(who.MemberID, profile, current, target)
 }
 
-// Remove takes members out of the group, which frees their partitions and starts a
+// remove takes members out of the group, which frees their partitions and starts a
 // rebalance. The log gives why as its cause.
-func (g *Group) Remove(op *coordinator.Op, why string, members ...*Member) error {
+func (g *Group) remove(op *coordinator.Op, why string, members ...*Member) error {
 	if len(members) == 0 || g.downgradeWithout(op, members) {
 		return nil
 	}
@@ -72,7 +72,7 @@ func (g *Group) Remove(op *coordinator.Op, why string, members ...*Member) error
 		c.dismiss(m)
 	}
 	c.raiseEpoch(cause{why, members[0]})
-	return c.Commit()
+	return c.commit()
 }
 
 func (c *Change) dismiss(m *Member) {
@@ -90,59 +90,59 @@ func (g *Group) stepAway(op *coordinator.Op, m *Member) error {
 	c := g.Begin(op)
 	c.setCurrent(m, &away)
 	c.OnCommit(func() { g.watchRevocation(op, m) })
-	return c.Commit()
+	return c.commit()
 }
 
-// Deadline is something that a member has to do in time. Its text is the cause of
+// deadline is something that a member has to do in time. Its text is the cause of
 // the rebalance that follows if it does not.
-type Deadline string
+type deadline string
 
 // The deadlines. The last two are for members that speak the classic protocol.
 const (
-	sessionDeadline    Deadline = "a member's session timed out"
-	revocationDeadline Deadline = "a member did not give up partitions in time"
-	JoinDeadline       Deadline = "a member did not join a rebalance in time"
-	SyncDeadline       Deadline = "a member did not fetch its assignment in time"
+	sessionDeadline    deadline = "a member's session timed out"
+	revocationDeadline deadline = "a member did not give up partitions in time"
+	joinDeadline       deadline = "a member did not join a rebalance in time"
+	syncDeadline       deadline = "a member did not fetch its assignment in time"
 )
 
 // removalRetry is the wait before another try at a removal that the log refused.
 const removalRetry = time.Second
 
-// Timer returns the key of a member's deadline.
-func (g *Group) Timer(m *Member, d Deadline) coordinator.TimerKey {
+// timer returns the key of a member's deadline.
+func (g *Group) timer(m *Member, d deadline) coordinator.TimerKey {
 	return coordinator.TimerKey{Owner: g.id, Kind: string(d), Name: m.ID}
 }
 
-// SetDeadline has m removed after wait, unless its Timer is cancelled or set again.
-func (g *Group) SetDeadline(op *coordinator.Op, m *Member, d Deadline, wait time.Duration) {
-	op.After(g.Timer(m, d), wait, func(op *coordinator.Op) {
-		if err := g.Remove(op, string(d), m); err != nil {
+// setDeadline has m removed after wait, unless its timer is cancelled or set again.
+func (g *Group) setDeadline(op *coordinator.Op, m *Member, d deadline, wait time.Duration) {
+	op.After(g.timer(m, d), wait, func(op *coordinator.Op) {
+		if err := g.remove(op, string(d), m); err != nil {
 			g.logUnstored("the removal of a member", err)
-			g.SetDeadline(op, m, d, removalRetry)
+			g.setDeadline(op, m, d, removalRetry)
 		}
 	})
 }
 
 func (g *Group) cancelDeadlines(op *coordinator.Op, m *Member) {
-	for _, d := range []Deadline{sessionDeadline, revocationDeadline, JoinDeadline, SyncDeadline} {
-		op.Cancel(g.Timer(m, d))
+	for _, d := range []deadline{sessionDeadline, revocationDeadline, joinDeadline, syncDeadline} {
+		op.Cancel(g.timer(m, d))
 	}
 }
 
-// RenewSession gives a member its whole session time-out again.
-func (g *Group) RenewSession(op *coordinator.Op, m *Member) {
+// renewSession gives a member its whole session time-out again.
+func (g *Group) renewSession(op *coordinator.Op, m *Member) {
 	if m.IsClassic() {
-		g.SetDeadline(op, m, sessionDeadline, kind.Millis(m.profile.Classic.SessionTimeoutMs))
+		g.setDeadline(op, m, sessionDeadline, kind.Millis(m.profile.Classic.SessionTimeoutMs))
 	} else {
-		g.SetDeadline(op, m, sessionDeadline, g.settings().SessionTimeout)
+		g.setDeadline(op, m, sessionDeadline, g.settings().SessionTimeout)
 	}
 }
 
 // watchRevocation starts or ends the wait for a member to give up partitions.
 func (g *Group) watchRevocation(op *coordinator.Op, m *Member) {
 	if current := m.Current(); current.State == record.Unrevoked && len(current.Revoking) > 0 && !m.IsClassic() {
-		g.SetDeadline(op, m, revocationDeadline, kind.Millis(m.Profile().RebalanceTimeoutMs))
+		g.setDeadline(op, m, revocationDeadline, kind.Millis(m.Profile().RebalanceTimeoutMs))
 	} else {
-		op.Cancel(g.Timer(m, revocationDeadline))
+		op.Cancel(g.timer(m, revocationDeadline))
 	}
 }

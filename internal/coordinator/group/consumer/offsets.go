@@ -20,7 +20,7 @@ func (g *Group) AdmitCommit(_ *coordinator.Op, c kind.Committer) (kind.Partition
 	if c.Epoch < 0 && g.Len() == 0 || c.Unnamed() && c.Epoch == -1 { // Kafka takes no lower epoch here
 		return nil, nil
 	}
-	m, err := g.Find(Identity{MemberID: c.MemberID})
+	m, err := g.find(Identity{MemberID: c.MemberID})
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (g *Group) CheckFetch(memberID *string, epoch int32) error {
 	if memberID == nil && epoch < 0 {
 		return nil
 	}
-	m, err := g.Find(Identity{MemberID: valueOf(memberID)})
+	m, err := g.find(Identity{MemberID: valueOf(memberID)})
 	if err == nil && epoch != m.Current().Epoch {
 		return m.wrongEpoch()
 	}

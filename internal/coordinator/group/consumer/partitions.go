@@ -34,8 +34,8 @@ func comparePartitions(a, b Partition) int {
 // Partitions is a set, sorted by topic and index. It is never changed once made.
 type Partitions []Partition
 
-// NewPartitions makes a set out of a list, which it takes over.
-func NewPartitions(list []Partition) Partitions {
+// newPartitions makes a set out of a list, which it takes over.
+func newPartitions(list []Partition) Partitions {
 	slices.SortFunc(list, comparePartitions)
 	return slices.CompactFunc(list, func(a, b Partition) bool { return a.key() == b.key() })
 }
@@ -73,7 +73,7 @@ func (s Partitions) union(other Partitions) Partitions {
 	if len(other) == 0 {
 		return s
 	}
-	return NewPartitions(slices.Concat(s, other))
+	return newPartitions(slices.Concat(s, other))
 }
 
 // Since returns the same partitions, as assigned at epoch.
@@ -85,8 +85,8 @@ func (s Partitions) Since(epoch int32) Partitions {
 	return stamped
 }
 
-// ByTopic yields each topic with a new list of its partitions.
-func (s Partitions) ByTopic() iter.Seq2[ids.TopicID, []int32] {
+// byTopic yields each topic with a new list of its partitions.
+func (s Partitions) byTopic() iter.Seq2[ids.TopicID, []int32] {
 	return func(yield func(ids.TopicID, []int32) bool) {
 		indexes, start := make([]int32, len(s)), 0
 		for i, p := range s {
@@ -103,7 +103,7 @@ func (s Partitions) ByTopic() iter.Seq2[ids.TopicID, []int32] {
 
 // stored returns the set as records hold it.
 func (s Partitions) stored() (topics []record.TopicPartitions) {
-	for topic, indexes := range s.ByTopic() {
+	for topic, indexes := range s.byTopic() {
 		epochs := make([]int32, len(indexes))
 		for i := range epochs {
 			epochs[i] = s[i].Since
@@ -125,7 +125,7 @@ func fromStored(topics []record.TopicPartitions, since int32) Partitions {
 			list = append(list, p)
 		}
 	}
-	return NewPartitions(list)
+	return newPartitions(list)
 }
 
 func fromAssignment(assigned assignor.Assignment) Partitions {
@@ -135,7 +135,7 @@ func fromAssignment(assigned assignor.Assignment) Partitions {
 			list = append(list, Partition{Topic: topic, Index: index})
 		}
 	}
-	return NewPartitions(list)
+	return newPartitions(list)
 }
 
 // Owned is the partitions that a member says it has. It is nil if it did not say.

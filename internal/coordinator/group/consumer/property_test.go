@@ -40,7 +40,7 @@ func (c *client) request() request {
 	}
 	if c.reports {
 		req.Topics = Owned{}
-		for topic, partitions := range c.held.ByTopic() {
+		for topic, partitions := range c.held.byTopic() {
 			req.Topics = append(req.Topics, Owned{{TopicID: topic, Partitions: partitions}}...)
 		}
 	}
@@ -69,7 +69,7 @@ func (c *client) receive() {
 					list = append(list, Partition{Topic: t.TopicID, Index: index})
 				}
 			}
-			c.told = NewPartitions(list)
+			c.told = newPartitions(list)
 			c.held, c.reports = c.held.union(c.told), true
 		}
 	}

@@ -2,9 +2,9 @@ package consumer
 
 import "github.com/odradek-mq/odradek/internal/coordinator/group/record"
 
-// Reconcile moves a member as far towards its target as is safe, given what it says
-// that it owns. resubscribed is what Update reported.
-func (c *Change) Reconcile(m *Member, owned Owned, resubscribed bool) {
+// reconcile moves a member as far towards its target as is safe, given what it says
+// that it owns. resubscribed is what update reported.
+func (c *Change) reconcile(m *Member, owned Owned, resubscribed bool) {
 	g, now := c.g, m.Current()
 	var next Current
 	switch {
@@ -63,8 +63,8 @@ func (g *Group) trimmed(m *Member, owned Owned) Current {
 	return next
 }
 
-// AwaitsRelease reports whether another member still owns a partition that m waits for.
-func (g *Group) AwaitsRelease(m *Member) bool {
+// awaitsRelease reports whether another member still owns a partition that m waits for.
+func (g *Group) awaitsRelease(m *Member) bool {
 	now := m.Current()
 	if now.State != record.Unreleased {
 		return false

@@ -141,7 +141,7 @@ func (g *Group) finishScan(op *coordinator.Op, s *scan) {
 		c.setMatches(text, &record.Regex{Topics: s.found[i], ResolvedMs: op.Now().UnixMilli()})
 	}
 	c.raiseEpochIfDue()
-	err := c.Commit()
+	err := c.commit()
 	if err == nil {
 		return
 	}
@@ -150,7 +150,7 @@ func (g *Group) finishScan(op *coordinator.Op, s *scan) {
 	g.scan.newTopics = true
 	c = g.Begin(op)
 	c.raiseEpochIfDue()
-	_ = c.Commit() // if this fails too the log takes nothing, and what is due stays due
+	_ = c.commit() // if this fails too the log takes nothing, and what is due stays due
 }
 
 // existing leaves out deleted topics, for which the group has rebalanced already.

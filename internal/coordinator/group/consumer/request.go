@@ -50,7 +50,7 @@ func NewHeartbeat(req *kmsg.ConsumerGroupHeartbeatRequest, client kind.Client, v
 		rebalanceTimeoutMs: req.RebalanceTimeoutMillis, topics: req.SubscribedTopicNames, owned: req.Topics,
 	}
 	if len(h.topics) > 0 {
-		h.topics = Distinct(h.topics)
+		h.topics = distinct(h.topics)
 	}
 	if text := valueOf(h.regex); text != "" {
 		_, h.regexErr = pattern.Check(text)

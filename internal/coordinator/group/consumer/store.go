@@ -56,7 +56,7 @@ func (g *Group) Replay(key record.Key, b []byte) error {
 	case record.KindMember:
 		return replayAs(b, func(v *record.Member) {
 			if v != nil {
-				v.Topics = Distinct(v.Topics)
+				v.Topics = distinct(v.Topics)
 			}
 			g.setProfile(g.memberOrNew(key.Name), v)
 		})
@@ -67,7 +67,7 @@ func (g *Group) Replay(key record.Key, b []byte) error {
 	case record.KindRegex:
 		return replayAs(b, func(v *record.Regex) {
 			if v != nil {
-				v.Topics = Distinct(v.Topics)
+				v.Topics = distinct(v.Topics)
 			}
 			g.setMatches(key.Name, v)
 		})
@@ -79,7 +79,7 @@ func (g *Group) Replay(key record.Key, b []byte) error {
 // Resume implements kind.Group. Every member gets its time-outs afresh.
 func (g *Group) Resume(op *coordinator.Op) {
 	for _, m := range g.members.All() {
-		g.RenewSession(op, m)
+		g.renewSession(op, m)
 		g.watchRevocation(op, m)
 	}
 	for _, r := range g.regexes.All() {

@@ -126,9 +126,9 @@ func (g *Group) wantedBy(m *Member) func(Partition) bool {
 	}
 }
 
-// Update replaces what a member has said about itself, and reports whether its
-// subscription changed. The profile's Topics are as Distinct leaves them.
-func (c *Change) Update(m *Member, profile record.Member) (resubscribed bool) {
+// update replaces what a member has said about itself, and reports whether its
+// subscription changed. The profile's Topics are as distinct leaves them.
+func (c *Change) update(m *Member, profile record.Member) (resubscribed bool) {
 	if m.profile != nil && sameProfile(m.profile, &profile) {
 		return false
 	}

@@ -21,10 +21,10 @@ func (g *Group) assignorName() string {
 	return slices.MaxFunc(g.limits().Assignors, func(a, b string) int { return g.votes.of(a) - g.votes.of(b) })
 }
 
-// Retarget computes the target assignment if it is behind the group epoch, but at
+// retarget computes the target assignment if it is behind the group epoch, but at
 // most once in each assignment interval, so that a wave of members shares one. For
 // a large group it only starts the work, outside the shard, and reports that.
-func (c *Change) Retarget() (started bool) {
+func (c *Change) retarget() (started bool) {
 	g := c.g
 	if g.target.Epoch >= g.epoch.Epoch || g.assigning != nil {
 		return false
@@ -99,7 +99,7 @@ func (a *assignment) compute() {
 	sizes := make(map[ids.TopicID]int32)
 	members := make([]assignor.Member, len(a.members))
 	for i, m := range a.members {
-		members[i] = assignor.Member{ID: m.MemberID, InstanceID: valueOf(m.InstanceID), Current: maps.Collect(m.target.ByTopic())}
+		members[i] = assignor.Member{ID: m.MemberID, InstanceID: valueOf(m.InstanceID), Current: maps.Collect(m.target.byTopic())}
 		for _, name := range slices.Concat(m.named, m.matched) {
 			topic, seen := topics[name]
 			if !seen {
