@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,7 +17,9 @@ import (
 	"github.com/odradek-mq/odradek/internal/controller"
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
+	"github.com/odradek-mq/odradek/internal/peer"
 	"github.com/odradek-mq/odradek/internal/replica"
+	"github.com/odradek-mq/odradek/internal/replica/stream"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
 	"github.com/odradek-mq/odradek/internal/vfs"
 )
@@ -113,7 +116,7 @@ func (r *rig) start() {
 	r.must(dirs.Bind("cluster", settings.NodeID))
 	r.node = settings.NodeID
 	r.replicas = replica.NewManager(replica.Options{
-		NodeID: r.node, Dirs: dirs, Settings: settings, Now: time.Now, Logger: logger, Cluster: deafController{},
+		NodeID: r.node, Dirs: dirs, Settings: settings, Now: time.Now, Logger: logger, Cluster: deafController{}, Dial: dialEmptyDonor,
 	})
 	r.runtime = New(Options[*table]{
 		Topic: testTopic, CommitTimeout: commitTimeout, Replicas: r.replicas, Now: time.Now, Logger: logger,
@@ -168,6 +171,19 @@ func (r *rig) withFollower(epoch ids.LeaderEpoch, minISR int32, inSync bool) met
 		p.ISR = append(p.ISR, follower)
 	}
 	return record
+}
+
+// dialEmptyDonor reaches a replica that has nothing to repair damage with.
+func dialEmptyDonor(context.Context, string, string) (net.Conn, error) {
+	near, far := net.Pipe()
+	go func() {
+		_ = peer.Serve(context.Background(), far, func(_ context.Context, call *peer.Call) {
+			if conn, err := call.Accept(stream.Offer{LastHole: ids.NoOffset}); err == nil {
+				_ = conn.Send(nil)
+			}
+		})
+	}()
+	return near, nil
 }
 
 // deafController leaves all changes of the metadata to the test.

@@ -204,8 +204,15 @@ func (s *shard[M]) runJob(l *loaded[M], job Job) {
 
 func (s *shard[M]) runEffect(l *loaded[M], written replica.Commit, effect Effect) {
 	defer s.effects.Done()
-	if s.awaitCommit(l.ctx, written) == nil {
+	switch err := s.awaitCommit(l.ctx, written); {
+	case err == nil:
 		s.takeBack(l, effect(l.ctx))
+	case errors.Is(err, replica.ErrLost):
+		// The state would wait for the effect for ever. Any other error ends the tenure.
+		if s.enter() == l {
+			s.reload(err)
+		}
+		s.leave()
 	}
 }
 

@@ -16,7 +16,8 @@ import (
 // none send one too short for a sync, even 0.
 const minSyncWait = 10 * time.Second
 
-var errLost = reject.With(kerr.KafkaStorageError, "the batch was damaged on the leader's disk before any follower had it")
+// ErrLost ends the wait for a batch that will never be committed, though the leader stays.
+var ErrLost = reject.With(kerr.KafkaStorageError, "the batch was damaged on the leader's disk before any follower had it")
 
 // Commit is what a producer's acknowledgement waits for. The zero Commit is done.
 type Commit struct {
@@ -48,7 +49,7 @@ func (c Commit) poll() (done bool, err error) {
 		return false, kerr.NotLeaderForPartition
 	}
 	if doubtful && p.log.InHole(c.offset-1) {
-		return false, errLost
+		return false, ErrLost
 	}
 	if reached {
 		return true, nil
