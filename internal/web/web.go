@@ -28,8 +28,7 @@ import (
 const (
 	maxConnections = 256
 	maxHeaderBytes = 64 << 10
-	// A client has this long to send a request's header, and may be silent between requests
-	// for idleTimeout.
+	// A client has this long to send a request, and may be silent between requests for idleTimeout.
 	readTimeout = 30 * time.Second
 	idleTimeout = 2 * time.Minute
 )
@@ -114,7 +113,7 @@ func (s *Server) serveAll(metrics http.Handler) error {
 
 func (s *Server) serve(socket net.Listener, secured *tls.Config, handler http.Handler) {
 	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: readTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		Handler: handler, ReadTimeout: readTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(quietlog.New(s.logger).Handler(), slog.LevelWarn),
 	}
 	if socket = netutil.LimitListener(socket, maxConnections); secured != nil {
