@@ -69,7 +69,7 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 		if p.awaitsSyncs(everywhere) {
 			continue
 		}
-		plan, err := compact.Assess(p.log, p.Config(), stable, everywhere, m.opts.Now().UnixMilli())
+		plan, err := compact.Assess(p.log, p.Config(), p.spared, stable, everywhere, m.opts.Now().UnixMilli())
 		if m.judgePass(p, err) && plan != nil {
 			plan.Copied = p.role.Load().replicated()
 			jobs = append(jobs, job{p, plan})
@@ -91,7 +91,7 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 			}
 			outcome, err := j.plan.Run(ctx, limits, m.opts.Now().UnixMilli())
 			if m.judgePass(j.Partition, err) {
-				j.lastPass = m.opts.Now()
+				j.lastPass, j.spared = m.opts.Now(), outcome.Spared
 				partial.CompareAndSwap(false, outcome.Partial)
 				m.opts.Logger.Info("compacted", "partition", j.ID().String(),
 					"up_to", outcome.Cleaned, "bytes_before", outcome.Before, "bytes_after", outcome.After)
@@ -105,7 +105,7 @@ func (m *Manager) cleanRound(ctx context.Context) (compacted, unfinished bool) {
 
 // awaitsSyncs reports whether the replicas are about to sync what the last pass saw.
 // A pass before then would have to spare the tombstones and markers there, and on a
-// partition that falls idle no other would come for them.
+// partition that falls idle another comes only if they are many.
 func (p *Partition) awaitsSyncs(everywhere ids.Offset) bool {
 	r := p.role.Load()
 	return everywhere < p.log.Cleaned() && len(r.isr) == len(r.replicas) && p.m.opts.Now().Sub(p.lastPass) < syncPatience

@@ -11,6 +11,7 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/metadata"
 	"github.com/odradek-mq/odradek/internal/replica/stream"
+	"github.com/odradek-mq/odradek/internal/storage/compact"
 	"github.com/odradek-mq/odradek/internal/storage/iolock"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 	"github.com/odradek-mq/odradek/internal/storage/logdir"
@@ -23,8 +24,9 @@ type Partition struct {
 	log  *logdir.Log
 	role atomic.Pointer[role] // changed under mu
 
-	uncleanable atomic.Bool // compaction has met records that it cannot read
-	lastPass    time.Time   // when compaction last ended; only the cleaner uses it
+	uncleanable atomic.Bool    // compaction has met records that it cannot read
+	lastPass    time.Time      // when compaction last ended; only the cleaner uses it
+	spared      compact.Spared // by that pass
 
 	recopy atomic.Pointer[recopy] // set under reshaping
 

@@ -242,6 +242,39 @@ func TestATombstoneStaysForDeleteRetention(t *testing.T) {
 	}
 }
 
+func TestTombstonesThatFillAnIdleLogStartAPassOnceTheyMayGo(t *testing.T) {
+	for name, c := range map[string]struct {
+		tombstone, value int // bytes
+		goes             bool
+	}{
+		"most of the log":   {2 * minSparedBytes, 1, true},
+		"little of the log": {2 * minSparedBytes, 3 * minSparedBytes, false},
+		"few bytes":         {minSparedBytes / 2, 1, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, 1)
+			defer f.close()
+			f.settings.SegmentBytes, f.settings.MinDirtyRatio = 1<<20, 0.5
+			f.put(strings.Repeat("a", c.tombstone))
+			f.put("b=" + strings.Repeat("1", c.value))
+			f.seal()
+			f.wantPass(true)
+			f.nowMs += f.settings.DeleteRetentionMs - 1
+			f.wantPass(false)
+
+			f.nowMs++
+			if plan, err := Assess(f.log, &f.settings, f.spared, f.log.End().Offset, 0, f.nowMs); plan != nil || err != nil {
+				t.Fatalf("got %v and %v, though a replica lacks the tombstone", plan, err)
+			}
+			f.wantPass(c.goes)
+			if c.goes {
+				f.wantOffsets(1)
+			}
+			f.wantPass(false)
+		})
+	}
+}
+
 func TestATombstoneStaysUntilEveryReplicaHasIt(t *testing.T) {
 	f := newFixture(t, 1)
 	defer f.close()
@@ -252,7 +285,7 @@ func TestATombstoneStaysUntilEveryReplicaHasIt(t *testing.T) {
 	}{{0, []ids.Offset{1, 2}}, {1, []ids.Offset{1, 3}}, {2, []ids.Offset{4}}} {
 		f.put("b=1")
 		f.seal()
-		plan, err := Assess(f.log, &f.settings, f.log.End().Offset, c.replicated, f.nowMs)
+		plan, err := Assess(f.log, &f.settings, f.spared, f.log.End().Offset, c.replicated, f.nowMs)
 		f.must(err)
 		_, err = plan.Run(t.Context(), unlimited, f.nowMs)
 		f.must(err)
@@ -359,7 +392,7 @@ func TestNothingPastTheStableOffsetReplacesARecord(t *testing.T) {
 		f.put(pair)
 		f.seal()
 	}
-	plan, err := Assess(f.log, &f.settings, 1, 1, f.nowMs)
+	plan, err := Assess(f.log, &f.settings, f.spared, 1, 1, f.nowMs)
 	f.must(err)
 	_, err = plan.Run(t.Context(), unlimited, f.nowMs)
 	f.must(err)
@@ -394,7 +427,7 @@ func TestAProducerKeepsItsSequenceWhenAllOfItsLastBatchesAreTruncated(t *testing
 	for sequence := range int32(5) {
 		f.putAs(batch.Header{ProducerID: 7, BaseSequence: 1 + sequence}, "b=1")
 	}
-	plan, err := Assess(f.log, &f.settings, committed, committed, f.nowMs)
+	plan, err := Assess(f.log, &f.settings, f.spared, committed, committed, f.nowMs)
 	f.must(err)
 	_, err = plan.Run(t.Context(), unlimited, f.nowMs)
 	f.must(err)
@@ -421,7 +454,7 @@ func TestAReplicaThatCopiesACompactedLogRecognisesTheRetriesThatItsLeaderDoes(t 
 	leader.put("a=2")
 	leader.seal()
 	end := leader.log.End().Offset
-	plan, err := Assess(leader.log, &leader.settings, end, end, leader.nowMs)
+	plan, err := Assess(leader.log, &leader.settings, leader.spared, end, end, leader.nowMs)
 	leader.must(err)
 	plan.Copied = true
 	_, err = plan.Run(t.Context(), unlimited, leader.nowMs)

@@ -25,6 +25,7 @@ type Outcome struct {
 	Cleaned       ids.Offset // the log is compacted below it
 	Partial       bool       // the map filled up before the plan's end
 	Before, After int64      // bytes of the segments that were rewritten
+	Spared        Spared     // for the next Assess of the log
 }
 
 // Run learns the last offset of each key in the dirty part of the log, then
@@ -61,6 +62,7 @@ func (p *Plan) Run(ctx context.Context, limits Limits, nowMs int64) (Outcome, er
 		}
 	}
 	p.log.SetCleaned(s.end, p.segments[0])
+	outcome.Spared = s.spared
 	return outcome, nil
 }
 

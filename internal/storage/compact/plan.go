@@ -20,7 +20,7 @@ type Plan struct {
 	// Copied is for the caller to set if other replicas may copy the log.
 	Copied bool
 
-	// DirtyRatio is the share of the segments' bytes that no pass has seen.
+	// DirtyRatio is the share of the segments' bytes that no pass has seen, or that may go by now.
 	DirtyRatio float64
 
 	log        *logdir.Log
@@ -32,11 +32,30 @@ type Plan struct {
 	aborts     aborts
 }
 
+// Spared tells of the tombstones and spent markers that a pass had to leave for a later one.
+type Spared struct {
+	bytes     int64
+	end       ids.Offset // after the last of them
+	horizonMs int64      // the latest of theirs
+}
+
+// minSparedBytes keeps a few tombstones from costing a small log a pass of their own.
+const minSparedBytes = 64 << 10
+
+// due returns their bytes if a pass would now remove them all, and otherwise 0.
+func (s Spared) due(replicated ids.Offset, nowMs int64) int64 {
+	if s.bytes < minSparedBytes || nowMs < s.horizonMs || replicated < s.end {
+		return 0
+	}
+	return s.bytes
+}
+
 // Assess returns the pass that a log is due for, or nil. Records from stable on
 // may yet be withdrawn, so they neither go nor replace others. Some replica may
 // lack those from replicated on, so tombstones and markers there wait for a later
 // pass: it would otherwise keep the values that they delete, or a transaction open.
-func Assess(l *logdir.Log, settings *config.Topic, stable, replicated ids.Offset, nowMs int64) (*Plan, error) {
+// What the last pass spared counts as dirty once it may go, so an idle log sheds it too.
+func Assess(l *logdir.Log, settings *config.Topic, spared Spared, stable, replicated ids.Offset, nowMs int64) (*Plan, error) {
 	// The active segment is never compacted, so an idle one has to be sealed
 	// for its records to meet their deadline.
 	all := l.Extents()
@@ -78,7 +97,7 @@ func Assess(l *logdir.Log, settings *config.Topic, stable, replicated ids.Offset
 		}
 		p.segments, totalBytes = append(p.segments, e), totalBytes+e.Size
 	}
-	if dirtyBytes == 0 {
+	if dirtyBytes = min(dirtyBytes+spared.due(replicated, nowMs), totalBytes); dirtyBytes == 0 {
 		return nil, nil
 	}
 	if p.DirtyRatio = float64(dirtyBytes) / float64(totalBytes); p.DirtyRatio <= settings.MinDirtyRatio && !late {

@@ -37,6 +37,7 @@ type fixture struct {
 	dirs     *logdir.Set
 	log      *logdir.Log
 	settings config.Topic
+	spared   Spared
 	nowMs    int64
 	epoch    ids.LeaderEpoch
 	written  []batch.Record // by offset
@@ -114,9 +115,11 @@ func (f *fixture) seal() {
 
 // pass runs the pass that is due, and reports whether one was.
 func (f *fixture) pass(limits Limits) (bool, error) {
-	plan, err := Assess(f.log, &f.settings, f.log.End().Offset, f.log.End().Offset, f.nowMs)
+	plan, err := Assess(f.log, &f.settings, f.spared, f.log.End().Offset, f.log.End().Offset, f.nowMs)
 	if plan != nil {
-		_, err = plan.Run(context.Background(), limits, f.nowMs)
+		var outcome Outcome
+		outcome, err = plan.Run(context.Background(), limits, f.nowMs)
+		f.spared = outcome.Spared
 	}
 	return plan != nil, err
 }

@@ -29,6 +29,7 @@ type sieve struct {
 	undecided map[ids.ProducerID]bool
 	purged    ids.Offset // after the last tombstone or marker that has gone
 	replaced  bool       // a record has gone for a later one
+	spared    Spared
 }
 
 // entryOverhead is roughly what the map takes for a key, besides its bytes.
@@ -100,14 +101,18 @@ func (s *sieve) filterMarker(b batch.Batch) (batch.Batch, error) {
 }
 
 // purge reports whether the tombstone or spent marker at an offset of b goes, and
-// takes note if so.
+// takes note either way.
 func (s *sieve) purge(b batch.Batch, offset ids.Offset) bool {
-	if horizon, stamped := b.DeleteHorizon(); !stamped || s.nowMs < horizon || offset >= s.replicated {
-		return false
+	horizon, stamped := b.DeleteHorizon()
+	if !stamped {
+		horizon = s.horizonMs
 	}
 	// One that another replica has stamped may delete a value that goes only in this pass. The
 	// log's purge point rises before that does, and would vouch for it to a copy.
-	if s.replaced && offset >= s.dirty {
+	early := s.replaced && offset >= s.dirty
+	if !stamped || s.nowMs < horizon || offset >= s.replicated || early {
+		s.spared.bytes += 1 + int64(len(b))/max(int64(b.Count()), 1)
+		s.spared.end, s.spared.horizonMs = offset+1, max(s.spared.horizonMs, horizon)
 		return false
 	}
 	s.purged = offset + 1

@@ -101,7 +101,7 @@ func (f *fixture) stable() ids.Offset { return f.log.LastStable(f.log.End().Offs
 
 // passUpTo runs the pass that is due, if any, on a log that every replica has up to an offset.
 func (f *fixture) passUpTo(replicated ids.Offset, limits Limits) error {
-	plan, err := Assess(f.log, &f.settings, f.stable(), min(f.stable(), replicated), f.nowMs)
+	plan, err := Assess(f.log, &f.settings, f.spared, f.stable(), min(f.stable(), replicated), f.nowMs)
 	if plan != nil {
 		_, err = plan.Run(context.Background(), limits, f.nowMs)
 	}
