@@ -3,6 +3,8 @@ package compact
 import (
 	"context"
 	"time"
+
+	"github.com/odradek-mq/odradek/internal/chans"
 )
 
 // minPause keeps a pass from sleeping after every small batch.
@@ -25,10 +27,7 @@ func (t *throttle) spend(ctx context.Context, n int) error {
 	const maxSeconds = 1e9 // within a Duration, however low the rate
 	due := time.Duration(min(t.spent/t.bytesPerSecond, maxSeconds) * float64(time.Second))
 	if pause := due - time.Since(t.began); pause >= minPause {
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		chans.Sleep(ctx, pause)
 	}
 	return ctx.Err()
 }
