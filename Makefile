@@ -16,7 +16,7 @@ PLATFORMS ?=
 # Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
 TESTFLAGS ?=
 
-.PHONY: build console dist packages cli-kafka oracle test race faults sim cluster cluster-secured volumes lint cross conformance conformance-kafka queue-kafka interop ecosystem franz-go fuzz bench
+.PHONY: build console dist packages cli-kafka oracle test race faults sim mutants torture cluster cluster-secured volumes lint cross conformance conformance-kafka queue-kafka interop ecosystem franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek
@@ -39,6 +39,12 @@ sim:
 	go test -timeout 0 ./test/sim -seed $(SEED) -seeds $(SEEDS) $(if $(FOR),-count=1 -v -run NoSchedule -for $(FOR)) $(TESTFLAGS)
 
 # Go's test cache cannot see a change in another process, hence -count=1 here and below.
+mutants:
+	go test -count=1 -timeout 0 -v -tags mutants ./test/mutants $(TESTFLAGS)
+
+torture:
+	go test -count=1 -timeout 0 -v -tags torture ./test/torture -seed $(SEED) $(if $(FOR),-for $(FOR)) $(TESTFLAGS)
+
 # These tests mostly wait, so more of them run at once than there may be cores.
 cluster:
 	go test -count=1 -parallel 3 -tags cluster ./test/cluster ./test/outside $(TESTFLAGS)
