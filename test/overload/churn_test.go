@@ -50,10 +50,10 @@ var churnLoads = []load{
 	{name: "client-ids", run: churnClientIDs},
 	{name: "fetch-sessions", run: churnSessions, settings: sessionExpiry},
 	{name: "producer-ids", run: churnProducers, settings: producerExpiry},
-	{name: "transactional-ids", run: churnTransactions, settings: transactionExpiry, quick: true},
-	{name: "classic-groups", run: churnClassicGroups, settings: groupExpiry, quick: true},
-	{name: "consumer-groups", run: churnConsumerGroups, settings: groupExpiry, quick: true},
-	{name: "topics", run: churnTopics, quick: true},
+	{name: "transactional-ids", run: churnTransactions, settings: transactionExpiry, short: 10},
+	{name: "classic-groups", run: churnClassicGroups, settings: groupExpiry, short: 10},
+	{name: "consumer-groups", run: churnConsumerGroups, settings: groupExpiry},
+	{name: "topics", run: churnTopics, short: 4},
 }
 
 // churn calls do for the wave's part of so many things, each with a connection and a new id.

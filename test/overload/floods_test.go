@@ -13,7 +13,7 @@ import (
 )
 
 var floodLoads = []load{
-	{name: "large-produces", run: floodProduces, quick: true},
+	{name: "large-produces", run: floodProduces, short: 1},
 	{name: "compressed-produces", run: floodCompressed},
 	{name: "large-lists", run: floodLists},
 	{name: "wide-polls", run: floodPolls},

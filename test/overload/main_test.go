@@ -59,8 +59,8 @@ type load struct {
 	run func(*wave)
 	// settings shorten that expiry.
 	settings map[string]string
-	// quick loads are those of -short.
-	quick bool
+	// short is the load's dilution under -short, which leaves out those that have none.
+	short int
 }
 
 func allLoads() []load { return slices.Concat(churnLoads, connectionLoads, readerLoads, floodLoads) }
@@ -68,7 +68,11 @@ func allLoads() []load { return slices.Concat(churnLoads, connectionLoads, reade
 // The first wave may leave what a process keeps for reuse. A leak shows in the second.
 func TestABrokerOutlastsEachLoadAndReturnsToItsLevel(t *testing.T) {
 	for _, l := range allLoads() {
-		if testing.Short() && !l.quick {
+		dilution := 1
+		if testing.Short() {
+			dilution = l.short
+		}
+		if dilution == 0 {
 			continue
 		}
 		t.Run(l.name, func(t *testing.T) {
@@ -79,12 +83,12 @@ func TestABrokerOutlastsEachLoadAndReturnsToItsLevel(t *testing.T) {
 			level := r.measure(node)
 			t.Logf("before: %v", level)
 
-			conns := r.runWave(l, node, 1)
+			conns := r.runWave(l, node, dilution)
 			level = r.awaitLevel(node, level.plus(firstSlack).plus(levels{heap: int64(conns) * keptPerConnection}))
 			if !testing.Short() {
 				level = r.settle(node, level)
 				t.Logf("between: %v", level)
-				r.runWave(l, node, 1)
+				r.runWave(l, node, dilution)
 				level = r.awaitLevel(node, level.plus(laterSlack))
 			}
 			t.Logf("after: %v; peak %d MiB", level, r.checkCap(node)>>20)

@@ -16,16 +16,16 @@ import (
 const crowd = 5000
 
 var connectionLoads = []load{
-	{name: "connections", run: func(w *wave) { activeThenIdle(w, plain) }, quick: true},
+	{name: "connections", run: func(w *wave) { activeThenIdle(w, plain) }},
 	{name: "tls-connections", run: func(w *wave) { activeThenIdle(w, secured) }},
 }
 
 var readerLoads = []load{
 	{name: "stalled-fetches", run: func(w *wave) { stallFetches(w, plain, 2, fullBatch) }},
-	{name: "stalled-small-fetches", run: func(w *wave) { stallFetches(w, plain, 32, 16<<10) }, quick: true},
+	{name: "stalled-small-fetches", run: func(w *wave) { stallFetches(w, plain, 32, 16<<10) }, short: 1},
 	{name: "stalled-tls-fetches", run: func(w *wave) { stallFetches(w, secured, 2, fullBatch) }},
 	{name: "stalled-metadata", run: stallMetadata},
-	{name: "stalled-descriptions", run: stallDescriptions, quick: true},
+	{name: "stalled-descriptions", run: stallDescriptions},
 	{name: "pipelines", run: func(w *wave) { pipelineWithoutReading(w, plain) }},
 	{name: "tls-pipelines", run: func(w *wave) { pipelineWithoutReading(w, secured) }},
 }
