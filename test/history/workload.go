@@ -152,7 +152,9 @@ func (w *Workload) openParts(ctx context.Context) error {
 		open   func(*Workload) (part, error)
 	}{
 		{w.opts.Bank != nil, func(w *Workload) (part, error) { return openBank(ctx, w) }},
-		{w.opts.Group != nil, openGroup}, {w.opts.Recreate, openPhoenix}, {w.opts.Decide, openDecider},
+		{w.opts.Group != nil, openGroup},
+		{w.opts.Recreate, openPhoenix},
+		{w.opts.Decide, openDecider},
 	} {
 		if !kind.wanted {
 			continue

@@ -288,5 +288,4 @@ func killACluster(c *cluster, f *fixture) {
 	synctest.Wait()
 	f.Seen = c.look()
 	c.kill()
-
 }
