@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -35,7 +34,7 @@ type phoenix struct {
 }
 
 func openPhoenix(w *Workload) (part, error) {
-	client, err := w.newClient(kgo.ProduceRequestTimeout(requestPatience))
+	client, err := w.newClient()
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +104,7 @@ func (p *phoenix) write(ctx context.Context, id [16]byte, leader int32) error {
 		l.Sent = append(l.Sent, record)
 	})
 	req := kmsg.NewPtrProduceRequest()
+	req.TimeoutMillis = int32(requestPatience.Milliseconds())
 	req.Topics = []kmsg.ProduceRequestTopic{{Topic: Phoenix, TopicID: id, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batchOf(record)}}}}
 	resp, err := req.RequestWith(ctx, p.through.source(leader))
 	if err != nil {
