@@ -16,7 +16,7 @@ PLATFORMS ?=
 # Extra flags for go test, such as TESTFLAGS='-v -run Leader'.
 TESTFLAGS ?=
 
-.PHONY: build console dist packages cli-kafka oracle test race faults sim mutants torture cluster cluster-secured volumes lint cross conformance conformance-kafka queue-kafka interop ecosystem franz-go fuzz bench
+.PHONY: build console dist packages cli-kafka oracle test race faults sim mutants torture overload soak cluster cluster-secured volumes lint cross conformance conformance-kafka queue-kafka interop ecosystem franz-go fuzz bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/odradek ./cmd/odradek
@@ -44,6 +44,12 @@ mutants:
 
 torture:
 	go test -count=1 -timeout 0 -v -tags torture ./test/torture -seed $(SEED) $(if $(FOR),-for $(FOR)) $(TESTFLAGS)
+
+overload:
+	go test -count=1 -timeout 0 -parallel 3 -tags overload ./test/overload $(TESTFLAGS)
+
+soak:
+	go test -count=1 -timeout 0 -v -tags overload ./test/overload -run TestSoak -for $(or $(FOR),30m) $(TESTFLAGS)
 
 # These tests mostly wait, so more of them run at once than there may be cores.
 cluster:
