@@ -13,7 +13,7 @@ import (
 	"testing"
 )
 
-var maxSeeds = flag.Int("seeds", 1000, "how many schedules may pass before a bug counts as missed")
+var maxSeeds = flag.Int("seeds", 128, "how many random schedules may pass before the scripts are tried")
 
 // batchSeeds run in one process. A bug may well make it panic, and the next goes on.
 const batchSeeds = 8
@@ -22,15 +22,21 @@ func TestTheCheckerCatchesEachBug(t *testing.T) {
 	for _, b := range bugs {
 		t.Run(b.name, func(t *testing.T) {
 			sim, verdict := build(t, b), regexp.MustCompile(`(?m)(?:^\s*|: )(?:`+b.verdict+`).*`)
+			run := func(args ...string) []byte {
+				output, _ := exec.CommandContext(t.Context(), sim, append(args, "-test.timeout", "15m")...).CombinedOutput() // What it says decides.
+				return verdict.Find(output)
+			}
 			for seed := 1; seed <= *maxSeeds; seed += batchSeeds {
-				run := exec.CommandContext(t.Context(), sim, "-test.run", "NoSchedule", "-test.timeout", "5m", "-seed", fmt.Sprint(seed), "-seeds", fmt.Sprint(batchSeeds))
-				output, _ := run.CombinedOutput() // What it says decides.
-				if found := verdict.Find(output); found != nil {
+				if found := run("-test.run", "NoSchedule", "-seed", fmt.Sprint(seed), "-seeds", fmt.Sprint(batchSeeds)); found != nil {
 					t.Logf("caught within %d seeds %.200s", seed+batchSeeds-1, found)
 					return
 				}
 			}
-			t.Errorf("none of %d schedules led to the verdict %q", *maxSeeds, b.verdict)
+			found := run("-test.skip", "NoSchedule")
+			if found == nil {
+				t.Fatalf("no script, and none of %d schedules, led to the verdict %q", *maxSeeds, b.verdict)
+			}
+			t.Logf("caught by a script %.200s", found)
 		})
 	}
 }

@@ -193,13 +193,17 @@ func (c *cluster) must(err error) {
 
 func (c *cluster) fatalf(format string, args ...any) {
 	c.t.Helper()
+	c.noteFailure()
+	c.t.Fatalf(format, args...)
+}
+
+func (c *cluster) noteFailure() {
 	c.note("FAILED; %s", c.describe())
 	if *showLogs {
 		var stacks strings.Builder
 		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1) // A Builder cannot fail.
 		c.note("%s", &stacks)
 	}
-	c.t.Fatalf(format, args...)
 }
 
 func (c *cluster) machine(id int32) *machine { return c.machines[id-1] }

@@ -91,7 +91,13 @@ func (l *load) probe(asked int32, acks int16) <-chan error {
 
 func (l *load) awaitProgress() {
 	l.t.Helper()
-	l.must(l.workload.AwaitProgress(l.t.Context(), progressTime))
+	if stuck := l.workload.AwaitProgress(l.t.Context(), progressTime); stuck != nil {
+		l.noteFailure()
+		// A client is often stuck because a record has been lost, which only the replicas can show.
+		h, err := l.finish()
+		l.keepHistory(h)
+		l.t.Fatal(errors.Join(history.Check(h), err, errors.Join(h.ClientErrors...)))
+	}
 	l.note("ok: the clients make progress")
 }
 

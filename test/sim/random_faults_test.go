@@ -192,8 +192,8 @@ func (s *schedule) elect() {
 // turns the sync rule on and off.
 func (s *schedule) reconfigure() {
 	asked, minISR := s.anyBroker(), 1+s.rand.IntN(3)
-	if s.spent {
-		minISR = max(minISR, 2) // or else a wiped node could be left as the only one to count on
+	if s.spent || s.buffered {
+		minISR = max(minISR, 2) // or else a node that loses data could be left as the only one to count on
 	}
 	s.minISR = min(s.minISR, minISR) // The request may take effect at any time.
 	s.meanwhile(fmt.Sprintf("ask %d for a minimum ISR of %d", asked, minISR), func() error {

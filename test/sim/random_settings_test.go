@@ -85,6 +85,9 @@ func newSchedule(seed uint64) (*schedule, plan) {
 		latency: pick(r, 200*time.Microsecond, 2*time.Millisecond, 20*time.Millisecond),
 	}
 	s.synced = s.synced || p.layout == alone
+	if s.buffered = !s.synced && s.minISR > 1 && r.IntN(2) == 0; s.buffered {
+		p.settings = append(p.settings, "log.durability=buffered")
+	}
 	return s, p
 }
 

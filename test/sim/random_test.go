@@ -28,6 +28,7 @@ type schedule struct {
 	synced  bool // every record is, by the settings or for want of other replicas
 	banking bool // the workload has transactions, which double the cost of a run
 
+	buffered  bool // no record is synced for its acknowledgement, whatever the minimum ISR
 	compacted bool
 	expiring  bool          // retention follows close behind the consumer
 	scrubbed  bool          // segments are small, and checked every few seconds

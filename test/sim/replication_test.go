@@ -119,6 +119,24 @@ func TestTheOnlyReplicaInSyncLosesPower(t *testing.T) {
 	})
 }
 
+// The brokers return in the order of their ids, so each in turn is the first, the second and the last that the controller sees.
+func TestAllBrokersEndAtOnceAndOneLosesPower(t *testing.T) {
+	for victim := int32(1); victim <= 3; victim++ {
+		t.Run(fmt.Sprint("broker ", victim), func(t *testing.T) {
+			atMinISR(2).run(t, func(l *load) {
+				l.awaitProgress()
+				l.kill(1, 2, 3)
+				l.cutPower(victim)
+				for id := int32(1); id <= 3; id++ {
+					l.start(id)
+					time.Sleep(moment)
+				}
+				l.judge()
+			})
+		})
+	}
+}
+
 func TestPowerGoesWhileAnISRChangeIsInFlight(t *testing.T) {
 	// Broker 2 is the one that comes or goes, because it is next in line to lead.
 	cutOff := func(l *load) { l.split([]int32{1}, []int32{2}) }

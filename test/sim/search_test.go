@@ -23,6 +23,9 @@ func TestNoScheduleOfFaultsBreaksAPromise(t *testing.T) {
 	if testing.Short() {
 		count = min(count, 2)
 	}
+	if count == 0 || *searchFor < 0 {
+		t.Fatalf("-seeds %d -for %v would run no schedule", count, *searchFor)
+	}
 	began := time.Now()
 	enough := func(done uint64) bool {
 		if t.Failed() && flag.Lookup("test.failfast").Value.String() == "true" {
