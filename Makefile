@@ -7,9 +7,9 @@ BENCH ?=
 NODES ?= 1
 # How many random schedules sim runs, unless FOR is set.
 SEEDS ?= 100
-# How long sim, torture and soak run, such as 30m.
+# How long sim, torture and soak run, with a unit, such as 30m.
 FOR ?=
-# The seed that they begin with.
+# The seed that sim and torture begin with.
 SEED ?= 1
 # What dist builds for, such as linux/arm64. By default Linux and macOS, each on amd64 and arm64.
 PLATFORMS ?=
