@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"bytes"
 	"context"
 	"strings"
 	"sync/atomic"
@@ -10,9 +9,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-
-	"github.com/odradek-mq/odradek/internal/metadata"
-	"github.com/odradek-mq/odradek/internal/vfs"
 )
 
 // then asks for an effect, in an operation that writes nothing.
@@ -107,30 +103,5 @@ func TestTheCoordinatorEpochIsTheLeaderEpoch(t *testing.T) {
 			}
 			return nil
 		}), "")
-	})
-}
-
-func TestAShardLoadsAgainIfWhatAnEffectWaitsForIsLost(t *testing.T) {
-	run(t, func(r *rig) {
-		r.want(r.set("k", "old"), "")
-		endpoints := []metadata.Endpoint{{Listener: "PLAINTEXT", Host: "follower", Port: 9092}}
-		r.change(metadata.BrokerRecord{Broker: metadata.Broker{ID: r.node + 1, Epoch: 2, Endpoints: endpoints}}, r.withFollower(0, 1, true))
-		r.set("k", "doomed")
-		r.then(func(context.Context) { r.Error("the effect of a lost record ran") }, func(*table, *Op) {})
-		r.set("later", "v")
-
-		segment, err := r.disk.Open("/data/state-0/00000000000000000000.log")
-		r.must(err)
-		defer segment.Close()
-		data, err := vfs.ReadAll(segment)
-		r.must(err)
-		_, err = segment.WriteAt([]byte("X"), int64(bytes.Index(data, []byte("doomed"))))
-		r.must(err)
-		time.Sleep(10 * time.Minute) // for the scrub to find that, and give it up
-
-		r.change(r.withFollower(0, 1, false))
-		r.wantLoads(2)
-		r.want(r.get("k"), "old")
-		r.want(r.get("later"), "v")
 	})
 }

@@ -28,7 +28,7 @@ func startShard[M Machine](r *Runtime[M], log replica.Tenure) *shard[M] {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	if log.Empty() {
 		// So the first clients of a new topic are never told to come back later.
-		s.resume(r.opts.NewMachine(), log.End())
+		s.resume(&loaded[M]{machine: r.opts.NewMachine(), lostBefore: log.LostBefore(), written: log.End()})
 	} else {
 		r.running.Go(func() { s.load(0) })
 	}
@@ -81,14 +81,13 @@ func (s *shard[M]) load(delay time.Duration) {
 	s.effects.Wait()
 	// Nobody else appends, so this stays the end. What lies above the watermark
 	// may yet be lost, and must not be acted on until it cannot.
-	end := s.log.End()
-	err := s.awaitCommit(s.ctx, end)
-	machine := s.runtime.opts.NewMachine()
+	l := &loaded[M]{machine: s.runtime.opts.NewMachine(), lostBefore: s.log.LostBefore(), written: s.log.End()}
+	err := s.awaitCommit(s.ctx, l.written)
 	if err == nil {
-		err = s.replay(machine)
+		err = s.replay(l.machine)
 	}
 	if err == nil {
-		s.resume(machine, end)
+		s.resume(l)
 		return
 	}
 	s.enter()
@@ -150,16 +149,15 @@ func (s *shard[M]) replayBatch(machine M, b batch.Batch) error {
 	})
 }
 
-// resume puts to work a machine that has replayed the log up to end.
-func (s *shard[M]) resume(machine M, end replica.Commit) {
+// resume puts to work a machine that has replayed the log up to l.written.
+func (s *shard[M]) resume(l *loaded[M]) {
 	s.enter()
 	defer s.leave()
 	if s.ctx.Err() != nil {
 		return
 	}
-	l := &loaded[M]{machine: machine, written: end}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	s.loaded = l
-	machine.Resume(s.begin(l))
+	l.machine.Resume(s.begin(l))
 	s.end(l)
 }

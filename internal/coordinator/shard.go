@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 
 	"github.com/odradek-mq/odradek/internal/batch"
+	"github.com/odradek-mq/odradek/internal/ids"
 	"github.com/odradek-mq/odradek/internal/reject"
 	"github.com/odradek-mq/odradek/internal/replica"
 	"github.com/odradek-mq/odradek/internal/storage/iolock"
@@ -61,6 +62,8 @@ type loaded[M Machine] struct {
 	// The state is the log up to written, plus the backlog.
 	written replica.Commit
 	backlog backlog
+	// lostBefore is the log's at the load. Once that has risen, the state has records that the log lacks.
+	lostBefore ids.Offset
 }
 
 // backlog is what finished operations have left for the next append.
@@ -72,11 +75,14 @@ type backlog struct {
 	operations int
 }
 
-// enter takes the lock and returns the state, if there is any. leave must follow.
+// enter takes the lock and returns the state, if there is any that the log bears out. leave must follow.
 func (s *shard[M]) enter() *loaded[M] {
 	s.waiting.Add(1)
 	s.mu.Lock()
 	s.waiting.Add(-1)
+	if l := s.loaded; l != nil && l.lostBefore != s.log.LostBefore() {
+		s.reload(replica.ErrLost)
+	}
 	return s.loaded
 }
 
@@ -208,10 +214,8 @@ func (s *shard[M]) runEffect(l *loaded[M], written replica.Commit, effect Effect
 	case err == nil:
 		s.takeBack(l, effect(l.ctx))
 	case errors.Is(err, replica.ErrLost):
-		// The state would wait for the effect for ever. Any other error ends the tenure.
-		if s.enter() == l {
-			s.reload(err)
-		}
+		// Entering drops the state, which would wait for the effect for ever. Any other error ends the tenure.
+		s.enter()
 		s.leave()
 	}
 }

@@ -87,9 +87,21 @@ func (t Tenure) AppendMarker(e producer.Ending) (Commit, error) {
 	return t.partition.AppendMarker(t.epoch, e)
 }
 
-// End returns the Commit of all that the log holds.
+// End returns the Commit of all that the log holds, which leaves out what it has lost.
 func (t Tenure) End() Commit {
-	return Commit{partition: t.partition, epoch: t.epoch, offset: t.partition.log.End().Offset}
+	p := t.partition
+	end, lostBefore := p.log.End().Offset, t.LostBefore()
+	for 0 < end && end <= lostBefore && p.log.InHole(end-1) {
+		end--
+	}
+	return Commit{partition: p, epoch: t.epoch, offset: end}
+}
+
+// LostBefore rises when records are lost before their commit, as for ErrLost.
+func (t Tenure) LostBefore() ids.Offset {
+	t.partition.mu.Lock()
+	defer t.partition.mu.Unlock()
+	return t.partition.lostBefore
 }
 
 // Empty reports whether the log has no record, committed or not.
