@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -83,5 +84,29 @@ func TestASegmentAtAnOffsetThatNoLogReachesIsLeftAlone(t *testing.T) {
 	f.wantLogged("records are lost")
 	if info, err := f.disk.Stat(stray); err != nil || info.Size() == 0 || f.End().Offset != ids.Offset(len(added)) {
 		t.Errorf("the log ends at %d, and the file is %v, %v", f.End().Offset, info, err)
+	}
+}
+
+// No checksum covers a base offset. One that has rotted makes a sound index look wrong.
+func TestAnIndexIsNotRebuiltOnAnOffsetThatHasRotted(t *testing.T) {
+	const victim = 128
+	f := newFixture(t, 1)
+	all := f.addMany(4*pageEntries+5, 5000)
+	f.snapshot()
+	f.checkpoint(true)
+	at, err := f.MarkAt(victim)
+	f.must(err)
+	f.edit(f.path(at.Segment, segmentExt), func(data []byte) []byte { data[at.Position+7] ^= victim; return data })
+	if r, _, err := f.Read(victim, f.End(), 1, true); err == nil {
+		r.Release()
+	}
+
+	if !f.Damaged() {
+		t.Error("the segment is not suspected")
+	}
+	for _, b := range slices.Delete(all, victim, victim+1) {
+		if r, _, err := f.Read(b.BaseOffset(), f.End(), 1, true); err == nil && !bytes.Equal(f.bytesOf(r), b) {
+			t.Fatalf("a read at %d gave another batch", b.BaseOffset())
+		}
 	}
 }

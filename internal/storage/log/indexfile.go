@@ -101,11 +101,16 @@ func (s *segment) loadIndex(size int64) (*index, error) {
 		return nil, err
 	}
 	defer scan.close()
-	for scan.more() {
+	for next := x.last.offset; scan.more(); {
 		b, err := scan.header()
 		if err != nil {
 			return x, err
 		}
+		// No checksum covers an offset, and one entry out of order would misdirect every search.
+		if b.BaseOffset() < next {
+			return x, scan.damage("a batch begins at offset %d where %d was due", b.BaseOffset(), next)
+		}
+		next = b.NextOffset()
 		x.add(b, scan.position, defaultIndexInterval)
 		scan.position += int64(b.Size())
 	}
