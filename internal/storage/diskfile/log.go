@@ -32,12 +32,23 @@ type Log struct {
 // and returns its size. Anything else unsound is a *DamageError, and nothing is
 // cut. The records are durable by the time that OpenLog returns.
 func (f Format) OpenLog(fsys vfs.FS, path string, each func(record []byte) error) (l *Log, tornBytes int64, err error) {
+	return f.openLog(fsys, path, each, true)
+}
+
+// OpenWholeLog is OpenLog for a log that no crash has touched, so that an unsound
+// last Append is damage too.
+func (f Format) OpenWholeLog(fsys vfs.FS, path string, each func(record []byte) error) (*Log, error) {
+	l, _, err := f.openLog(fsys, path, each, false)
+	return l, err
+}
+
+func (f Format) openLog(fsys vfs.FS, path string, each func([]byte) error, mayBeTorn bool) (l *Log, tornBytes int64, err error) {
 	l = &Log{format: f, fsys: fsys, path: path}
 	l.file, err = fsys.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = l.Rewrite()
 	} else if err == nil {
-		if tornBytes, err = l.recover(each); err != nil {
+		if tornBytes, err = l.recover(each, mayBeTorn); err != nil {
 			_ = l.file.Close()
 		}
 	}
@@ -56,7 +67,7 @@ func (f Format) ReadLog(fsys vfs.FS, path string, each func(record []byte) error
 	return (&Log{format: f, path: path}).replay(data, each)
 }
 
-func (l *Log) recover(each func([]byte) error) (tornBytes int64, err error) {
+func (l *Log) recover(each func([]byte) error, mayBeTorn bool) (tornBytes int64, err error) {
 	data, err := vfs.ReadAll(l.file)
 	if err != nil {
 		return 0, err
@@ -65,6 +76,9 @@ func (l *Log) recover(each func([]byte) error) (tornBytes int64, err error) {
 		return 0, err
 	}
 	if tornBytes = int64(len(data)) - l.size; tornBytes > 0 {
+		if !mayBeTorn {
+			return 0, &DamageError{l.path, l.size, "its last write is unsound, though the last stop was clean"}
+		}
 		if err := l.file.Truncate(l.size); err != nil {
 			return 0, err
 		}

@@ -49,8 +49,8 @@ func (s *Set) writeCleanMarks() error {
 
 func (d *Dir) cleanPath() string { return filepath.Join(d.Path(), cleanName) }
 
-// takeCleanMark reads the directory's mark and durably removes it.
-func (d *Dir) takeCleanMark() (cleanMark, error) {
+// readCleanMark takes a damaged mark for none.
+func (d *Dir) readCleanMark() (cleanMark, error) {
 	b, err := cleanFormat.Read(d.disk, d.cleanPath())
 	if _, damaged := errors.AsType[*diskfile.DamageError](err); err != nil && !damaged {
 		return cleanMark{}, err
@@ -63,10 +63,14 @@ func (d *Dir) takeCleanMark() (cleanMark, error) {
 	if r.Complete() != nil {
 		mark = cleanMark{}
 	}
+	return mark, nil
+}
+
+func (d *Dir) removeCleanMark() error {
 	if err := d.disk.Remove(d.cleanPath()); err != nil {
-		return cleanMark{}, err
+		return err
 	}
-	return mark, d.disk.SyncDir(d.Path())
+	return d.disk.SyncDir(d.Path())
 }
 
 // agreedEpoch returns the epoch of the directories' marks, if all that the marks

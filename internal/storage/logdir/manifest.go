@@ -1,6 +1,7 @@
 package logdir
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -31,23 +32,42 @@ type manifest struct {
 	states  map[ids.Partition]log.State
 	records int // in the file
 	closed  bool
-	torn    bool // its last write was cut off when it was opened
 }
 
 func (d *Dir) manifestPath() string { return filepath.Join(d.Path(), manifestName) }
 
-// openManifest reads the directory's manifest, or creates an empty one.
-func (d *Dir) openManifest() error {
-	m := &manifest{states: make(map[ids.Partition]log.State)}
-	file, torn, err := manifestFormat.OpenLog(d.upkeep, d.manifestPath(), m.loader(d.manifestPath()))
+// openManifest reads the directory's manifest, or creates an empty one. After a clean stop
+// it must be whole: with its sync points gone back, a recovery would cut a compacted log
+// at its first gap.
+func (d *Dir) openManifest(clean bool) (err error) {
+	m, path := &manifest{states: make(map[ids.Partition]log.State)}, d.manifestPath()
+	var torn int64
+	if clean {
+		m.file, err = manifestFormat.OpenWholeLog(d.upkeep, path, m.loader(path))
+	} else {
+		m.file, torn, err = manifestFormat.OpenLog(d.upkeep, path, m.loader(path))
+	}
 	if err != nil {
 		return err
 	}
-	if m.torn = torn > 0; m.torn {
-		d.env.Logger.Warn("cut off an unfinished checkpoint", "file", d.manifestPath(), "bytes", torn)
+	if torn > 0 {
+		d.env.Logger.Warn("cut off an unfinished checkpoint", "file", path, "bytes", torn)
 	}
-	m.file, d.manifest = file, m
+	d.manifest = m
 	return nil
+}
+
+// surveyManifest opens the manifest that the directory has, or durably sets it aside.
+func (d *Dir) surveyManifest(clean bool) error {
+	err := d.openManifest(clean)
+	if _, damaged := errors.AsType[*diskfile.DamageError](err); !damaged {
+		return err
+	}
+	d.env.Logger.Error("setting a damaged manifest aside", "error", err)
+	if err := d.upkeep.Rename(d.manifestPath(), d.manifestPath()+".damaged"); err != nil {
+		return err
+	}
+	return d.upkeep.SyncDir(d.Path())
 }
 
 // loader returns what takes the records of the file at path.

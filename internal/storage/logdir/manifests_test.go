@@ -3,7 +3,8 @@ package logdir
 import (
 	"errors"
 	"math"
-	"strings"
+	"slices"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 
@@ -36,21 +37,38 @@ func TestAManifestWithAnOffsetThatNoLogReachesIsDamaged(t *testing.T) {
 	}
 }
 
+// The start that finds it is killed at each of its changes in turn, and at last is not.
 func TestAManifestIsNotTakenForTornAfterACleanStop(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		disk := vfs.NewMem(1)
-		h := start(t, disk, "data")
-		h.writer(small, true).commit(t, "<kept")
-		h.MarkClean(7)
-		must(t, h.Close())
-		f, err := disk.Open("data/" + manifestName)
-		must(t, err)
-		size, err := f.Size()
-		must(t, errors.Join(err, f.Truncate(size-1), f.Close()))
+	for killAt, killed := int64(1), true; killed; killAt++ {
+		synctest.Test(t, func(t *testing.T) {
+			disk := vfs.NewMem(uint64(killAt))
+			h := start(t, disk, "data")
+			h.writer(small, true).commit(t, "<kept")
+			h.MarkClean(7)
+			must(t, h.Close())
+			f, err := disk.Open("data/" + manifestName)
+			must(t, err)
+			size, err := f.Size()
+			must(t, errors.Join(err, f.Truncate(size-1), f.Sync(), f.Close()))
 
-		h = start(t, disk, "data")
-		if got := h.writer(small, true).values(t); len(got) != 1 || h.CleanEpoch() != 0 || !strings.Contains(h.logged.String(), "checked in full") {
-			t.Errorf("the log has %q, and the clean epoch is %d\n%s", got, h.CleanEpoch(), &h.logged)
-		}
-	})
+			var changes atomic.Int64
+			disk.Intercept(func(op vfs.Op) error {
+				if op.Mutates() && changes.Add(1) == killAt {
+					disk.PowerCut()
+				}
+				return nil
+			})
+			if h, err := tryStart(disk, "data"); err == nil {
+				defer h.Close()
+			}
+			killed, disk = changes.Load() >= killAt, disk.Kill()
+
+			h = start(t, disk, "data")
+			names, err := disk.List("data")
+			must(t, err)
+			if got := h.writer(small, true).values(t); len(got) != 1 || h.CleanEpoch() != 0 || !slices.Contains(names, manifestName+".damaged") {
+				t.Errorf("after a crash at change %d the log has %q, the clean epoch is %d, and the files are %q\n%s", killAt, got, h.CleanEpoch(), names, &h.logged)
+			}
+		})
+	}
 }

@@ -156,7 +156,7 @@ func (d *Dir) start(s *survey) error {
 // not be found again once other records have taken its offsets.
 func (d *Dir) settle(s *survey) error {
 	if d.manifest == nil {
-		if err := d.openManifest(); err != nil {
+		if err := d.openManifest(false); err != nil {
 			return err
 		}
 	}

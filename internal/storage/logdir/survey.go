@@ -2,7 +2,6 @@ package logdir
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/odradek-mq/odradek/internal/batch"
 	"github.com/odradek-mq/odradek/internal/ids"
-	"github.com/odradek-mq/odradek/internal/storage/diskfile"
 	"github.com/odradek-mq/odradek/internal/storage/journal"
 	"github.com/odradek-mq/odradek/internal/storage/log"
 )
@@ -39,7 +37,7 @@ func (d *Dir) survey(goroutines int) (*survey, error) {
 	}
 	s := &survey{dir: d}
 	if slices.Contains(names, cleanName) {
-		if s.clean, err = d.takeCleanMark(); err != nil {
+		if s.clean, err = d.readCleanMark(); err != nil {
 			return nil, err
 		}
 	}
@@ -72,16 +70,11 @@ func (d *Dir) survey(goroutines int) (*survey, error) {
 		d.env.Logger.Error("the journal is damaged; committed records that had not reached their segments are lost", "error", damage)
 	}
 	if slices.Contains(names, manifestName) {
-		err = d.openManifest()
+		err = d.surveyManifest(s.clean.epoch != 0)
 	}
-	// With its sync points gone back, a recovery would cut a compacted log at its first gap.
-	if err == nil && d.manifest != nil && d.manifest.torn && s.clean.epoch != 0 {
-		_ = d.manifest.close() // it is synced, and about to be set aside
-		d.manifest, err = nil, &diskfile.DamageError{Path: d.manifestPath(), Reason: "its last write is unsound, though the last stop was clean"}
-	}
-	if _, damaged := errors.AsType[*diskfile.DamageError](err); damaged {
-		d.env.Logger.Error("setting a damaged manifest aside", "error", err)
-		err = d.upkeep.Rename(d.manifestPath(), d.manifestPath()+".damaged")
+	// Until now the next start would have needed the mark too, to judge the manifest.
+	if err == nil && slices.Contains(names, cleanName) {
+		err = d.removeCleanMark()
 	}
 	s.hadManifest = d.manifest != nil
 	if err == nil && !s.hadManifest && len(s.partitions) > 0 {
