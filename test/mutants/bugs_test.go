@@ -56,6 +56,7 @@ var bugs = []bug{
 	}},
 	{"shows open transactions", `abort visible: `, []edit{
 		{"replica/watermark.go", "stable: min(max(p.stable, start), p.watermark)", "stable: p.watermark"},
+		{"storage/log/committed.go", "cuts, stable := l.cuts, l.stableUpTo(stable)", "cuts := l.cuts"},
 	}},
 	{"gives up a marker that fails", `left open: |torn: |commit lost: |abort visible: |stuck: `, []edit{
 		{"coordinator/txn/completion.go", "m.marked(op, id, left, err, pause)", "m.marked(op, id, left[:0], err, pause)"},
