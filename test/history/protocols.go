@@ -127,11 +127,15 @@ func (m *consumerMembership) beat(ctx context.Context) error {
 	case resp.Assignment == nil:
 		m.epoch = resp.MemberEpoch
 	default:
-		m.epoch = resp.MemberEpoch
 		var partitions []int32
 		for _, t := range resp.Assignment.Topics {
 			partitions = append(partitions, t.Partitions...)
 		}
+		// As a consumer does, it commits before it lets go. Until it says that it has, nobody else may own them.
+		if slices.ContainsFunc(slices.Collect(maps.Keys(m.owned)), func(p int32) bool { return !slices.Contains(partitions, p) }) {
+			m.note(m.commit(ctx))
+		}
+		m.epoch = resp.MemberEpoch
 		m.own(partitions...)
 	}
 	return kerr.ErrorForCode(resp.ErrorCode)
