@@ -85,7 +85,7 @@ func (s *Service) fetch(r *Request, body []byte) (Reply, error) {
 	if len(f.ranges) > 0 && req.IsolationLevel != readUncommitted && req.IsolationLevel != readCommitted {
 		return refuseFetch(r, unknownIsolation(req)), nil
 	}
-	f.ready = f.read() || f.maxWait <= 0
+	f.ready = (f.read() || f.maxWait <= 0) && !f.overtaken
 	r.chargeTime()
 	if f.throttle = r.Throttle; f.throttle > 0 {
 		f.ready = true // there is no point in waiting for records that will be withheld

@@ -47,6 +47,9 @@ func (f *fetchReply) poll(ctx context.Context) {
 	for _, partition := range watched {
 		partition.Unwatch(changed)
 	}
+	if f.caughtUp = f.overtaken && f.service.catchesUp(ctx); f.caughtUp {
+		f.read()
+	}
 }
 
 // watch adds the partitions of wants to those that signal changed.

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -46,6 +47,9 @@ type fetchReply struct {
 	results []wire.FetchResult
 	ranges  []log.Range
 	ready   bool
+
+	// overtaken says that a result stands in for one that has to wait until caughtUp.
+	overtaken, caughtUp bool
 }
 
 func (f *fetchReply) Ready() bool { return f.ready }
@@ -212,6 +216,10 @@ func (f *fetchReply) readPartition(want *fetchsession.Want, limit int, atLeastOn
 		Rack:             f.rack,
 	}
 	got, err := partition.Read(req)
+	if errors.Is(err, kerr.OffsetOutOfRange) && !f.caughtUp && partition.MayBeOvertaken(want.Offset, want.LastFetchedEpoch) {
+		f.overtaken = true
+		return got, kerr.NotLeaderForPartition
+	}
 	if got.Lull != 0 {
 		want.Lull = fetchsession.Lull{Partition: partition, At: got.Lull}
 	}

@@ -1,6 +1,9 @@
 package api
 
 import (
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/odradek-mq/odradek/internal/auth"
@@ -12,6 +15,8 @@ import (
 func (s *Service) offsetForLeaderEpoch(r *Request, req *kmsg.OffsetForLeaderEpochRequest) *kmsg.OffsetForLeaderEpochResponse {
 	// Followers ask too, and have no rights to single topics.
 	isNode := r.Allowed(auth.ClusterAction, auth.TheCluster())
+
+	caughtUp := sync.OnceValue(func() bool { return s.catchesUp(r.Context) })
 
 	resp := kmsg.NewPtrOffsetForLeaderEpochResponse()
 	var refused []kmsg.OffsetForLeaderEpochResponseTopic // Kafka lists them last
@@ -26,7 +31,7 @@ func (s *Service) offsetForLeaderEpoch(r *Request, req *kmsg.OffsetForLeaderEpoc
 			answer.Partition = p.Partition
 			if denied != nil {
 				answer.ErrorCode = reject.Code(denied)
-			} else if end, err := s.endOfEpoch(t.Topic, p); err != nil {
+			} else if end, err := s.endOfEpoch(t.Topic, p, caughtUp); err != nil {
 				answer.ErrorCode = reject.Code(err)
 			} else {
 				answer.LeaderEpoch, answer.EndOffset = int32(end.Epoch), int64(end.End)
@@ -43,10 +48,18 @@ func (s *Service) offsetForLeaderEpoch(r *Request, req *kmsg.OffsetForLeaderEpoc
 	return resp
 }
 
-func (s *Service) endOfEpoch(topic string, asked kmsg.OffsetForLeaderEpochRequestTopicPartition) (replica.EpochEnd, error) {
+func (s *Service) endOfEpoch(topic string, asked kmsg.OffsetForLeaderEpochRequestTopicPartition, caughtUp func() bool) (replica.EpochEnd, error) {
 	partition, err := s.Replicas.Partition(topic, asked.Partition)
 	if err != nil {
 		return replica.EpochEnd{}, err
 	}
-	return partition.EndOfEpoch(ids.LeaderEpoch(asked.CurrentLeaderEpoch), ids.LeaderEpoch(asked.LeaderEpoch))
+	current, epoch := ids.LeaderEpoch(asked.CurrentLeaderEpoch), ids.LeaderEpoch(asked.LeaderEpoch)
+	end, err := partition.EndOfEpoch(current, epoch)
+	switch {
+	case err != nil || !partition.MayBeOvertaken(ids.NoOffset, epoch):
+		return end, err
+	case !caughtUp():
+		return end, kerr.NotLeaderForPartition
+	}
+	return partition.EndOfEpoch(current, epoch)
 }

@@ -142,6 +142,13 @@ func (p *Partition) nearestReplica(req *ReadRequest) (_ ids.NodeID, mayRedirect 
 	return p.lead.books.Reader(req.Offset, inRack), true
 }
 
+// MayBeOvertaken reports whether a reader that has come to an offset, or to an epoch, may
+// have done so under a later leader of which this one has not heard.
+func (p *Partition) MayBeOvertaken(offset ids.Offset, epoch ids.LeaderEpoch) bool {
+	r := p.role.Load()
+	return r.leads && r.replicated() && (offset > p.log.End().Offset || epoch > r.epoch)
+}
+
 // EndOfEpoch returns the end of the largest epoch that is not above asked.
 func (p *Partition) EndOfEpoch(current, asked ids.LeaderEpoch) (EpochEnd, error) {
 	r, err := p.leading(current)
