@@ -194,10 +194,14 @@ func TestAFaultAtAnyOperationLosesNothingCommittedAndInventsNothing(t *testing.T
 		"I/O error": {err: syscall.EIO},
 		"full disk": {err: syscall.ENOSPC},
 	}
+	stride := 1
+	if testing.Short() {
+		stride = 3
+	}
 	for name, fault := range faults {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for k, more := 1, true; more && !t.Failed(); k++ {
+			for k, more := 1, true; more && !t.Failed(); k += stride {
 				for seed := range uint64(2) {
 					synctest.Test(t, func(t *testing.T) {
 						t.Cleanup(func() {
