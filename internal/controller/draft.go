@@ -12,12 +12,12 @@ import (
 //
 // Once it is committed:
 //
-//   - ISR, ELR and LastELR are disjoint, and hold only replicas.
+//   - ISR, ELR, LastELR and RunnersUp are disjoint, and hold only replicas.
 //   - Every member of the ISR is live. There is a leader if and only if the ISR
 //     is not empty, and it is a member.
 //   - The leader is drained only if the whole ISR is.
 //   - A replica in an offline directory is at most a candidate that has not reported.
-//   - ELR and LastELR are empty if len(ISR) >= MinISR, because the watermark then
+//   - ELR, LastELR and RunnersUp are empty if len(ISR) >= MinISR, because the watermark then
 //     moves on without them.
 type draft struct {
 	metadata.Partition
@@ -92,10 +92,11 @@ func (p *draft) setISR(isr []ids.NodeID) {
 // leaveISR takes a node out of the ISR, if it is there.
 func (p *draft) leaveISR(node ids.NodeID) { p.setISR(without(p.ISR, is(node))) }
 
-// disqualify takes a node out of the ELR and the LastELR.
+// disqualify takes a node out of the ELR, the LastELR and the RunnersUp.
 func (p *draft) disqualify(node ids.NodeID) {
 	p.ELR = without(p.ELR, is(node))
 	p.LastELR = without(p.LastELR, isCandidate(node))
+	p.RunnersUp = without(p.RunnersUp, is(node))
 }
 
 // doubt is for a replica that may have lost the end of its log. If it had every
@@ -117,7 +118,7 @@ func (p *draft) applyMinISR() {
 		p.MinISR = 2
 	}
 	if len(p.ISR) >= int(p.MinISR) {
-		p.ELR, p.LastELR = nil, nil
+		p.ELR, p.LastELR, p.RunnersUp = nil, nil, nil
 	}
 }
 
@@ -148,7 +149,7 @@ func (p *draft) setDir(node ids.NodeID, dir ids.DirID) {
 func sameState(a, b metadata.Partition) bool {
 	return slices.EqualFunc(a.Replicas, b.Replicas, func(x, y metadata.Replica) bool { return x.Node == y.Node }) &&
 		slices.Equal(a.ISR, b.ISR) && slices.Equal(a.ELR, b.ELR) && slices.Equal(a.LastELR, b.LastELR) &&
-		a.MinISR == b.MinISR && a.Lowering == b.Lowering && sameMove(a.Move, b.Move)
+		slices.Equal(a.RunnersUp, b.RunnersUp) && a.MinISR == b.MinISR && a.Lowering == b.Lowering && sameMove(a.Move, b.Move)
 }
 
 func sameMove(a, b *metadata.Move) bool {

@@ -21,6 +21,12 @@ func (p *draft) elect() {
 		p.leadAlone(node)
 		return
 	}
+	if len(p.ELR)+len(p.LastELR) == 0 {
+		for _, node := range p.RunnersUp {
+			p.LastELR = with(p.LastELR, unreported(node))
+		}
+		p.RunnersUp = nil
+	}
 	if len(p.ELR) == 0 && p.electCandidate() {
 		return
 	}
@@ -55,7 +61,7 @@ func (p *draft) leadAlone(node ids.NodeID) {
 // of any two, the longer still has it all.
 //
 // The losers may be short, and would count as one of the two next time, so they
-// go. The winner needs no second, because it synced its log when it restarted.
+// step back. The winner needs no second, because it synced its log when it restarted.
 func (p *draft) electCandidate() bool {
 	winner, ok := p.longestLiveCandidate()
 	if !ok {
@@ -70,6 +76,8 @@ func (p *draft) electCandidate() bool {
 	for _, other := range p.LastELR {
 		if compareLogs(other, winner) >= 0 {
 			p.ELR = with(p.ELR, other.Node)
+		} else {
+			p.RunnersUp = with(p.RunnersUp, other.Node)
 		}
 	}
 	p.LastELR = nil
@@ -88,7 +96,7 @@ func (p *draft) electUncleanly() {
 		node = candidate.Node
 	}
 	if node != ids.NoNode {
-		p.ELR, p.LastELR = nil, nil
+		p.ELR, p.LastELR, p.RunnersUp = nil, nil, nil
 		p.leadAlone(node)
 	}
 }

@@ -73,6 +73,19 @@ func TestTheLongerOfTwoCandidatesLeads(t *testing.T) {
 	})
 }
 
+func TestALoserStandsInForAWinnerThatIsWipedBeforeAnyHasCaughtUp(t *testing.T) {
+	const elected = `1,2,3
+		fence 3,2,1; recover 1,2,3; end 1 0:5; end 2 0:8 => 1,2,3 2@2 min=2 isr=2
+		`
+	runScripts(t, map[string]string{
+		"at once":                     elected + `wipe 2 => 1,2,3 1@3 min=2 isr=1`,
+		"when it is back":             elected + `fence 1; wipe 2 => 1,2,3 none@3 min=2 last=1` + "\nunfence 1 => 1,2,3 1@4 min=2 isr=1",
+		"not for one that is away":    elected + `fence 2 => 1,2,3 none@3 min=2 elr=2`,
+		"not if it was wiped too":     elected + `wipe 1; wipe 2 => 1,2,3 none@3 min=2`,
+		"not once commits have begun": elected + `isr 2,3; wipe 3; wipe 2 => 1,2,3 none@3 min=2`,
+	})
+}
+
 func TestAnEmptyReplacementIsNeverElectedUnasked(t *testing.T) {
 	runScripts(t, map[string]string{
 		"the last leader": `1,2,3

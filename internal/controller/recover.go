@@ -78,6 +78,7 @@ func Recover(image *metadata.Image, settings *config.Live, r Recovery) (*metadat
 			losses.Whole++
 		default:
 			losses.Behind = append(losses.Behind, name)
+			p.RunnersUp = nil
 			for _, node := range kept {
 				p.LastELR = with(p.LastELR, unreported(node))
 			}

@@ -64,7 +64,7 @@ func (c *cluster) commit(records ...metadata.Record) {
 // unsound says which of the rules that hold for every partition a record breaks.
 func unsound(change metadata.Change, r metadata.PartitionRecord) string {
 	p := r.Partition
-	listed := slices.Concat(p.ISR, p.ELR)
+	listed := slices.Concat(p.ISR, p.ELR, p.RunnersUp)
 	for _, candidate := range p.LastELR {
 		listed = append(listed, candidate.Node)
 	}

@@ -43,7 +43,7 @@ type turn struct {
 // turnOf returns the zero turn for a change that is routine.
 func turnOf(old, p metadata.Partition) turn {
 	hasStandby := func(p metadata.Partition) bool { return len(p.ISR)+len(p.ELR)+len(p.LastELR) > 0 }
-	wasStandby := slices.Contains(old.ISR, p.Leader) || slices.Contains(old.ELR, p.Leader) ||
+	wasStandby := slices.Contains(old.ISR, p.Leader) || slices.Contains(old.ELR, p.Leader) || slices.Contains(old.RunnersUp, p.Leader) ||
 		slices.ContainsFunc(old.LastELR, func(c metadata.Candidate) bool { return c.Node == p.Leader })
 	switch {
 	case !hasStandby(p) && hasStandby(old):

@@ -49,7 +49,7 @@ func everyField() []metadata.Record {
 		metadata.PartitionRecord{Topic: ids.TopicID{0xaa}, Partition: metadata.Partition{
 			Replicas: []metadata.Replica{{Node: 1, Dir: ids.DirID{0xd1}}}, ISR: []ids.NodeID{1},
 			Leader: ids.NoNode, LeaderEpoch: 3, PartitionEpoch: 4,
-			MinISR: 2, Lowering: true, ELR: []ids.NodeID{2}, LastELR: []metadata.Candidate{{Node: 3, Epoch: 1, End: 9}},
+			MinISR: 2, Lowering: true, ELR: []ids.NodeID{2}, LastELR: []metadata.Candidate{{Node: 3, Epoch: 1, End: 9}}, RunnersUp: []ids.NodeID{4},
 			Move: &metadata.Move{Adding: []ids.NodeID{4}, Removing: []ids.NodeID{5}, Original: []ids.NodeID{6}},
 		}},
 	}
@@ -84,7 +84,7 @@ func TestTheEncodingIsAsDocumented(t *testing.T) {
 		"12 01 043d69 043d75 022a 80808080808080f07f 808080808080808080 01 80808080808080e07f 80808080808080908001 80808080808080948001",
 		"05 01", topic, "0274",
 		"06 01", topic, "02 026b 0276",
-		"07 01", topic, "00 02 02", dir, "02 02 01 06 08 04 01 0204 02 06 02 12 01 0208 020a 020c",
+		"07 01", topic, "00 02 02", dir, "02 02 01 06 08 04 01 0204 02 06 02 12 0208 01 0208 020a 020c",
 		"08 01", topic,
 		"0b 01 02",
 		"0e 01 02",

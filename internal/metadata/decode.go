@@ -152,6 +152,7 @@ func (d *decoder) partition() Partition {
 		Lowering:       d.Bool(),
 		ELR:            list(d, d.node),
 		LastELR:        list(d, d.candidate),
+		RunnersUp:      list(d, d.node),
 		Move:           d.move(),
 	}
 }

@@ -132,6 +132,7 @@ func (r PartitionRecord) encode(e *encoder) {
 		e.int(int64(candidate.Epoch))
 		e.int(int64(candidate.End))
 	}
+	e.nodes(r.Partition.RunnersUp)
 	e.bool(r.Partition.Move != nil)
 	if move := r.Partition.Move; move != nil {
 		e.nodes(move.Adding)

@@ -38,6 +38,9 @@ type Partition struct {
 	// LastELR lists those that were in the ISR or the ELR until they stopped
 	// uncleanly, and so may have lost the end of their logs.
 	LastELR []Candidate
+	// RunnersUp lists the candidates that have lost an election to a longer log. They are
+	// candidates again if all better replicas are lost before anything more is committed.
+	RunnersUp []ids.NodeID
 	// Move is the reassignment in progress, or nil.
 	Move *Move
 }
