@@ -216,7 +216,7 @@ func (f *fetchReply) readPartition(want *fetchsession.Want, limit int, atLeastOn
 		Rack:             f.rack,
 	}
 	got, err := partition.Read(req)
-	if errors.Is(err, kerr.OffsetOutOfRange) && !f.caughtUp && partition.MayBeOvertaken(want.Offset, want.LastFetchedEpoch) {
+	if errors.Is(err, kerr.OffsetOutOfRange) && !f.caughtUp && partition.MayBeDeposed() && partition.Beyond(want.Offset, want.LastFetchedEpoch) {
 		f.overtaken = true
 		return got, kerr.NotLeaderForPartition
 	}

@@ -56,7 +56,7 @@ func (s *Service) endOfEpoch(topic string, asked kmsg.OffsetForLeaderEpochReques
 	current, epoch := ids.LeaderEpoch(asked.CurrentLeaderEpoch), ids.LeaderEpoch(asked.LeaderEpoch)
 	end, err := partition.EndOfEpoch(current, epoch)
 	switch {
-	case err != nil || !partition.MayBeOvertaken(ids.NoOffset, epoch):
+	case err != nil || !partition.MayBeDeposed() || !partition.Beyond(ids.NoOffset, epoch):
 		return end, err
 	case !caughtUp():
 		return end, kerr.NotLeaderForPartition

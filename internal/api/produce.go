@@ -179,8 +179,11 @@ func (p *produceReply) appendBatch(w *write) (replica.Appended, error) {
 		return notAppended(), err
 	}
 	appended, err := partition.Append(w.records, p.req.Acks, &p.allowance, w.guard)
-	if err == nil {
+	switch {
+	case err == nil:
 		p.service.Traffic.Written(w.topic.Name, len(w.records), batch.Batch(w.records).Count())
+	case errors.Is(err, kerr.OutOfOrderSequenceNumber) && partition.MayBeDeposed() && !p.stillLeads(partition):
+		return notAppended(), kerr.NotLeaderForPartition
 	}
 	return appended, err
 }

@@ -42,6 +42,9 @@ type produceReply struct {
 	writes    []write // that need not wait for a coordinator
 	crew      crew
 
+	catchingUp sync.Once
+	caughtUp   bool
+
 	failing      sync.Mutex // guards these and resp.Endpoints while the crew works
 	firstError   int16
 	recordErrors int

@@ -97,6 +97,12 @@ func (p *Partition) Leader() (ids.NodeID, ids.LeaderEpoch) {
 	return r.leader, r.epoch
 }
 
+// MayBeDeposed reports whether this node leads a partition that another could take over.
+func (p *Partition) MayBeDeposed() bool {
+	r := p.role.Load()
+	return r.leads && r.replicated()
+}
+
 // HasReplica reports whether the partition is assigned to a node.
 func (p *Partition) HasReplica(node ids.NodeID) bool {
 	for _, replica := range p.role.Load().replicas {

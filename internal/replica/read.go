@@ -142,11 +142,9 @@ func (p *Partition) nearestReplica(req *ReadRequest) (_ ids.NodeID, mayRedirect 
 	return p.lead.books.Reader(req.Offset, inRack), true
 }
 
-// MayBeOvertaken reports whether a reader that has come to an offset, or to an epoch, may
-// have done so under a later leader of which this one has not heard.
-func (p *Partition) MayBeOvertaken(offset ids.Offset, epoch ids.LeaderEpoch) bool {
-	r := p.role.Load()
-	return r.leads && r.replicated() && (offset > p.log.End().Offset || epoch > r.epoch)
+// Beyond reports whether a reader has come to an offset or an epoch that is yet to come here.
+func (p *Partition) Beyond(offset ids.Offset, epoch ids.LeaderEpoch) bool {
+	return offset > p.log.End().Offset || epoch > p.role.Load().epoch
 }
 
 // EndOfEpoch returns the end of the largest epoch that is not above asked.
