@@ -120,4 +120,8 @@ func (s *schedule) rotOne() {
 			s.fresh, s.spent = false, true
 		}
 	}
+	// As after a wipe, a later fault may leave it as the only one in sync, and a start may then cut the damage out.
+	if s.spent && s.minISR == 1 {
+		s.await("the damage is repaired", repairTime, s.checkSegments)
+	}
 }
