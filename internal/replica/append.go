@@ -40,6 +40,9 @@ func (p *Partition) Append(records []byte, acks int16, allowance *batch.Allowanc
 		return p.refused(err)
 	}
 	at, err := p.log.Append(b, producer.Claim{Guard: g}, r.epoch, r.rules.settings, nowMs)
+	if errors.Is(err, kerr.OutOfOrderSequenceNumber) {
+		p.m.opts.Logger.Debug("refused a batch that is out of sequence", "partition", p.ID().String(), "error", err)
+	}
 	if err != nil {
 		return p.refused(err)
 	}
