@@ -417,25 +417,35 @@ func TestAPassKeepsToItsRate(t *testing.T) {
 	})
 }
 
-func TestAProducerKeepsItsSequenceWhenAllOfItsLastBatchesAreTruncated(t *testing.T) {
-	f := newFixture(t, 1)
-	defer f.close()
-	f.putAs(batch.Header{ProducerID: 7}, "a=1")
-	f.put("a=2")
-	f.seal()
-	committed := f.log.End().Offset
-	for sequence := range int32(5) {
-		f.putAs(batch.Header{ProducerID: 7, BaseSequence: 1 + sequence}, "b=1")
-	}
-	plan, err := Assess(f.log, &f.settings, f.spared, committed, committed, f.nowMs)
-	f.must(err)
-	_, err = plan.Run(t.Context(), unlimited, f.nowMs)
-	f.must(err)
-	f.wantOffsets(1, 2, 3, 4, 5, 6)
+func TestAProducerKeepsItsSequenceWhenItsLastBatchesAreTruncated(t *testing.T) {
+	for uncommitted := int32(1); uncommitted <= 5; uncommitted++ {
+		f := newFixture(t, 1)
+		defer f.close()
+		f.putAs(batch.Header{ProducerID: 7}, "a=1")
+		f.put("a=2")
+		f.put("c=1")
+		f.seal()
+		committed := f.log.End().Offset
+		for sequence := range uncommitted {
+			f.putAs(batch.Header{ProducerID: 7, BaseSequence: 1 + sequence}, "b=1")
+		}
+		plan, err := Assess(f.log, &f.settings, f.spared, committed, committed, f.nowMs)
+		f.must(err)
+		_, err = plan.Run(t.Context(), unlimited, f.nowMs)
+		f.must(err)
 
-	f.must(f.log.Truncate(committed))
-	if got := f.log.Producers(); len(got) != 1 || got[0].LastSequence != 0 {
-		t.Errorf("the producers are %+v, want one at sequence 0", got)
+		follower := newFixture(t, 2)
+		defer follower.close()
+		follower.log.Lead(ids.NoLeaderEpoch)
+		f.must(f.log.Truncate(committed))
+		f.written = f.written[:committed]
+		f.wantOffsets(1, 2)
+		follower.catchUp(f)
+		for _, replica := range []*fixture{f, follower} {
+			if got := replica.log.Producers(); len(got) != 1 || got[0].LastSequence != 0 {
+				t.Errorf("without its last %d batches the producers are %+v, want one at sequence 0", uncommitted, got)
+			}
+		}
 	}
 }
 
@@ -445,6 +455,9 @@ func TestAReplicaThatCopiesACompactedLogRecognisesTheRetriesThatItsLeaderDoes(t 
 	defer follower.close()
 	const beforeFailover, all = 7, 15
 	for sequence := range int32(all) {
+		if sequence == all-1 {
+			leader.nowMs += 2 * retryWindowMs // The producer is live, however old its other records look.
+		}
 		if sequence == beforeFailover {
 			leader.epoch++
 			leader.log.Lead(leader.epoch)

@@ -125,9 +125,10 @@ const retryWindowMs = 5 * 60 * 1000
 
 // neededEmpty reports whether a batch's header has to stay without its records.
 // The log's last batch lets a consumer reach the end, and a producer's last one
-// lets a replay find its sequence. If none of its last few is committed, a failover
-// may take them all, and the one before them has to. Those few, and the stranded ones, also
-// let a replica that copies the log recognise their retries.
+// lets a replay find its sequence. A failover may take those of its last few that are not
+// committed, and then an earlier one has to. Those few, and the stranded ones, also let a
+// replica that copies the log recognise their retries, for as long as the producer is active.
+// That goes by the time of its last append, since its timestamps can be of any age.
 func (s *sieve) neededEmpty(b batch.Batch) bool {
 	if b.NextOffset() == s.stable {
 		return true
@@ -138,8 +139,9 @@ func (s *sieve) neededEmpty(b batch.Batch) bool {
 	}
 	// The last one goes by its offset, since a coordinator's batches all have sequence 0.
 	return b.BaseOffset() == p.LastBatch ||
+		p.LastBatch >= s.stable && b.BaseOffset() >= p.RetriesFrom ||
 		p.RetriesFrom >= s.stable && batch.AddSequence(b.LastSequence(), 1) == p.RetriesFromSequence ||
-		s.copied && b.MaxTimestamp() > s.nowMs-retryWindowMs && (b.BaseOffset() >= p.RetriesFrom || slices.Contains(p.Stranded, b.BaseOffset()))
+		s.copied && p.AppendedMs > s.nowMs-retryWindowMs && (b.BaseOffset() >= p.RetriesFrom || slices.Contains(p.Stranded, b.BaseOffset()))
 }
 
 // neededSpent reports whether a spent marker has to stay: as the log's last batch, or

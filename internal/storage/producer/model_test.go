@@ -50,7 +50,7 @@ func (h history) recognised() []event {
 }
 
 func (h history) info() Info {
-	info := Info{h.last().id, h.last().epoch, -1, int64(h.last().offset), -1, ids.NoOffset, ids.NoOffset, ids.NoOffset, -1, nil}
+	info := Info{h.last().id, h.last().epoch, -1, int64(h.last().offset), -1, ids.NoOffset, ids.NoOffset, ids.NoOffset, -1, nil, h.last().nowMs}
 	if batches := h.batchesOfEpoch(); len(batches) > 0 {
 		oldest := batches[max(0, len(batches)-5)]
 		info.RetriesFrom, info.RetriesFromSequence = oldest.offset, oldest.sequence

@@ -214,6 +214,8 @@ type Info struct {
 	RetriesFromSequence int32
 	// Stranded is where the older batches begin that are recognised too.
 	Stranded []ids.Offset
+	// AppendedMs is the broker's time at its last append.
+	AppendedMs int64
 }
 
 // Describe lists the producers in the order of their ids.
@@ -236,6 +238,7 @@ func (s *State) Describe() []Info {
 			RetriesFrom:         e.oldest().baseOffset,
 			RetriesFromSequence: e.oldest().baseSequence,
 			Stranded:            stranded,
+			AppendedMs:          e.appendedMs,
 		})
 	}
 	return infos
