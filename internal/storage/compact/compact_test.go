@@ -456,7 +456,7 @@ func TestAReplicaThatCopiesACompactedLogRecognisesTheRetriesThatItsLeaderDoes(t 
 	const beforeFailover, all = 7, 15
 	for sequence := range int32(all) {
 		if sequence == all-1 {
-			leader.nowMs += 2 * retryWindowMs // The producer is live, however old its other records look.
+			leader.nowMs += 2 * retryWindowMs // The leader's clock jumps ahead.
 		}
 		if sequence == beforeFailover {
 			leader.epoch++

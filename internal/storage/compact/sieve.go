@@ -119,16 +119,19 @@ func (s *sieve) purge(b batch.Batch, offset ids.Offset) bool {
 	return true
 }
 
-// retryWindowMs is how long a producer is expected to repeat a batch. Clients give up
-// after two to five minutes by default.
-const retryWindowMs = 5 * 60 * 1000
+const (
+	// retryWindowMs is how long a producer is expected to repeat a batch. Clients give up
+	// after two to five minutes by default.
+	retryWindowMs = 5 * 60 * 1000
+	// skewMs is how far this node's clock may be ahead of a producer's.
+	skewMs = 60 * 60 * 1000
+)
 
 // neededEmpty reports whether a batch's header has to stay without its records.
 // The log's last batch lets a consumer reach the end, and a producer's last one
 // lets a replay find its sequence. A failover may take those of its last few that are not
 // committed, and then an earlier one has to. Those few, and the stranded ones, also let a
-// replica that copies the log recognise their retries, for as long as the producer is active.
-// That goes by the time of its last append, since its timestamps can be of any age.
+// replica that copies the log recognise their retries.
 func (s *sieve) neededEmpty(b batch.Batch) bool {
 	if b.NextOffset() == s.stable {
 		return true
@@ -141,7 +144,12 @@ func (s *sieve) neededEmpty(b batch.Batch) bool {
 	return b.BaseOffset() == p.LastBatch ||
 		p.LastBatch >= s.stable && b.BaseOffset() >= p.RetriesFrom ||
 		p.RetriesFrom >= s.stable && batch.AddSequence(b.LastSequence(), 1) == p.RetriesFromSequence ||
-		s.copied && p.AppendedMs > s.nowMs-retryWindowMs && (b.BaseOffset() >= p.RetriesFrom || slices.Contains(p.Stranded, b.BaseOffset()))
+		s.copied && s.mayBeRetried(b, p) && (b.BaseOffset() >= p.RetriesFrom || slices.Contains(p.Stranded, b.BaseOffset()))
+}
+
+// mayBeRetried reports whether a batch is recent, and its producer still active.
+func (s *sieve) mayBeRetried(b batch.Batch, p producer.Info) bool {
+	return p.AppendedMs > s.nowMs-retryWindowMs && b.MaxTimestamp() > s.nowMs-retryWindowMs-skewMs
 }
 
 // neededSpent reports whether a spent marker has to stay: as the log's last batch, or
