@@ -27,7 +27,8 @@ type compacted struct {
 func (c *client) newCompacted(settings ...string) *compacted {
 	c.Helper()
 	settings = append(settings, "segment.ms=1000", "min.cleanable.dirty.ratio=0", "retention.ms=-1")
-	return &compacted{client: c, partition: c.newPartition(settings...), clock: ago(time.Hour)}
+	// On a cluster, Odradek keeps the headers of younger batches for their retries.
+	return &compacted{client: c, partition: c.newPartition(settings...), clock: ago(2 * time.Hour)}
 }
 
 // pairs returns a batch of records like "key=value", or "key" for a tombstone.
