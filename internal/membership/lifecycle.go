@@ -97,6 +97,7 @@ type Broker struct {
 // client learns of is ready to be used.
 func (m *Member) Register(ctx context.Context, settings *config.Broker, b Broker, apply func(metadata.Change)) (ids.BrokerEpoch, error) {
 	m.static = settings
+	spell := m.mesh.Spell() // registering is a way to catch up
 	if settings.Roles.Broker {
 		var err error
 		m.epoch, err = registerOp.call(ctx, m, controller.Registration{
@@ -113,7 +114,9 @@ func (m *Member) Register(ctx context.Context, settings *config.Broker, b Broker
 	if m.feed.deliver(publish); m.Image() == nil {
 		return 0, errSuperseded(settings.NodeID)
 	}
+	m.caughtUpIn.Store(spell)
 	m.running.Go(func() { m.feed.follow(m.alive, publish) })
+	m.running.Go(m.keepInTouch)
 	m.awaitFellowSeeds(ctx)
 	return m.epoch, nil
 }

@@ -5,7 +5,8 @@
 //
 // It reaches the disk only through package quorum, and the network only through
 // package mesh. One goroutine, the loop, owns the quorum and makes every decision.
-// Another tells the node of changes, so that the loop never waits for a partition.
+// Another tells the node of changes, so that the loop never waits for a partition,
+// and a third catches up after each time out of touch.
 // A Member's methods may be called from any other.
 package membership
 
@@ -76,6 +77,8 @@ type Member struct {
 
 	image    atomic.Pointer[metadata.Image]
 	settings atomic.Pointer[config.Live]
+	// caughtUpIn is the last of the mesh's spells in which the node has caught up.
+	caughtUpIn atomic.Uint64
 	// These are Raft's.
 	leader, lastTerm, lastApplied atomic.Uint64
 
@@ -143,16 +146,6 @@ func (m *Member) Known() *metadata.Image { return m.mesh.Image() }
 
 // Settings returns the node's settings, with the committed dynamic ones in force.
 func (m *Member) Settings() *config.Live { return m.settings.Load() }
-
-// InTouch reports whether the node has lately heard from a controller with a majority,
-// and has not asked to be fenced. If not, it may have been replaced as a leader, and
-// not know.
-func (m *Member) InTouch() bool { return m.mesh.InTouch() && !m.mesh.Stalled() }
-
-// SetStalled says whether a disk that the node cannot do without has stopped answering.
-// While so, the controller keeps it fenced, unless it is the only node. SetStalled waits
-// neither for the loop nor for apply, which may both be stuck in that disk.
-func (m *Member) SetStalled(stalled bool) { m.mesh.SetStalled(stalled) }
 
 // Controller returns the node that leads the quorum, or ids.NoNode.
 func (m *Member) Controller() ids.NodeID {

@@ -20,7 +20,7 @@ func (s *scrape) cluster() {
 	term, applied := s.Member.Position()
 	controls := s.Member.Controller() == self && s.Member.InTouch()
 	s.gauge("odradek_controller", "1 on the node that is the controller.").set(truth(controls))
-	s.gauge("odradek_quorum_in_touch", "1 if the node has lately heard from a controller that has a majority.").set(truth(s.Member.InTouch()))
+	s.gauge("odradek_quorum_in_touch", "1 if the node has lately heard from a controller that has a majority, and has caught up with it.").set(truth(s.Member.InTouch()))
 	s.gauge("odradek_quorum_term", "The term of the metadata log, which rises with each election.").set(float64(term))
 	s.gauge("odradek_quorum_applied_index", "The last entry of the metadata log that the node has applied.").set(float64(applied))
 	voters := 0

@@ -38,7 +38,7 @@ const (
 // ping is a sign of life, and says whether its sender leads.
 type ping struct {
 	Leads   bool
-	Backed  bool // it leads, and has lately heard a majority
+	Backed  bool // it leads, and has lately heard a majority and the receiver
 	LedTerm uint64
 	// DisownedAt is an index at which the leader's log lacks the receiver, or 0.
 	DisownedAt uint64
@@ -116,7 +116,7 @@ func (m *Mesh) write(l *link) {
 func (m *Mesh) pingFor(l *link) []byte {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	p := ping{Leads: m.view.Leads, Backed: m.view.Leads && m.leader == nil && m.InTouch(), LedTerm: m.view.LedTerm, Stalled: m.stalled.Load()}
+	p := ping{Leads: m.view.Leads, Backed: m.backs(l.peer.RaftID), LedTerm: m.view.LedTerm, Stalled: m.stalled.Load()}
 	if p.Leads && m.view.Image.MemberByRaftID(l.peer.RaftID) == nil {
 		p.DisownedAt = m.view.Applied
 	}

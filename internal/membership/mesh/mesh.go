@@ -62,6 +62,8 @@ type Mesh struct {
 	born                time.Time
 	touchedFor          atomic.Int64
 	stalled, hasFellows atomic.Bool
+	spells              atomic.Uint64
+	newSpell            chan struct{}
 
 	alive   context.Context
 	stop    context.CancelFunc
@@ -91,7 +93,7 @@ type View struct {
 func New(opts Options) *Mesh {
 	m := &Mesh{
 		opts: opts, refusals: quietlog.NewWithBurst(opts.Logger, 1), inbox: make(chan *raftpb.Message, maxInbox), news: make(chan struct{}, 1),
-		born: time.Now(), view: View{Image: new(metadata.Image)},
+		born: time.Now(), newSpell: make(chan struct{}, 1), view: View{Image: new(metadata.Image)},
 		peers: make(map[ids.RaftID]*presence), dials: make(map[string]chan struct{}), changed: make(chan struct{}),
 	}
 	for _, address := range opts.Seeds {

@@ -1,8 +1,6 @@
 package mesh
 
 import (
-	"math"
-	"slices"
 	"time"
 
 	"github.com/odradek-mq/odradek/internal/chans"
@@ -44,58 +42,11 @@ func (m *Mesh) Elapse(d time.Duration) {
 	}
 }
 
-// votes is called with m.mu held, as are renewTouch and majorityHeardAt.
+// votes is called with m.mu held.
 func (m *Mesh) votes(id ids.RaftID) bool {
 	member := m.view.Image.MemberByRaftID(id)
 	return member != nil && member.Voter
 }
-
-// InTouch reports whether this node is too recently heard to have been fenced: within
-// half a session it has heard a leader which heard a majority, or is that leader.
-func (m *Mesh) InTouch() bool { return time.Since(m.born) < time.Duration(m.touchedFor.Load()) }
-
-// never is before any time, and forever after any, even with a session added.
-const never, forever time.Duration = math.MinInt64, math.MaxInt64 / 2
-
-func (m *Mesh) renewTouch() {
-	at := never
-	switch {
-	case m.leader == nil && m.view.Leads:
-		at = m.majorityHeardAt()
-	case m.leader != nil && m.leader.ping.Backed:
-		at = m.peers[m.leader.peer.RaftID].heardAt
-	}
-	m.touchedFor.Store(int64(at + m.opts.Session/2))
-}
-
-func (m *Mesh) majorityHeardAt() time.Duration {
-	var times []time.Duration
-	for member := range m.view.Image.Members() {
-		switch {
-		case member.RaftID == m.opts.RaftID:
-			times = append(times, forever)
-		case member.Voter:
-			times = append(times, m.peers[member.RaftID].heardAt)
-		}
-	}
-	slices.Sort(times)
-	return times[(len(times)-1)/2]
-}
-
-// SetStalled has this node's pings say whether it is stalled.
-func (m *Mesh) SetStalled(stalled bool) {
-	if m.stalled.Swap(stalled) == stalled {
-		return
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.pingAll()
-	chans.Signal(m.news)
-}
-
-// Stalled reports whether this node is to stand aside for a stall. A lone node is
-// not, since nobody could take its place.
-func (m *Mesh) Stalled() bool { return m.stalled.Load() && m.hasFellows.Load() }
 
 // Peer is what the links say of one node.
 type Peer struct {
