@@ -47,7 +47,7 @@ func (f *fetchReply) poll(ctx context.Context) {
 	for _, partition := range watched {
 		partition.Unwatch(changed)
 	}
-	if f.caughtUp = f.overtaken && f.service.catchesUp(ctx); f.caughtUp {
+	if f.overtaken && f.catchUp.succeeds(ctx, f.service.Member) {
 		f.read()
 	}
 }

@@ -48,8 +48,9 @@ type fetchReply struct {
 	ranges  []log.Range
 	ready   bool
 
-	// overtaken says that a result stands in for one that has to wait until caughtUp.
-	overtaken, caughtUp bool
+	// overtaken says that a result stands in for one that has to wait for catchUp.
+	overtaken bool
+	catchUp   catchUp
 }
 
 func (f *fetchReply) Ready() bool { return f.ready }
@@ -216,7 +217,7 @@ func (f *fetchReply) readPartition(want *fetchsession.Want, limit int, atLeastOn
 		Rack:             f.rack,
 	}
 	got, err := partition.Read(req)
-	if errors.Is(err, kerr.OffsetOutOfRange) && !f.caughtUp && partition.MayBeDeposed() && partition.Beyond(want.Offset, want.LastFetchedEpoch) {
+	if errors.Is(err, kerr.OffsetOutOfRange) && !f.catchUp.done && partition.MayBeDeposed() && partition.Beyond(want.Offset, want.LastFetchedEpoch) {
 		f.overtaken = true
 		return got, kerr.NotLeaderForPartition
 	}

@@ -1,7 +1,7 @@
 package api
 
 import (
-	"sync"
+	"context"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -16,8 +16,7 @@ func (s *Service) offsetForLeaderEpoch(r *Request, req *kmsg.OffsetForLeaderEpoc
 	// Followers ask too, and have no rights to single topics.
 	isNode := r.Allowed(auth.ClusterAction, auth.TheCluster())
 
-	caughtUp := sync.OnceValue(func() bool { return s.catchesUp(r.Context) })
-
+	var catchUp catchUp
 	resp := kmsg.NewPtrOffsetForLeaderEpochResponse()
 	var refused []kmsg.OffsetForLeaderEpochResponseTopic // Kafka lists them last
 	for _, t := range req.Topics {
@@ -31,7 +30,7 @@ func (s *Service) offsetForLeaderEpoch(r *Request, req *kmsg.OffsetForLeaderEpoc
 			answer.Partition = p.Partition
 			if denied != nil {
 				answer.ErrorCode = reject.Code(denied)
-			} else if end, err := s.endOfEpoch(t.Topic, p, caughtUp); err != nil {
+			} else if end, err := s.endOfEpoch(r.Context, t.Topic, p, &catchUp); err != nil {
 				answer.ErrorCode = reject.Code(err)
 			} else {
 				answer.LeaderEpoch, answer.EndOffset = int32(end.Epoch), int64(end.End)
@@ -48,7 +47,7 @@ func (s *Service) offsetForLeaderEpoch(r *Request, req *kmsg.OffsetForLeaderEpoc
 	return resp
 }
 
-func (s *Service) endOfEpoch(topic string, asked kmsg.OffsetForLeaderEpochRequestTopicPartition, caughtUp func() bool) (replica.EpochEnd, error) {
+func (s *Service) endOfEpoch(ctx context.Context, topic string, asked kmsg.OffsetForLeaderEpochRequestTopicPartition, catchUp *catchUp) (replica.EpochEnd, error) {
 	partition, err := s.Replicas.Partition(topic, asked.Partition)
 	if err != nil {
 		return replica.EpochEnd{}, err
@@ -58,7 +57,7 @@ func (s *Service) endOfEpoch(topic string, asked kmsg.OffsetForLeaderEpochReques
 	switch {
 	case err != nil || !partition.MayBeDeposed() || !partition.Beyond(ids.NoOffset, epoch):
 		return end, err
-	case !caughtUp():
+	case !catchUp.succeeds(ctx, s.Member):
 		return end, kerr.NotLeaderForPartition
 	}
 	return partition.EndOfEpoch(current, epoch)

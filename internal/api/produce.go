@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -186,6 +187,14 @@ func (p *produceReply) appendBatch(w *write) (replica.Appended, error) {
 		return notAppended(), kerr.NotLeaderForPartition
 	}
 	return appended, err
+}
+
+func (p *produceReply) stillLeads(partition *replica.Partition) bool {
+	if !p.catchUp.succeeds(context.Background(), p.service.Member) {
+		return false
+	}
+	leader, _ := partition.Leader()
+	return leader == p.service.Settings.NodeID
 }
 
 func (p *produceReply) partition(w *write) (*replica.Partition, error) {

@@ -41,9 +41,7 @@ type produceReply struct {
 	allowance batch.Allowance
 	writes    []write // that need not wait for a coordinator
 	crew      crew
-
-	catchingUp sync.Once
-	caughtUp   bool
+	catchUp   catchUp
 
 	failing      sync.Mutex // guards these and resp.Endpoints while the crew works
 	firstError   int16
