@@ -43,7 +43,7 @@ func (c Commit) poll() (done bool, err error) {
 	}
 	p.mu.Lock()
 	r, reached := p.role.Load(), p.watermark >= c.offset || c.local && p.stored.Offset >= c.offset
-	doubtful := 0 < c.offset && c.offset <= p.lostBefore
+	doubtful := 0 < c.offset && c.offset <= ids.Offset(p.lostBefore.Load())
 	p.mu.Unlock()
 	if !r.leads || r.since > c.epoch {
 		return false, kerr.NotLeaderForPartition

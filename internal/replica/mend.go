@@ -74,7 +74,7 @@ func (a *mending) mendHole(ctx context.Context, h log.Hole) error {
 func (p *Partition) giveUp(h log.Hole) error {
 	p.mu.Lock()
 	if p.lead != nil && h.To > p.watermark {
-		p.lostBefore = max(p.lostBefore, h.To)
+		p.lostBefore.Store(max(p.lostBefore.Load(), int64(h.To)))
 	}
 	p.mu.Unlock()
 	return p.log.GiveUp(h)

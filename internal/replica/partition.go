@@ -47,8 +47,9 @@ type Partition struct {
 	watermark, everywhere ids.Offset
 	// stable is the last stable offset at the watermark, but may lie before the log's start.
 	stable ids.Offset
-	// lostBefore lies past every record that this node gave up as a leader before its commit.
-	lostBefore ids.Offset
+	// lostBefore is an offset past every record that this node gave up as a leader before its
+	// commit. It may be read without mu.
+	lostBefore atomic.Int64
 	// lead is set while this node leads other replicas, and subscription while it
 	// follows a leader. The second is changed under reshaping too.
 	lead         *leadership

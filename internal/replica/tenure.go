@@ -98,11 +98,7 @@ func (t Tenure) End() Commit {
 }
 
 // LostBefore rises when records are lost before their commit, as for ErrLost.
-func (t Tenure) LostBefore() ids.Offset {
-	t.partition.mu.Lock()
-	defer t.partition.mu.Unlock()
-	return t.partition.lostBefore
-}
+func (t Tenure) LostBefore() ids.Offset { return ids.Offset(t.partition.lostBefore.Load()) }
 
 // Empty reports whether the log has no record, committed or not.
 func (t Tenure) Empty() bool { return t.partition.log.Start() == t.partition.log.End().Offset }
