@@ -135,12 +135,6 @@ func (d *Dir) Contents() (logs []*Log, moves []*Move) {
 	return logs, slices.Collect(maps.Keys(d.moves))
 }
 
-// Logs returns the directory's logs, in no particular order.
-func (d *Dir) Logs() []*Log {
-	logs, _ := d.Contents()
-	return logs
-}
-
 func (d *Dir) allBerths() []*berth {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -92,7 +92,8 @@ func (c *Scrubber) scrub(ctx context.Context, d *Dir) {
 // pass verifies the logs from where progress stands. It writes nothing to a directory
 // that has no records.
 func (c *Scrubber) pass(ctx context.Context, d *Dir, progress *scrubProgress) error {
-	logs := slices.DeleteFunc(d.Logs(), func(l *Log) bool { return l.Size() == 0 })
+	logs, _ := d.Contents()
+	logs = slices.DeleteFunc(logs, func(l *Log) bool { return l.Size() == 0 })
 	slices.SortFunc(logs, func(a, b *Log) int { return comparePartitions(a.ID(), b.ID()) })
 	if len(logs) > 0 {
 		defer func() { d.saveScrubProgress(*progress) }()

@@ -72,7 +72,7 @@ func (d *Dir) survey(goroutines int) (*survey, error) {
 	if slices.Contains(names, manifestName) {
 		err = d.surveyManifest(s.clean.epoch != 0)
 	}
-	// Until now the next start would have needed the mark too, to judge the manifest.
+	// The mark goes only once the manifest is judged: after a crash before that, the next start needs it too.
 	if err == nil && slices.Contains(names, cleanName) {
 		err = d.removeCleanMark()
 	}
