@@ -97,7 +97,7 @@ type Broker struct {
 // client learns of is ready to be used.
 func (m *Member) Register(ctx context.Context, settings *config.Broker, b Broker, apply func(metadata.Change)) (ids.BrokerEpoch, error) {
 	m.static = settings
-	spell := m.mesh.Spell() // registering is a way to catch up
+	spell := m.mesh.Spell() // a broker catches up by registering, and no other node is ever fenced
 	if settings.Roles.Broker {
 		var err error
 		m.epoch, err = registerOp.call(ctx, m, controller.Registration{
@@ -170,6 +170,7 @@ func (m *Member) Leave() {
 	if m.epoch == 0 || !m.static.Quorum.ControlledShutdown || m.Image().NumMembers() == 1 {
 		return
 	}
+	m.leaving.Store(true)
 	ctx, cancel := context.WithTimeout(context.Background(), leaveTimeout)
 	defer cancel()
 	ctx, stop := watch(ctx, m.checkQuorum)

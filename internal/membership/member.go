@@ -79,6 +79,7 @@ type Member struct {
 	settings atomic.Pointer[config.Live]
 	// caughtUpIn is the last of the mesh's spells in which the node has caught up.
 	caughtUpIn atomic.Uint64
+	leaving    atomic.Bool
 	// These are Raft's.
 	leader, lastTerm, lastApplied atomic.Uint64
 

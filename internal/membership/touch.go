@@ -1,11 +1,14 @@
 package membership
 
-// InTouch reports whether the node knows of every time that it was fenced. It has lately heard
-// from a controller with a majority, has not asked to be fenced, and has caught up since
-// either was last otherwise. If not, it may have been replaced as a leader, and not know.
+// InTouch reports whether the node has lately heard from a controller with a majority, has
+// not asked to be fenced, and has caught up since either was last otherwise. If not, it may
+// have been replaced as a leader, and not know.
+//
+// It narrows that risk and is no lease: a new controller that has never heard the node, or
+// one whose dial is refused, fences it at once.
 func (m *Member) InTouch() bool {
 	spell := m.mesh.Spell()
-	return spell != 0 && spell == m.caughtUpIn.Load()
+	return spell != 0 && spell == m.caughtUpIn.Load() && !m.leaving.Load()
 }
 
 // keepInTouch catches up whenever the node is heard again.

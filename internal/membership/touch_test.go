@@ -1,6 +1,7 @@
 package membership_test
 
 import (
+	"sync"
 	"testing"
 	"time"
 )
@@ -22,10 +23,14 @@ func TestNoNodeIsInTouchWhileItIsFencedAndDoesNotKnow(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			atSite(t, func(s *site) {
-				s.three()
+				s.start(joining(), 1)
+				patient := joining(1)
+				patient.Set = []string{"broker.session.timeout.ms=9000"} // but it is fenced by the controller's
+				s.start(patient, victim)
+				s.start(joining(1), witness)
 				session, fenced := s.hosts[1].Settings().Quorum.SessionTimeout, false
 				watch := func(when string) {
-					for end := time.Now().Add(2 * session); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
+					for end := time.Now().Add(4 * session); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
 						if fenced = fenced || s.hosts[witness].Image().Broker(victim).Fenced; fenced && s.hosts[victim].InTouch() {
 							s.Errorf("it is in touch %s the fault", when)
 							return
@@ -46,4 +51,19 @@ func TestNoNodeIsInTouchWhileItIsFencedAndDoesNotKnow(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestANodeThatAsksToLeaveIsOutOfTouchBeforeItIsFenced(t *testing.T) {
+	atSite(t, func(s *site) {
+		s.three()
+		_, release := holdSyncs(s.hosts[2].disk)
+		var leaving sync.WaitGroup
+		leaving.Go(s.hosts[2].Leave)
+		time.Sleep(100 * time.Millisecond)
+		if s.want(3, "1v 2vf 3v"); s.hosts[2].InTouch() {
+			s.Error("it is in touch")
+		}
+		release()
+		leaving.Wait()
+	})
 }

@@ -38,7 +38,7 @@ type Sources struct {
 // Ready returns nil if the node serves and is in sync, so that the next may be restarted.
 func (s *Sources) Ready() error {
 	if !s.Member.InTouch() { // and so cannot tell whether it is in sync
-		return errors.New("the node hears from no controller")
+		return errors.New("the node hears from no controller, or is catching up with one")
 	}
 	if s.Settings.Roles.Broker {
 		return inSync(s.Member.Image(), s.Settings.NodeID)

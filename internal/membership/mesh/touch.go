@@ -9,12 +9,12 @@ import (
 	"github.com/odradek-mq/odradek/internal/ids"
 )
 
-// InTouch reports whether this node is too recently heard to be fenced for silence now: within
-// half a session it has heard a leader which heard both it and a majority, or is that leader.
+// InTouch reports whether this node is too recently heard for its leader to fence it for silence:
+// within half a session it has heard a leader which heard both it and a majority, or is that leader.
 func (m *Mesh) InTouch() bool { return time.Since(m.born) < time.Duration(m.touchedFor.Load()) }
 
 // Spell numbers the present stretch of time in which this node has been in touch and not
-// stalled, or is 0 between two. The node may have been fenced before a spell, but not in it.
+// stalled, or is 0 between two. Before each, the node may have been fenced without knowing.
 func (m *Mesh) Spell() uint64 {
 	if !m.InTouch() || m.Stalled() {
 		return 0
@@ -30,18 +30,18 @@ const never, forever time.Duration = math.MinInt64, math.MaxInt64 / 2
 
 // renewTouch is called with m.mu held, as are majorityHeardAt and backs.
 func (m *Mesh) renewTouch() {
-	at := never
+	at, session := never, m.opts.Session
 	switch {
 	case m.leader == nil && m.view.Leads:
 		at = m.majorityHeardAt()
 	case m.leader != nil && m.leader.ping.Backed:
-		at = m.peers[m.leader.peer.RaftID].heardAt
+		at, session = m.peers[m.leader.peer.RaftID].heardAt, min(session, m.leader.peer.Session)
 	}
 	if !m.InTouch() {
 		m.spells.Add(1)
 		defer chans.Signal(m.newSpell)
 	}
-	m.touchedFor.Store(int64(at + m.opts.Session/2))
+	m.touchedFor.Store(int64(at + session/2))
 }
 
 func (m *Mesh) majorityHeardAt() time.Duration {
