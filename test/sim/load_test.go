@@ -31,8 +31,9 @@ const (
 	// interval is long beside a round trip, since every record costs real time.
 	interval = 100 * time.Millisecond
 
-	// dialTime is the clients', who leave the time-out to a dialer that is not their own.
-	dialTime = time.Second
+	// dialTime is the clients', who leave the time-out to a dialer that is not their own. A client
+	// tries a seed that has lost power twice in a row, which must not use up a transaction's time.
+	dialTime = 250 * time.Millisecond
 
 	acksLeader, acksAll = 1, -1
 )
