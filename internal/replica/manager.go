@@ -47,7 +47,7 @@ type Cluster interface {
 	// Report tells the controller of this node's replicas. What comes of it is
 	// seen in the metadata.
 	Report(context.Context, controller.Report) error
-	// InTouch reports whether the node can be sure that it has not been fenced.
+	// InTouch is false while the node has reason to think that it was fenced without knowing.
 	InTouch() bool
 }
 

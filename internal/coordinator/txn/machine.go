@@ -22,7 +22,7 @@ type env struct {
 
 	// v2 reports whether the cluster's transaction.version is 2.
 	v2 func() bool
-	// inTouch reports whether the node can be sure that it has not been fenced.
+	// inTouch is false while the node has reason to think that it was fenced without knowing.
 	inTouch       func() bool
 	newProducerID func(context.Context) (ids.ProducerID, error)
 	// writeMarkers returns the partitions that have to be tried again, and a reason.

@@ -57,7 +57,7 @@ type Options struct {
 	NextProducerID func(context.Context) (ids.ProducerID, error)
 	// CatchUp returns once Apply has been given all that the cluster had decided.
 	CatchUp func(context.Context) error
-	// InTouch reports whether the node can be sure that it has not been fenced.
+	// InTouch is false while the node has reason to think that it was fenced without knowing.
 	InTouch func() bool
 
 	Dial   peer.DialFunc
